@@ -1,0 +1,14 @@
+"""Glassformer's engine: one Transformer that shows its work.
+
+model = engine.load("tiny")
+trace = model.trace("The cat chased the mouse")
+"""
+
+from .checkpoints import load, save
+from .edits import Edit
+from .errors import InputError
+from .language_model import Model
+from .model import Config
+from .trace import Trace
+
+__all__ = ["Config", "Edit", "InputError", "Model", "Trace", "load", "save"]

@@ -1,0 +1,41 @@
+"""`load`: from a name or a path to a model."""
+
+import os
+from pathlib import Path
+
+from ..errors import DamagedFileError, InputError
+from ..language_model import Model
+from ..memory import require_memory
+from . import native
+from .catalogue import BUNDLED, BUNDLED_FOLDER, DOWNLOADED, HubModel
+
+
+def load(name_or_path: str | os.PathLike[str], device: str = "cpu") -> Model:
+    """Open a catalogue model, a checkpoint file, a model folder or a hub id."""
+    model = _read(os.fspath(name_or_path), is_path=not isinstance(name_or_path, str))
+    if device != "cpu":
+        model.network.to(device)
+    return model
+
+
+def _read(name: str, is_path: bool) -> Model:
+    if name in BUNDLED and not is_path:
+        return native.from_bytes((BUNDLED_FOLDER / f"{name}.safetensors").read_bytes(), name)
+    path = os.path.expanduser(name)
+    may_be_path = is_path or name not in DOWNLOADED
+    if may_be_path and os.path.isfile(path):
+        require_memory(2 * os.path.getsize(path), name)
+        try:
+            return native.from_bytes(Path(path).read_bytes(), Path(path).name)
+        except OSError as error:
+            raise InputError(f"{name} can't be read: {error.strerror}.") from error
+
+    from . import download, pretrained  # the hub's client is slow to import
+
+    if may_be_path and os.path.isdir(path):
+        return pretrained.read(Path(path), Path(path).resolve().name, HubModel(name))
+    source = download.source_of(name)
+    try:
+        return pretrained.read(download.fetch(source), name, source)
+    except DamagedFileError as error:
+        raise DamagedFileError(f"{error} `glassformer fetch {name}` replaces it.") from error

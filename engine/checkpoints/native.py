@@ -1,0 +1,140 @@
+"""Our own checkpoint: one safetensors file, with settings and tokenizer in its header."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import safetensors
+import safetensors.torch
+
+from ..edits import checked
+from ..errors import InputError
+from ..language_model import Model, Objective
+from ..model import Config
+from ..tokenizers import BytePairTokenizer, CharacterTokenizer, Tokenizer, WordTokenizer
+from ..tokenizers.base import ListedTokenizer
+from .assembly import assemble
+
+FORMAT_VERSION = 1
+HEADER_KEY = "glassformer"
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Vocabulary(msgspec.Struct):
+    kind: Literal["word", "character", "BPE"]
+    entries: list[Annotated[str, msgspec.Meta(min_length=1)]]  # for BPE: merged pieces, in hex
+    mask: bool
+
+
+class _Header(_Version):
+    config: Config
+    tokenizer: _Vocabulary
+    objective: Objective
+    without: list[str]
+    about: Annotated[str, msgspec.Meta(max_length=1000)]
+    example: Annotated[str, msgspec.Meta(max_length=1000)]
+    steps: Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+
+
+class _Safetensors(msgspec.Struct):
+    metadata: dict[str, str] | None = msgspec.field(name="__metadata__", default=None)
+
+
+def _describe(tokenizer: Tokenizer) -> _Vocabulary:
+    mask = "mask" in tokenizer.roles
+    if isinstance(tokenizer, ListedTokenizer):
+        return _Vocabulary(
+            "word" if tokenizer.kind == "word" else "character", tokenizer.entries, mask
+        )
+    if not isinstance(tokenizer, BytePairTokenizer) or tokenizer.end_ids:
+        raise InputError("Only models trained with Glassformer can be saved as its checkpoints.")
+    merged = range(256, tokenizer.vocab_size - mask)
+    return _Vocabulary("BPE", [tokenizer.piece(id_).hex() for id_ in merged], mask)
+
+
+def _rebuild(vocabulary: _Vocabulary) -> Tokenizer:
+    if vocabulary.kind != "BPE":
+        listed = WordTokenizer if vocabulary.kind == "word" else CharacterTokenizer
+        return listed(vocabulary.entries, vocabulary.mask)
+    merged = [bytes.fromhex(entry) for entry in vocabulary.entries]
+    if len({piece for piece in merged if len(piece) > 1}) != len(merged):
+        raise ValueError("its BPE vocabulary repeats a token")
+    return BytePairTokenizer.from_merged(merged, vocabulary.mask)
+
+
+def to_bytes(model: Model) -> bytes:
+    header = _Header(
+        FORMAT_VERSION,
+        model.config,
+        _describe(model.tokenizer),
+        model.objective,
+        sorted(map(str, model.without)),
+        model.about[:1000],
+        model.example,
+        model.steps,
+    )
+    weights = {
+        name: t.detach().cpu().contiguous() for name, t in model.network.state_dict().items()
+    }
+    return safetensors.torch.save(weights, {HEADER_KEY: msgspec.json.encode(header).decode()})
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write beside the target, then rename, so that a failure never destroys an older file."""
+    partial = Path(f"{path}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(to_bytes(model))
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise InputError(f"{path} can't be written: {error.strerror}.") from error
+
+
+def from_bytes(data: bytes, name: str) -> Model:
+    try:
+        weights = safetensors.torch.load(data)
+    except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{name} is cut short, damaged or not a safetensors file ({error})."
+        ) from error
+    try:
+        # The library has checked the layout, but gives the metadata only for files on disk.
+        length = int.from_bytes(data[:8], "little")
+        metadata = msgspec.json.decode(data[8 : 8 + length], type=_Safetensors).metadata or {}
+        if HEADER_KEY not in metadata:
+            raise InputError(
+                f"{name} is a safetensors file from another program, not a Glassformer checkpoint."
+            )
+        version = msgspec.json.decode(metadata[HEADER_KEY], type=_Version).format
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{name} has checkpoint format {version}, and this Glassformer reads format "
+                f"{FORMAT_VERSION}. Upgrade Glassformer to open it."
+            )
+        header = msgspec.json.decode(metadata[HEADER_KEY], type=_Header)
+        tokenizer = _rebuild(header.tokenizer)
+    except InputError:
+        raise
+    except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
+        raise InputError(f"{name} has a damaged header: {error}.") from error
+    config, objective = header.config, header.objective
+    network = assemble(config, weights)
+    needs = {"masked": "mask", "translate": "bos"}.get(objective)
+    if (
+        tokenizer.vocab_size != config.vocab_size
+        or (objective == "translate") != (config.n_encoder_layers > 0)
+        or (needs and needs not in tokenizer.roles)
+        or config.context < 2
+    ):
+        raise InputError(f"{name} has a damaged header: its tokenizer and settings disagree.")
+    for weight, tensor in network.named_parameters():
+        if not tensor.isfinite().all():
+            raise InputError(f"{name} holds weights that are not finite numbers, in {weight}.")
+    without = checked(header.without, config)
+    return Model(
+        name, network, tokenizer, objective, without, header.about, header.example, header.steps
+    )

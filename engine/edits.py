@@ -1,0 +1,93 @@
+"""Parts of a model that can be switched off, as small values that fit in a URL."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from .errors import InputError
+
+if TYPE_CHECKING:
+    from .model import Config
+
+PARTS = {
+    "embedding_scale": "√d_model scaling",
+    "positions": "positions",
+    "attention": "attention",
+    "head": "head",
+    "score_scale": "√d_k scaling",
+    "mask": "causal mask",
+    "cross_attention": "cross-attention",
+    "cross_head": "cross-attention head",
+    "feed_forward": "feed-forward network",
+    "activation": "activation",
+    "norm": "norms",
+    "residual": "residual connections",
+}
+HEAD_PARTS = {"head": "attention", "cross_head": "cross_attention"}
+WHOLE_MODEL_PARTS = ("embedding_scale", "positions", "mask")
+_SYNTAX = re.compile(r"(encoder\.)?([a-z_]+)(?:\.([0-9]{1,4}))?(?:\.([0-9]{1,4}))?")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`part` is off: everywhere, or in one layer. Written `norm`, `norm.3` or `head.5.1`."""
+
+    part: str
+    layer: int | None = None
+    head: int | None = None
+    encoder: bool = False  # the layer is in the first stack of an encoder-decoder
+
+    def __post_init__(self) -> None:
+        if self.part not in PARTS:
+            raise InputError(f"Unknown edit {self.part!r}. The parts are: {', '.join(PARTS)}.")
+        if self.part in HEAD_PARTS and None in (self.layer, self.head):
+            raise InputError(f"A head is named by layer and number, as in {self.part}.5.1.")
+        if self.part not in HEAD_PARTS and self.head is not None:
+            raise InputError(f"The edit {self.part!r} doesn't take a head.")
+        if self.part in WHOLE_MODEL_PARTS and self.layer is not None:
+            raise InputError(f"The edit {self.part!r} applies to the whole model, not a layer.")
+        if self.encoder and self.layer is None:
+            raise InputError("An edit to the encoder needs a layer, as in encoder.norm.0.")
+
+    @classmethod
+    def parse(cls, text: str) -> "Edit":
+        match = _SYNTAX.fullmatch(text)
+        if not match:
+            raise InputError(f"Unknown edit {text[:40]!r}. Write it as norm, norm.3 or head.5.1.")
+        layer, head = (None if group is None else int(group) for group in match.groups()[2:])
+        return cls(match[2], layer, head, encoder=bool(match[1]))
+
+    def __str__(self) -> str:
+        fields = ["encoder" if self.encoder else None, self.part, self.layer, self.head]
+        return ".".join(str(field) for field in fields if field is not None)
+
+    @property
+    def label(self) -> str:
+        name = ("encoder " if self.encoder else "") + PARTS[self.part]
+        if self.head is not None:
+            return f"{name} {self.layer}.{self.head}"
+        return name if self.layer is None else f"{name} in layer {self.layer}"
+
+    def fits(self, config: "Config") -> bool:
+        """Does a model with this config have the part?"""
+        crosses = config.n_encoder_layers > 0 and not self.encoder
+        has_part = {
+            "embedding_scale": config.scale_embeddings,
+            "positions": config.positions != "none",
+            "mask": config.causal,
+            "cross_attention": crosses,
+            "cross_head": crosses,
+        }.get(self.part, True)
+        n_layers = config.n_encoder_layers if self.encoder else config.n_layers
+        has_layer = 0 <= (self.layer or 0) < n_layers
+        return has_part and has_layer and 0 <= (self.head or 0) < config.n_heads
+
+
+def checked(edits: Iterable[Edit | str] | Edit | str, config: "Config") -> frozenset[Edit]:
+    edits = [edits] if isinstance(edits, Edit | str) else edits
+    parsed = frozenset(Edit.parse(edit) if isinstance(edit, str) else edit for edit in edits)
+    for edit in parsed:
+        if not edit.fits(config):
+            raise InputError(f"This model has no {edit.label} to switch off.")
+    return parsed

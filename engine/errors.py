@@ -1,0 +1,17 @@
+"""Errors whose message is written for the person who caused them."""
+
+
+class InputError(ValueError):
+    """Something the caller supplied can't be used. The message names the cause."""
+
+
+class DownloadError(InputError):
+    """A model's files could not be fetched."""
+
+
+class DamagedFileError(InputError):
+    """A model's file exists but can't be read."""
+
+
+class NumbersOverflowedError(InputError):
+    """An edited model produced infinities, so it has no prediction to show."""

@@ -1,0 +1,70 @@
+"""The loop: predict, draw a token, append it, predict again."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import torch
+
+from .edits import Edit
+from .errors import NumbersOverflowedError
+from .model import KVCache
+from .probe import Probe
+from .sampling import Sampling, distribution, draw, seeded
+
+if TYPE_CHECKING:
+    from .language_model import Model
+
+RIVALS = 5
+
+
+class Step(str):
+    """The text that one token adds (none, if it ends mid-character), and how it was chosen."""
+
+    id: int
+    probability: float  # the model's own, before temperature and filters
+    rivals: list[tuple[int, float]]  # the likeliest ids at that moment
+    stop: Literal["end", "length"] | None  # why nothing follows it
+
+
+def steps(
+    model: "Model",
+    prompt: Sequence[int],
+    count: int,
+    sampling: Sampling,
+    edits: frozenset[Edit] = frozenset(),
+    seed: int | None = None,
+    written: Sequence[int] = (),
+) -> Iterator[Step]:
+    """Up to `count` tokens after `prompt` and `written`, the end token included."""
+    network, tokenizer = model.network, model.tokenizer
+    probe, generator = Probe(edits | model.without), seeded(seed)
+    ids, cross = [*prompt, *written], None
+    if model.objective == "translate":
+        ids = [tokenizer.roles["bos"], *written]
+        with torch.inference_mode():
+            cross = network.encode(model.batch_of(prompt), probe)
+    # Without the causal mask a new token changes the earlier ones, so nothing can be kept.
+    cache = KVCache() if model.config.causal and not probe.off("mask") else None
+    shown = len(tokenizer.decode(ids))
+    for number in range(1, count + 1):
+        # Never held across a yield: the mode would leak into the caller's code.
+        with torch.inference_mode():
+            unread = model.batch_of(ids[len(cache) if cache else 0 :])
+            logits = network.logits(network(unread, probe, cache=cache, cross=cross)[:, -1])[0]
+            chances = logits.softmax(dim=-1)
+            if chances[0].isnan():
+                raise NumbersOverflowedError("The numbers overflowed, so nothing is predicted.")
+            best = chances.topk(min(RIVALS, len(chances)))
+            if sampling.temperature == 0:
+                chosen = int(logits.argmax())
+            else:
+                chosen = int(draw(distribution(logits, sampling), generator))
+        ids.append(chosen)
+        text = tokenizer.decode(ids)
+        step, shown = Step(text[shown:]), len(text)
+        step.id, step.probability = chosen, float(chances[chosen])
+        step.rivals = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
+        step.stop = "end" if chosen in tokenizer.end_ids else "length" if number == count else None
+        yield step
+        if step.stop:
+            return

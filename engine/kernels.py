@@ -1,0 +1,70 @@
+"""The one place where arithmetic is tuned. Everything here equals its plain torch twin.
+
+Nearly all of a pass is matrix products. On x86, torch ships oneDNN but sends float32 products
+to a slower library, so we call oneDNN ourselves. Everywhere else `F.linear` runs unchanged.
+"""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
+    "AVX2",
+    "AVX512",
+)
+# Below this many multiplications, oneDNN's set-up costs more than it saves.
+SMALLEST_PRODUCT = 100_000
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+    return result
+
+
+class _DifferentiableProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return _product(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        rows = gradients[0].flatten(0, -2)
+        for_x, for_weight, for_bias = ctx.needs_input_grad
+        return (
+            _product(gradients[0], weight.T) if for_x else None,
+            _product(rows.T, x.flatten(0, -2).T) if for_weight else None,
+            rows.sum(dim=0) if for_bias else None,
+        )
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x Wᵀ + b."""
+    suits = USE_ONEDNN and x.is_cpu and x.dtype == torch.float32 and x.dim() > 1
+    if not suits or x.numel() * weight.size(0) < SMALLEST_PRODUCT:
+        return F.linear(x, weight, bias)
+    if torch.is_grad_enabled():
+        result: Tensor = _DifferentiableProduct.apply(x, weight, bias)
+        return result
+    return _product(x, weight, bias)
+
+
+class Linear(nn.Linear):
+    """`nn.Linear`, on the fastest matrix product at hand."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)
+
+    def reset_parameters(self) -> None:
+        """Weights come from a checkpoint or a seeded generator, never the shared one."""
+
+
+def arrange_for_inference(network: nn.Module) -> None:
+    """Store weights column by column, which oneDNN reads twice as fast for short prompts."""
+    if USE_ONEDNN:
+        for module in network.modules():
+            if isinstance(module, Linear):
+                module.weight.data = module.weight.data.T.contiguous().T

@@ -1,0 +1,84 @@
+"""What every tokenizer offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import regex
+
+MASK = "[MASK]"
+RESERVED = {"pad": "<PAD>", "unk": "<UNK>", "bos": "<BOS>", "eos": "<EOS>"}
+
+
+class Tokenizer(ABC):
+    kind: str  # "word", "character", "BPE" or "WordPiece"
+    vocab_size: int
+    roles: dict[str, int]  # pad, unk, bos, eos, mask, separator: whichever it has
+    special_ids: frozenset[int]
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]: ...
+
+    @abstractmethod
+    def piece(self, id_: int) -> bytes:
+        """What one token stands for. In BPE that can be part of a character."""
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text again. Bytes that don't yet make a whole character are left out."""
+        return b"".join(map(self.piece, ids)).decode(errors="ignore")
+
+    def framed(self, ids: list[int]) -> list[int]:
+        """`ids` with whatever the model expects around a text."""
+        return ids
+
+    def unknown_text(self, text: str) -> list[str]:
+        """What each unknown token in `text` replaced, in order."""
+        return []
+
+    def token(self, id_: int) -> str:
+        """One token as a string, with loose bytes written as \\xNN."""
+        return self.piece(id_).decode(errors="backslashreplace")
+
+    @cached_property
+    def end_ids(self) -> frozenset[int]:
+        return frozenset(id_ for role, id_ in self.roles.items() if role == "eos")
+
+
+class ListedTokenizer(Tokenizer):
+    """A plain list: PAD, UNK, BOS and EOS, then [MASK] if wanted, then the sorted entries."""
+
+    def __init__(self, entries: Iterable[str], mask: bool = False) -> None:
+        specials = RESERVED | ({"mask": MASK} if mask else {})
+        self.entries = sorted(set(entries) - set(specials.values()))
+        self.vocabulary = [*specials.values(), *self.entries]
+        self.ids = {entry: id_ for id_, entry in enumerate(self.vocabulary)}
+        self.vocab_size = len(self.vocabulary)
+        self.roles = {role: id_ for id_, role in enumerate(specials)}
+        self.special_ids = frozenset(self.roles.values())
+        self._special = regex.compile(f"({'|'.join(map(regex.escape, specials.values()))})")
+
+    @staticmethod
+    @abstractmethod
+    def split_plain(text: str) -> list[str]: ...
+
+    def split(self, text: str) -> list[str]:
+        pieces: list[str] = []
+        for index, part in enumerate(self._special.split(text)):
+            pieces += [part] if index % 2 else self.split_plain(part)
+        return pieces
+
+    def encode(self, text: str) -> list[int]:
+        lookup, unknown = self.ids.get, self.roles["unk"]
+        return [lookup(piece, unknown) for piece in self.split(text)]
+
+    def piece(self, id_: int) -> bytes:
+        return self.vocabulary[id_].encode()
+
+    def unknown_text(self, text: str) -> list[str]:
+        unknown = self.roles["unk"]
+        return [piece for piece in self.split(text) if self.ids.get(piece, unknown) == unknown]
+
+
+def well_formed(text: str) -> str:
+    """Half of a surrogate pair can reach us from a browser, but can't be written as UTF-8."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,32 @@
+"""One id per word. Case, spacing and unseen words are lost."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import regex
+
+from .base import ListedTokenizer
+
+_WORD_OR_SIGN = regex.compile(r"\w+(?:'\w+)*|(?=\S)\X")
+_STRAIGHT_QUOTES = str.maketrans("’‘“”", "''\"\"")
+_HUGS_LEFT = frozenset(".,!?;:")
+
+
+class WordTokenizer(ListedTokenizer):
+    kind = "word"
+
+    @classmethod
+    def train(cls, text: str, most: int | None = None, mask: bool = False) -> "WordTokenizer":
+        """A vocabulary of the `most` commonest words in `text`."""
+        counts = Counter(cls.split_plain(text))
+        return cls((word for word, _ in counts.most_common(most)), mask)
+
+    @staticmethod
+    def split_plain(text: str) -> list[str]:
+        tidy = unicodedata.normalize("NFC", text).lower().translate(_STRAIGHT_QUOTES)
+        return _WORD_OR_SIGN.findall(tidy)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        words = (self.vocabulary[id_] for id_ in ids)
+        return "".join(word if word in _HUGS_LEFT else f" {word}" for word in words).lstrip()

@@ -1,0 +1,55 @@
+"""Rebuild the bundled models: `python -m engine.training.bundled [NAME ...]`."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+
+from tqdm import tqdm
+
+from ..checkpoints import save
+from ..checkpoints.catalogue import BUNDLED_FOLDER
+from . import corpora
+from .datasets import Dataset
+from .loop import Trainer
+from .recipes import FAST, Recipe
+
+SEED = 0
+# The 2017 block, trained with the faster optimiser.
+PAPER_BLOCK = replace(
+    FAST,
+    positions="sinusoidal",
+    norm_position="post",
+    tied_output=True,
+    bias=True,
+    n_layers=4,
+    batch_tokens=2048,
+    learning_rate=0.008,
+    betas=(0.9, 0.98),
+    weight_decay=0.1,
+    warm_up=50,
+)
+BUILDS: dict[str, tuple[Callable[[], Dataset], Recipe]] = {
+    "tiny": (lambda: corpora.from_world(count=300_000), replace(PAPER_BLOCK, steps=4000)),
+    "tiny-encoder": (
+        lambda: corpora.from_world(objective="masked", count=300_000),
+        replace(PAPER_BLOCK, steps=6000),
+    ),
+    "tiny-translator": (
+        lambda: corpora.from_translation(count=60_000),
+        replace(PAPER_BLOCK, n_layers=2, steps=1500),
+    ),
+}
+
+
+def build(name: str) -> None:
+    make_data, recipe = BUILDS[name]
+    trainer = Trainer(make_data(), recipe, SEED)
+    for _ in tqdm(trainer.run(), name, total=recipe.steps, disable=None):
+        pass
+    save(trainer.snapshot(), BUNDLED_FOLDER / f"{name}.safetensors")
+    print(name, trainer.score(whole=True))
+
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or BUILDS:
+        build(chosen)

@@ -1,0 +1,203 @@
+"""The training loop: draw a batch, measure the loss, follow its gradient, repeat."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..checkpoints.assembly import assemble, count_parameters, skeleton
+from ..edits import checked
+from ..errors import InputError
+from ..language_model import Model
+from ..memory import require_memory
+from ..model import Config, Transformer
+from ..probe import Probe
+from ..sampling import seeded
+from .datasets import IGNORED, Batch, Dataset, in_parts
+from .devices import free_gpu_memory, ran_out_of_memory
+from .initial_weights import untrained
+from .optimisers import Optimiser
+from .recipes import Recipe
+
+CPU = torch.device("cpu")
+EXPLODED = 20  # times the loss of blind guessing
+
+
+class TrainingStoppedError(InputError):
+    """The run can't go on. The message says why."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    seconds: float  # spent on steps, without pauses or evaluation
+    loss: float
+    rate: float
+    done: float  # from 0 to 1
+
+
+@dataclass(frozen=True)
+class Score:
+    loss: float
+    accuracy: float | None  # the share of whole answers that are right, where answers are exact
+
+
+def memory_needed(config: Config, batch_tokens: int) -> int:
+    """Weights, gradients, the optimiser's state, a snapshot, and what the backward pass keeps."""
+    layers = config.n_layers + 2 * config.n_encoder_layers
+    per_layer = 16 * config.d_model + 3 * config.d_ff + config.n_heads * config.context
+    per_token = layers * per_layer + 4 * config.vocab_size
+    return 4 * (6 * count_parameters(config) + max(batch_tokens, config.context) * per_token)
+
+
+class Trainer:
+    """One run. It draws only from its own generators, so runs side by side don't interact."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        recipe: Recipe,
+        seed: int = 0,
+        device: torch.device = CPU,
+        start: Model | None = None,
+    ) -> None:
+        self.data, self.recipe, self.device = data, recipe, device
+        config = start.config if start else recipe.config(data)
+        self.without = start.without if start else checked(recipe.without, config)
+        needed = memory_needed(config, recipe.batch_tokens)
+        require_memory(needed, "Training this model", free_gpu_memory(device))
+        network = (
+            _copy(start.network) if start else untrained(config, seeded(seed), recipe.zero_outputs)
+        )
+        self.network = network.to(device)
+        self.optimiser = Optimiser(self.network, recipe)
+        self.earlier_steps, self.steps, self.seconds = start.steps if start else 0, 0, 0.0
+        # Batches have a generator to themselves, so paired runs see the same ones.
+        self._batches = seeded(seed + 1 + self.earlier_steps)
+        self._dropout = torch.Generator("cpu" if device.type == "meta" else device)
+        self._dropout.manual_seed(seed + 2)
+        self.last_batch: Batch | None = None
+
+    def logits(self, batch: Batch, probe: Probe) -> Tensor:
+        mixed = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        with torch.autocast("cuda", torch.bfloat16) if mixed else contextlib.nullcontext():
+            cross = None
+            if batch.source is not None:
+                real = batch.source != self.data.tokenizer.roles["pad"]
+                cross = self.network.encode(batch.source, probe, real)
+            return self.network.logits(self.network(batch.inputs, probe, cross=cross)).float()
+
+    def learn(self, batch: Batch, rate: float) -> Tensor:
+        """One step. Returns each target's cross-entropy before it, which is 0 where ignored."""
+        recipe, batch = self.recipe, batch.to(self.device)
+        probe = Probe(self.without, dropout=recipe.dropout, generator=self._dropout)
+        self.network.zero_grad()
+        with torch.enable_grad():
+            scores = self.logits(batch, probe).flatten(0, 1).log_softmax(dim=-1)
+            targets = batch.targets.flatten()
+            counted = targets != IGNORED
+            losses = aim = F.nll_loss(scores, targets, reduction="none")
+            if smoothing := recipe.label_smoothing:  # spread a little of the target over all tokens
+                aim = (1 - smoothing) * losses - smoothing * scores.mean(dim=-1) * counted
+            (aim.sum() / counted.sum()).backward()
+        self.optimiser.step(rate)
+        return losses.detach().view_as(batch.targets)
+
+    def step(self, done: float) -> tuple[float, float]:
+        """Learn from a fresh batch. Returns its loss and the learning rate."""
+        began, rate = time.perf_counter(), self.recipe.rate(self.steps + 1, done)
+        batch = self.data.batch(self.recipe.rows(self.data), self._batches)
+        try:
+            self.last_batch, self.last_losses = batch, self.learn(batch, rate)
+        except (RuntimeError, MemoryError) as error:
+            if not ran_out_of_memory(error):
+                raise
+            raise TrainingStoppedError(
+                f"The {self.device.type} device ran out of memory at step {self.steps + 1}. "
+                "Try a smaller model or context."
+            ) from error
+        loss = float(self.last_losses.sum()) / int((batch.targets != IGNORED).sum())
+        self.steps += 1
+        self.seconds += time.perf_counter() - began
+        if self.steps == 1:
+            self._loss_limit = max(EXPLODED * self.data.uniform_loss, 3 * loss)
+        if not math.isfinite(loss) or loss > self._loss_limit:
+            what = f"exploded to {loss:.3g}" if math.isfinite(loss) else "stopped being a number"
+            raise TrainingStoppedError(
+                f"The loss {what} at step {self.steps}: the updates were too large for this "
+                "model. Try a lower learning rate."
+            )
+        return loss, rate
+
+    def run(self, seconds: float | None = None) -> Iterator[Progress]:
+        """Train for the recipe's steps, or for `seconds`, reporting after each step."""
+
+        def done() -> float:
+            return min(1.0, self.seconds / seconds if seconds else self.steps / self.recipe.steps)
+
+        while done() < 1:
+            loss, rate = self.step(done())
+            yield Progress(self.steps, self.seconds, loss, rate, done())
+
+    @torch.no_grad()
+    def score(self, whole: bool = False) -> Score:
+        """The loss on held-out data: all of it, or a fixed sample."""
+        held_out = self.data.held_out if whole else self.data.quick_held_out
+        probe, total, right = Probe(self.without), 0.0, 0
+        for part in in_parts(held_out, self.data.tokenizer.vocab_size):
+            batch = part.to(self.device)
+            logits, targets = self.logits(batch, probe), batch.targets
+            total += float(
+                F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="sum")
+            )
+            if self.data.exact_answers:
+                right += int(((logits.argmax(-1) == targets) | (targets == IGNORED)).all(1).sum())
+        accuracy = right / len(held_out.inputs) if self.data.exact_answers else None
+        return Score(total / int((held_out.targets != IGNORED).sum()), accuracy)
+
+    def gradient_sizes(self) -> list[float]:
+        """The length of the last gradient of each block, an encoder's first."""
+        network = self.network
+        stacks = (
+            [network.encoder, network.stack] if network.config.n_encoder_layers else [network.stack]
+        )
+        return [
+            float(
+                torch.nn.utils.get_total_norm(
+                    [w.grad for w in b.parameters() if w.grad is not None]
+                )
+            )
+            for stack in stacks
+            for b in stack.blocks
+        ]
+
+    def snapshot(self, name: str = "trained") -> Model:
+        """A frozen copy on the CPU, which any page can open."""
+        data, state = self.data, self.network.state_dict()
+        weights = {key: weight.to("cpu", copy=True) for key, weight in state.items()}
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise TrainingStoppedError(
+                f"The weights stopped being numbers at step {self.steps}. Try a lower learning rate."
+            )
+        return Model(
+            name,
+            assemble(self.network.config, weights),
+            data.tokenizer,
+            data.objective,
+            self.without,
+            data.about,
+            data.example,
+            self.earlier_steps + self.steps,
+        )
+
+
+def _copy(network: Transformer) -> Transformer:
+    copy, row_major = skeleton(network.config), torch.contiguous_format
+    weights = {name: w.clone(memory_format=row_major) for name, w in network.state_dict().items()}
+    copy.load_state_dict(weights, assign=True)
+    return copy

@@ -1,0 +1,106 @@
+"""What to build and how to train it. Recipes are data."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..edits import Edit
+from ..model.config import Activation, Config, Positions
+from .datasets import Dataset
+
+Optimiser = Literal["muon", "adam", "sgd"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    d_model: int = 64
+    n_layers: int = 2
+    n_heads: int = 4
+    positions: Positions = "rotary"
+    norm_position: Literal["pre", "post"] = "pre"
+    activation: Activation = "relu"
+    tied_output: bool = False
+    bias: bool = False
+    zero_outputs: bool = True  # each block starts as "change nothing"
+    without: frozenset[Edit] = frozenset()
+
+    steps: int = 1000
+    batch_tokens: int = 1024
+    optimiser: Optimiser = "muon"
+    learning_rate: float = 0.02  # at its peak
+    warm_up: int = 0  # steps
+    decay: Literal["linear", "inverse_sqrt", "none"] = "linear"
+    betas: tuple[float, float] = (0.8, 0.95)
+    eps: float = 1e-8
+    weight_decay: float = 0.02
+    dropout: float = 0.0
+    label_smoothing: float = 0.0
+
+    def config(self, data: Dataset) -> Config:
+        return Config(
+            vocab_size=data.tokenizer.vocab_size,
+            context=data.context,
+            d_model=self.d_model,
+            d_ff=4 * self.d_model,
+            n_layers=self.n_layers,
+            n_heads=self.n_heads,
+            causal=data.objective != "masked",
+            n_encoder_layers=self.n_layers if data.objective == "translate" else 0,
+            positions=self.positions,
+            norm_position=self.norm_position,
+            activation=self.activation,
+            attention_bias=self.bias,
+            feed_forward_bias=self.bias,
+            tied_output=self.tied_output,
+        )
+
+    def rows(self, data: Dataset) -> int:
+        return max(1, self.batch_tokens // data.context)
+
+    def rate(self, step: int, progress: float) -> float:
+        """The learning rate at `step` (from 1), when `progress` of the run is behind us."""
+        rising = min(1.0, step / self.warm_up) if self.warm_up else 1.0
+        if self.decay == "inverse_sqrt":
+            return self.learning_rate * min(rising, math.sqrt(max(self.warm_up, 1) / step))
+        falling = min(1.0, (1 - progress) / 0.6) if self.decay == "linear" else 1.0
+        return self.learning_rate * rising * max(falling, 0.02)
+
+
+def paper_peak_rate(d_model: int, warm_up: int) -> float:
+    """The top of the paper's schedule, d_model^-0.5 * min(step^-0.5, step * warm_up^-1.5)."""
+    return 1 / math.sqrt(d_model * warm_up)
+
+
+FAST = Recipe()
+# The paper warms up for 4,000 of its 100,000 steps. A run this short takes 400.
+PAPER = Recipe(
+    positions="sinusoidal",
+    norm_position="post",
+    tied_output=True,
+    bias=True,
+    zero_outputs=False,
+    steps=1500,
+    optimiser="adam",
+    learning_rate=paper_peak_rate(64, 400),
+    warm_up=400,
+    decay="inverse_sqrt",
+    betas=(0.9, 0.98),
+    eps=1e-9,
+    weight_decay=0.0,
+    dropout=0.1,
+    label_smoothing=0.1,
+)
+RECIPES = {"fast": FAST, "paper": PAPER}
+USUAL_RATES: dict[Optimiser, float] = {"muon": FAST.learning_rate, "adam": 0.004, "sgd": 0.3}
+
+
+def customised(base: Recipe, **changes: object) -> Recipe:
+    """`base` with changes, and a learning rate that suits them unless one is given."""
+    recipe = replace(base, **changes)  # type: ignore[arg-type]
+    if "learning_rate" in changes:
+        return recipe
+    if recipe.optimiser != base.optimiser:
+        return replace(recipe, learning_rate=USUAL_RATES[recipe.optimiser])
+    if recipe.decay == "inverse_sqrt":
+        return replace(recipe, learning_rate=paper_peak_rate(recipe.d_model, recipe.warm_up))
+    return recipe

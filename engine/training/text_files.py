@@ -1,0 +1,38 @@
+"""Turning a file that someone saved into text."""
+
+import unicodedata
+
+import charset_normalizer
+
+from ..errors import InputError
+from ..memory import readable_size
+
+MOST_BYTES = 20 * 2**20
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def check_size(size: int, name: str, most: int = MOST_BYTES) -> None:
+    if size > most:
+        raise InputError(
+            f"{name} is too large: {readable_size(size)}, and the limit is {most / 2**20:g} MB."
+        )
+
+
+def tidy(text: str) -> str:
+    """The same text, however its line ends and accents were stored."""
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def decode_text(data: bytes, name: str, most: int = MOST_BYTES) -> str:
+    check_size(len(data), name, most)
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1.0
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(
+            f"{name} is not plain text: it is a binary file, or in an unusual encoding. "
+            "Save it as UTF-8 text."
+        )
+    if not text.strip():
+        raise InputError(f"{name} is empty.")
+    return tidy(text)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import torch
 
 from .edits import Edit
-from .errors import NumbersOverflowedError
+from .errors import InputError, NumbersOverflowedError
 from .model import KVCache
 from .probe import Probe
 from .sampling import Sampling, distribution, draw, seeded
@@ -45,8 +45,11 @@ def steps(
             cross = network.encode(model.batch_of(prompt), probe)
     # Without the causal mask a new token changes the earlier ones, so nothing can be kept.
     cache = KVCache() if model.config.causal and not probe.off("mask") else None
-    shown = len(tokenizer.decode(ids))
+    start = 0 if cross is None else 1  # a translation's text begins after BOS
+    shown = len(tokenizer.decode(ids[start:]))
     for number in range(1, count + 1):
+        if len(ids) > model.config.context:
+            raise InputError(f"{model.name} holds {model.config.context:,} tokens, and is full.")
         # Never held across a yield: the mode would leak into the caller's code.
         with torch.inference_mode():
             unread = model.batch_of(ids[len(cache) if cache else 0 :])
@@ -60,7 +63,7 @@ def steps(
             else:
                 chosen = int(draw(distribution(logits, sampling), generator))
         ids.append(chosen)
-        text = tokenizer.decode(ids)
+        text = tokenizer.decode(ids[start:])
         step, shown = Step(text[shown:]), len(text)
         step.id, step.probability = chosen, float(chances[chosen])
         step.rivals = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))

@@ -13,6 +13,7 @@ from torch import Tensor
 from . import generation
 from .edits import Edit, checked
 from .errors import InputError, NumbersOverflowedError
+from .memory import require_memory
 from .model import Config, KVCache, Transformer
 from .probe import Probe
 from .sampling import Sampling
@@ -26,6 +27,7 @@ Edits = Iterable[Edit | str] | Edit | str
 MOST_CHARACTERS_PER_TOKEN = 200  # lets a huge text be refused without tokenizing it
 SHORTEST_REUSED_PREFIX = 16  # below this a whole pass costs about the same
 MOST_CHUNKS = 24  # then start afresh, so that a long chain doesn't pin old memory
+LARGE_TRACE_BYTES = 500_000_000  # above this, free memory is checked first
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +67,11 @@ class Model:
         if isinstance(prompt, str):
             if len(prompt) > limit * MOST_CHARACTERS_PER_TOKEN:
                 raise InputError(f"That is {len(prompt):,} characters, and {too_long}")
+            if skipped := self.tokenizer.skipped(prompt):
+                raise InputError(
+                    f"{self.name} has no token for the character U+{ord(skipped[0]):04X}. "
+                    "Please remove it."
+                )
             ids = self.tokenizer.encode(prompt)
             ids = self.tokenizer.framed(ids) if ids else ids
         else:
@@ -105,18 +112,31 @@ class Model:
         Work is shared with `reuse`, or with this thread's last trace, where they begin alike.
         """
         ids, parsed = self.encode(text), checked(edits, self.config)
+        if (size := self.trace_size(len(ids))) > LARGE_TRACE_BYTES:
+            require_memory(size, f"A trace of {len(ids):,} tokens")
         with torch.inference_mode():
             if self.objective == "translate":
                 trace = self._trace_translation(ids, parsed, output)
             else:
-                trace = self._trace_stack(ids, parsed, reuse or getattr(self._thread, "last", None))
+                trace = self._trace_stack(ids, parsed, reuse or self._last_trace())
             if not trace["final"].square().sum().isfinite():
                 raise NumbersOverflowedError(
                     "The numbers grew past what a 32-bit float can hold, so nothing is predicted."
                 )
         worth_keeping = trace.causal and len(ids) >= SHORTEST_REUSED_PREFIX
-        self._thread.last = trace if worth_keeping and reuse is None else None
+        # Not the trace itself: it refers to this model, which a cycle would keep in memory.
+        self._thread.last = (ids, parsed, trace.chunks) if worth_keeping and not reuse else None
         return trace
+
+    def trace_size(self, n_tokens: int) -> int:
+        """Roughly how many bytes a trace of that many tokens holds."""
+        config = self.config
+        per_layer = 10 * config.d_model + (2 + config.gated) * config.d_ff
+        return 4 * n_tokens * per_layer * (config.n_layers + config.n_encoder_layers)
+
+    def _last_trace(self) -> Trace | None:
+        last = getattr(self._thread, "last", None)
+        return Trace(self, *last) if last else None
 
     def _trace_stack(self, ids: list[int], edits: frozenset[Edit], earlier: Trace | None) -> Trace:
         shared, cache = 0, None
@@ -167,6 +187,8 @@ class Model:
             )
         ids = self.encode(text)
         room = self.config.context - (0 if self.objective == "translate" else len(ids))
+        if room == 0:
+            raise InputError(f"That text fills all {len(ids):,} tokens that {self.name} holds.")
         count = min(room, 50) if max_new_tokens is None else max_new_tokens
         if not 0 <= count <= room:
             raise InputError(

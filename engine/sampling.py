@@ -29,7 +29,7 @@ def tempered(logits: Tensor, temperature: float) -> Tensor:
     if temperature == 0:
         return torch.zeros_like(logits).scatter(-1, logits.argmax(dim=-1, keepdim=True), 1.0)
     below_top = logits - logits.amax(dim=-1, keepdim=True)  # so that dividing can't overflow
-    return (below_top / max(temperature, 1e-30)).softmax(dim=-1)
+    return (below_top / min(max(temperature, 1e-30), 1e30)).softmax(dim=-1)
 
 
 def filtered(ranked: Tensor, top_k: int, top_p: float) -> Tensor:
@@ -38,7 +38,7 @@ def filtered(ranked: Tensor, top_k: int, top_p: float) -> Tensor:
         ranked = ranked * (torch.arange(ranked.size(-1), device=ranked.device) < top_k)
         ranked = ranked / ranked.sum(dim=-1, keepdim=True)
     if top_p < 1:
-        ranked = ranked * (ranked.cumsum(dim=-1) - ranked < top_p)
+        ranked = ranked * (ranked.cumsum(dim=-1) - ranked < max(top_p, 1e-30))
         ranked = ranked / ranked.sum(dim=-1, keepdim=True)
     return ranked
 
@@ -48,8 +48,9 @@ def distribution(logits: Tensor, sampling: Sampling) -> Tensor:
     chances = tempered(logits, sampling.temperature)
     if sampling.temperature == 0 or (not sampling.top_k and sampling.top_p == 1):
         return chances
-    ranked, ids = chances.topk(min(sampling.top_k or len(chances), len(chances)))
-    kept = filtered(ranked, sampling.top_k, sampling.top_p)
+    most = min(sampling.top_k or len(chances), len(chances))
+    ids = logits.topk(most).indices  # by score: a high temperature can round chances together
+    kept = filtered(chances[ids], most, sampling.top_p)
     return torch.zeros_like(chances).scatter(0, ids, kept)
 
 
@@ -62,6 +63,8 @@ def seeded(seed: int | None) -> torch.Generator:
     generator = torch.Generator()
     if seed is None:
         generator.seed()
+    elif not -(2**63) <= seed < 2**64:
+        raise InputError("The seed must be a whole number that fits in 64 bits.")
     else:
         generator.manual_seed(seed)
     return generator

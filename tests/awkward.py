@@ -6,7 +6,7 @@ AWKWARD: list[str] = [
     "नमस्ते दुनिया 🍕",  # characters of several bytes
     "東京に行きます",
     "שלום עולם",  # right to left
-    "👩\u200d👩\u200d👧 caf\u00e9 cafe\u0301",  # joined emoji, and both ways to write an accent
+    "👩\u200d👩\u200d👧 caf\u00e9 cafe\u0301",  # joined emoji; both ways to write é
     "The cat sat on the ",  # a trailing space
     "one\n\ttwo  three\r\n",
     "hello <|endoftext|> [MASK] <unk>",  # special tokens, typed

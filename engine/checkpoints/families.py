@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from torch import Tensor
 
 from ..errors import InputError
@@ -92,7 +93,7 @@ def _llama(settings: Settings) -> Config:
         n_kv_heads=settings.get("num_key_value_heads"),
         d_head=settings.get("head_dim"),
         positions="rotary",
-        position_base=float(rope.get("rope_theta", settings.get("rope_theta", 10_000))),
+        position_base=float(rope.get("rope_theta") or settings.get("rope_theta") or 10_000),
         norm="rms",
         norm_position="pre",
         norm_eps=settings.get("rms_norm_eps", 1e-6),
@@ -113,7 +114,7 @@ class Family:
     transposed: bool = False  # block matrices are stored as (inputs, outputs)
 
     def rename(self, name: str, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
-        """Our names for one stored tensor. None for parts we don't run, such as a pooler."""
+        """Our names for one stored tensor: none for parts we don't run, such as a pooler."""
         name = re.sub(r"^(transformer|bert|model)\.", "", name)
         if name in self.outer:
             yield self.outer[name], tensor
@@ -204,11 +205,16 @@ FAMILIES = {
 def describe(settings: Settings) -> tuple[Family, Config]:
     """Read a `config.json`. What we can't reproduce exactly is refused by name."""
     kind = settings.get("model_type")
-    if kind not in FAMILIES:
+    if not isinstance(kind, str) or kind not in FAMILIES:
         raise InputError(f"This model's type is {kind!r}. Supported: {', '.join(FAMILIES)}.")
     _require(settings, add_cross_attention=False, quantization_config=None, pruned_heads={})
     _require(settings, auto_map=None)  # remote code, which could do anything
     try:
-        return FAMILIES[kind], FAMILIES[kind].config(settings)
+        config = FAMILIES[kind].config(settings)
+        return FAMILIES[kind], msgspec.convert(vars(config), Config)  # which checks the types
+    except InputError:
+        raise
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"This model's config.json has a bad value: {error}.") from error
     except KeyError as error:
         raise InputError(f"This model's config.json has no {error}.") from error

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import torch
+
 from ..errors import DamagedFileError, InputError
 from ..language_model import Model
 from ..memory import require_memory
@@ -12,6 +14,10 @@ from .catalogue import BUNDLED, BUNDLED_FOLDER, DOWNLOADED, HubModel
 
 def load(name_or_path: str | os.PathLike[str], device: str = "cpu") -> Model:
     """Open a catalogue model, a checkpoint file, a model folder or a hub id."""
+    try:
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"There is no device {device!r} here. Try 'cpu'.") from error
     model = _read(os.fspath(name_or_path), is_path=not isinstance(name_or_path, str))
     if device != "cpu":
         model.network.to(device)
@@ -34,6 +40,8 @@ def _read(name: str, is_path: bool) -> Model:
 
     if may_be_path and os.path.isdir(path):
         return pretrained.read(Path(path), Path(path).resolve().name, HubModel(name))
+    if is_path:
+        raise InputError(f"There is no file or folder called {name!r}.")
     source = download.source_of(name)
     try:
         return pretrained.read(download.fetch(source), name, source)

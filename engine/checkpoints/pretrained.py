@@ -1,37 +1,24 @@
-"""Reading a folder in the hub's layout. Only JSON and safetensors are opened: no code runs."""
+"""Reading a folder in the hub's layout. Only text and safetensors are opened: no code runs."""
 
-import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from safetensors.torch import load_file
+from torch import Tensor
 
 from ..errors import DamagedFileError, InputError
 from ..language_model import Model
 from ..model import Config
 from ..tokenizers import BytePairTokenizer, Tokenizer
+from . import layout
 from .assembly import assemble
 from .catalogue import HubModel
-from .download import weight_files
 from .families import describe
-
-_ROLES = {
-    "pad": "pad",
-    "unk": "unk",
-    "bos": "bos",
-    "eos": "eos",
-    "mask": "mask",
-    "separator": "sep",
-}
-_WORDPIECE_NAMES = {f"{key}_token": f"[{key.upper()}]" for key in ("pad", "unk", "mask", "sep")}
-
-
-def _json(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+from .layout import read_json
 
 
 def read_config(folder: Path) -> Config:
-    return describe(_json(folder / "config.json"))[1]
+    return describe(read_json(folder / layout.CONFIG))[1]
 
 
 def read_tokenizer(folder: Path, source: HubModel) -> Tokenizer:
@@ -39,42 +26,61 @@ def read_tokenizer(folder: Path, source: HubModel) -> Tokenizer:
         return BytePairTokenizer.from_gpt2_file(folder / "vocab.json")
     from ..tokenizers.hub import HubTokenizer
 
-    named = _WORDPIECE_NAMES | _json(folder / "tokenizer_config.json")
-    tokens = {role: named.get(f"{key}_token") for role, key in _ROLES.items()}
-    roles = {r: t["content"] if isinstance(t, dict) else t for r, t in tokens.items() if t}
-    end = _json(folder / "config.json").get("eos_token_id")
-    end_ids = end if isinstance(end, list) else [] if end is None else [end]
-    return HubTokenizer(folder / "tokenizer.json", roles, end_ids)
+    end_ids = []
+    for name in (layout.CONFIG, layout.GENERATION_CONFIG):
+        end = read_json(folder / name).get("eos_token_id")
+        end_ids += end if isinstance(end, list) else [] if end is None else [end]
+    return HubTokenizer.from_files(
+        [folder / name for name in layout.tokenizer_files(folder)],
+        read_json(folder / layout.TOKENIZER_CONFIG),
+        read_json(folder / layout.ADDED_TOKENS),
+        end_ids,
+    )
 
 
 def _chat_template(folder: Path) -> str | None:
-    if (path := folder / "chat_template.jinja").exists():
+    if (path := folder / layout.CHAT_TEMPLATE).exists():
         return path.read_text(encoding="utf-8")
-    template = _json(folder / "tokenizer_config.json").get("chat_template")
+    template = read_json(folder / layout.TOKENIZER_CONFIG).get("chat_template")
+    if isinstance(template, list):  # several, by name
+        template = {entry["name"]: entry["template"] for entry in template}.get("default")
     return template if isinstance(template, str) else None
+
+
+def _reconcile(name: str, config: Config, weights: dict[str, Tensor]) -> Config:
+    """Make sure that no stored weight which affects the output is left unused."""
+    if config.output_transform and "transform.weight" not in weights:
+        raise InputError(f"{name} has no masked-word output layer, so it can't predict tokens.")
+    if any(weight.startswith(f"stack.blocks.{config.n_layers}.") for weight in weights):
+        raise InputError(f"{name} holds more layers than the {config.n_layers} in its config.")
+    if config.tied_output and "output_table" in weights:  # under either name, or both
+        table = weights.setdefault("embedding.table", weights["output_table"])
+        config = replace(config, tied_output=table.equal(weights["output_table"]))
+    if "untied_output_bias" in weights:
+        weights["output_bias"] = weights["untied_output_bias"]
+    return config
 
 
 def read(folder: Path, name: str, source: HubModel) -> Model:
     try:
-        for needed in ("config.json", source.tokenizer_files[0], *weight_files(folder)):
+        for needed in (layout.CONFIG, *layout.weight_files(folder)):
             if not (folder / needed).exists():
-                raise InputError(f"{name} has no {needed}. Pickled weights are never opened.")
-        family, config = describe(_json(folder / "config.json"))
+                raise InputError(f"{name} has no {needed}. {layout.NO_PICKLES}")
+        family, config = describe(read_json(folder / layout.CONFIG))
         tokenizer, template = read_tokenizer(folder, source), _chat_template(folder)
         weights = {
             ours: part
-            for file in weight_files(folder)
+            for file in layout.weight_files(folder)
             for theirs, tensor in load_file(folder / file).items()
             for ours, part in family.rename(theirs, tensor)
         }
     except InputError:
         raise
+    except PermissionError as error:
+        raise InputError(f"{name} can't be read: {error}.") from error
     except Exception as error:  # `tokenizers` raises plain Exception
-        raise DamagedFileError(f"A file of {name} is damaged: {error}") from error
-    if config.output_transform and "transform.weight" not in weights:
-        raise InputError(f"{name} has no masked-word output layer, so it can't predict tokens.")
-    if not config.tied_output and "untied_output_bias" in weights:
-        weights["output_bias"] = weights["untied_output_bias"]
+        raise DamagedFileError(f"A file of {name} is damaged: {error}.") from error
+    config = _reconcile(name, config, weights)
     return Model(
         name,
         assemble(config, weights),

@@ -35,6 +35,10 @@ class Tokenizer(ABC):
         """What each unknown token in `text` replaced, in order."""
         return []
 
+    def skipped(self, text: str) -> list[str]:
+        """The characters of `text` that would be dropped for want of any token."""
+        return []
+
     def token(self, id_: int) -> str:
         """One token as a string, with loose bytes written as \\xNN."""
         return self.piece(id_).decode(errors="backslashreplace")
@@ -63,7 +67,7 @@ class ListedTokenizer(Tokenizer):
 
     def split(self, text: str) -> list[str]:
         pieces: list[str] = []
-        for index, part in enumerate(self._special.split(text)):
+        for index, part in enumerate(self._special.split(well_formed(text))):
             pieces += [part] if index % 2 else self.split_plain(part)
         return pieces
 

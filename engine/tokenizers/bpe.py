@@ -8,7 +8,7 @@ from pathlib import Path
 import regex
 import tiktoken
 
-from .base import MASK, Tokenizer
+from .base import MASK, Tokenizer, well_formed
 
 # Text is first cut into contractions, words, numbers, signs and spaces. No merge crosses a cut.
 CHUNK_PATTERN = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
@@ -66,18 +66,21 @@ class BytePairTokenizer(Tokenizer):
 
     def encode(self, text: str) -> list[int]:
         ids: list[int] = []
-        for index, part in enumerate(_LONG_BLANK.split(text)):
+        for index, part in enumerate(_LONG_BLANK.split(well_formed(text))):
             step = 50_000 if index % 2 else max(len(part), 1)
             for start in range(0, len(part), step):
                 ids += self.encoding.encode(part[start : start + step], allowed_special="all")
         return ids
 
     def piece(self, id_: int) -> bytes:
-        return self.encoding.decode_single_token_bytes(id_)
+        try:
+            return self.encoding.decode_single_token_bytes(id_)
+        except KeyError:  # OpenAI's later vocabularies leave gaps before their special tokens
+            return f"<unused {id_}>".encode()
 
     def merge_steps(self, chunk: str) -> list[tuple[list[bytes], int | None]]:
         """The pieces of one word after each merge, with the id that the merge made."""
-        pieces = [bytes([byte]) for byte in chunk.encode()]
+        pieces = [bytes([byte]) for byte in well_formed(chunk).encode()]
         steps: list[tuple[list[bytes], int | None]] = [(pieces, None)]
         ranks = self.encoding._mergeable_ranks
         while known := [

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import regex
 
+from .base import well_formed
 from .bpe import CHUNK_PATTERN, BytePairTokenizer
 
 Pair = tuple[bytes, bytes]
@@ -23,7 +24,7 @@ class Merge:
 def learn_merges(text: str, most: int) -> list[Merge]:
     """Up to `most` merges. It stops early when no pair occurs twice."""
     chunks: Counter[bytes] = Counter()
-    for chunk, count in Counter(regex.findall(CHUNK_PATTERN, text)).items():
+    for chunk, count in Counter(regex.findall(CHUNK_PATTERN, well_formed(text))).items():
         data = chunk.encode()
         for start in range(0, len(data), LONGEST_CHUNK):
             chunks[data[start : start + LONGEST_CHUNK]] += count

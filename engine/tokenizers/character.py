@@ -1,6 +1,6 @@
 """One id per character: a tiny vocabulary, and long sequences."""
 
-from .base import ListedTokenizer
+from .base import ListedTokenizer, well_formed
 
 
 class CharacterTokenizer(ListedTokenizer):
@@ -8,7 +8,7 @@ class CharacterTokenizer(ListedTokenizer):
 
     @classmethod
     def train(cls, text: str, mask: bool = False) -> "CharacterTokenizer":
-        return cls(set(text), mask)
+        return cls(set(well_formed(text)), mask)
 
     @staticmethod
     def split_plain(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import regex
 
-from .base import ListedTokenizer
+from .base import ListedTokenizer, well_formed
 
 _WORD_OR_SIGN = regex.compile(r"\w+(?:'\w+)*|(?=\S)\X")
 _STRAIGHT_QUOTES = str.maketrans("’‘“”", "''\"\"")
@@ -19,7 +19,7 @@ class WordTokenizer(ListedTokenizer):
     @classmethod
     def train(cls, text: str, most: int | None = None, mask: bool = False) -> "WordTokenizer":
         """A vocabulary of the `most` commonest words in `text`."""
-        counts = Counter(cls.split_plain(text))
+        counts = Counter(cls.split_plain(well_formed(text)))
         return cls((word for word, _ in counts.most_common(most)), mask)
 
     @staticmethod

@@ -1,0 +1,91 @@
+"""Small models with random weights, in our own form and in the form `transformers` saves."""
+
+from string import ascii_lowercase
+
+import tokenizers
+import torch
+
+from engine import Config, Model
+from engine.checkpoints.assembly import assemble, skeleton
+from engine.tokenizers import CharacterTokenizer
+
+TEXT = "the cat chased the mouse"
+TOKENIZER = CharacterTokenizer(ascii_lowercase + " ")
+MASKING_TOKENIZER = CharacterTokenizer(ascii_lowercase + " ", mask=True)
+_LEARNED = {"positions": "learned", "scale_embeddings": False}
+DESIGNS = {
+    "paper": {},
+    "encoder": {"causal": False},
+    "translator": {"n_encoder_layers": 2},
+    "pre-norm": _LEARNED | {"norm_position": "pre", "activation": "gelu_tanh"},
+    "segments": _LEARNED
+    | {"causal": False, "n_segments": 2, "embedding_norm": True, "output_transform": True},
+    "rotary": {
+        "positions": "rotary",
+        "scale_embeddings": False,
+        "norm": "rms",
+        "norm_position": "pre",
+        "activation": "silu",
+        "gated": True,
+        "n_kv_heads": 2,
+        "attention_bias": False,
+        "feed_forward_bias": False,
+        "tied_output": False,
+    },
+}
+DECODERS = ["paper", "pre-norm", "rotary"]
+
+
+def random_weights(parameters, seed=0):
+    """Gains and biases are random too: left at 1 and 0, they would hide mistakes."""
+    generator = torch.Generator().manual_seed(seed)
+    weights = {}
+    for name, parameter in parameters:
+        noise = torch.randn(parameter.shape, generator=generator)
+        is_gain = parameter.dim() == 1 and name.endswith(("gamma", "weight"))
+        weights[name] = 1 + 0.2 * noise if is_gain else 0.2 * noise
+    return weights
+
+
+def small_model(design="paper", **changes):
+    settings = {"context": 96, "d_model": 32, "d_ff": 48, "n_layers": 3, "n_heads": 4}
+    settings |= DESIGNS[design] | changes
+    tokenizer = TOKENIZER if settings.get("causal", True) else MASKING_TOKENIZER
+    config = Config(vocab_size=tokenizer.vocab_size, **settings)
+    objective = "translate" if config.n_encoder_layers else "next" if config.causal else "masked"
+    network = assemble(config, random_weights(skeleton(config).named_parameters()))
+    return Model(design, network, tokenizer, objective)
+
+
+def with_weights(model, change):
+    """A copy of `model`, after `change` has edited its weights in place."""
+    weights = {name: tensor.clone() for name, tensor in model.network.state_dict().items()}
+    change(weights)
+    return Model(model.name, assemble(model.config, weights), model.tokenizer, model.objective)
+
+
+def assert_close(ours, expected, tolerance=2e-5):
+    torch.testing.assert_close(ours, expected, atol=tolerance, rtol=tolerance)
+
+
+def save_published(folder, family, dtype=torch.float32, shard="1GB", **changes):
+    """Save a random `transformers` model with a byte tokenizer, and return that model."""
+    import transformers
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    sizes |= {"max_position_embeddings": 48, "vocab_size": 260, "pad_token_id": None}
+    sizes |= {"bos_token_id": None, "eos_token_id": None}
+    sizes |= {} if family == "gpt2" else {"intermediate_size": 56}
+    config = transformers.AutoConfig.for_model(family, **sizes | changes)
+    auto = transformers.AutoModelForCausalLM
+    auto = transformers.AutoModelForMaskedLM if family == "bert" else auto
+    reference = auto.from_config(config, attn_implementation="eager").eval().requires_grad_(False)
+    for name, weight in random_weights(reference.named_parameters()).items():
+        reference.get_parameter(name).copy_(weight.to(dtype))
+    stored = {name: tensor.to(dtype) for name, tensor in reference.state_dict().items()}
+    state = None if dtype == torch.float32 else stored
+    reference.save_pretrained(folder, max_shard_size=shard, state_dict=state)
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    vocabulary = {spelling: id_ for id_, spelling in enumerate(alphabet)}
+    tokenizers.ByteLevelBPETokenizer(vocabulary, []).save(str(folder / "tokenizer.json"))
+    return reference

@@ -1,0 +1,118 @@
+"""What can't be run exactly is refused by name."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+import engine
+from engine import InputError, memory
+from engine.errors import DamagedFileError
+
+
+@pytest.mark.parametrize(
+    ("family", "settings", "message"),
+    [
+        ("gpt2", {"model_type": "t5"}, "type is 't5'"),
+        ("gpt2", {"model_type": ["gpt2"]}, "type is"),
+        ("gpt2", {"scale_attn_by_inverse_layer_idx": True}, "scale_attn_by_inverse_layer_idx"),
+        ("gpt2", {"scale_attn_weights": False}, "scale_attn_weights"),
+        ("gpt2", {"add_cross_attention": True}, "add_cross_attention"),
+        ("gpt2", {"activation_function": "mish"}, "mish"),
+        ("gpt2", {"auto_map": {"AutoModel": "theirs.Model"}}, "auto_map"),
+        ("gpt2", {"pruned_heads": {"0": [1]}}, "pruned_heads"),
+        ("gpt2", {"n_layer": 3}, "blocks.2.* is missing"),
+        ("gpt2", {"n_layer": 1}, "more layers than the 1"),
+        ("gpt2", {"n_embd": 64}, "don't match the settings"),
+        ("gpt2", {"n_layer": 10**9}, "absurd"),
+        ("gpt2", {"n_layer": "two"}, "bad value.*n_layers"),
+        ("gpt2", {"n_layer": 2.5}, "bad value.*n_layers"),
+        ("gpt2", {"n_head": None}, "bad value"),
+        ("gpt2", {"n_head": 0}, "n_heads must be a positive"),
+        ("bert", {"position_embedding_type": "relative_key"}, "relative_key"),
+        ("bert", {"is_decoder": True}, "is_decoder"),
+        ("llama", {"rope_scaling": {"rope_type": "llama3"}}, "rope scaling = 'llama3'"),
+        ("llama", {"rope_scaling": {"type": "linear", "factor": 2}}, "rope scaling = 'linear'"),
+        ("llama", {"rope_parameters": {"rope_type": "yarn"}}, "rope scaling = 'yarn'"),
+        ("llama", {"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
+        ("llama", {"quantization_config": {"bits": 4}}, "quantization_config"),
+    ],
+)
+def test_an_unsupported_setting(family, settings, message, published):
+    with pytest.raises(InputError, match=message):
+        engine.load(published(family, **settings))
+
+
+def test_pickled_weights_are_not_opened(published):
+    folder = published()
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(InputError, match=r"no model.safetensors.*never pickles"):
+        engine.load(folder)
+    with pytest.raises(InputError, match="not a safetensors file"):
+        engine.load(folder / "pytorch_model.bin")
+
+
+def test_an_encoder_with_no_output_layer(published):
+    path = published("bert") / "model.safetensors"
+    save_file({n: t.clone() for n, t in load_file(path).items() if "cls." not in n}, path)
+    with pytest.raises(InputError, match="no masked-word output layer"):
+        engine.load(path.parent)
+
+
+@pytest.mark.parametrize("file", ["config.json", "tokenizer.json", "model.safetensors"])
+def test_a_damaged_then_missing_file(file, published):
+    path = published() / file
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(DamagedFileError, match="damaged"):
+        engine.load(path.parent)
+    path.unlink()
+    with pytest.raises(InputError, match=f"has no.* {file}"):
+        engine.load(path.parent)
+
+
+def test_a_stored_output_matrix_is_not_ignored(published):
+    """`transformers` unties the two matrices when the file holds different ones."""
+    path = published() / "model.safetensors"
+    weights = {name: tensor.clone() for name, tensor in load_file(path).items()}
+    save_file(weights | {"lm_head.weight": -weights["transformer.wte.weight"]}, path)
+    network = engine.load(path.parent).network
+    assert torch.equal(network.output_rows, -network.embedding.table)
+
+
+@pytest.mark.parametrize(
+    "name", ["", "gpt-9", "a/b/c", "../nowhere", "a\0b", "x" * 5000, "a/b.safetensors", Path("a/b")]
+)
+def test_an_unknown_name_is_refused_without_asking_the_hub(name):
+    with pytest.raises(InputError, match="There is no"):
+        engine.load(name)
+
+
+def test_an_unknown_device():
+    with pytest.raises(InputError, match="no device 'abacus'"):
+        engine.load("tiny", "abacus")
+
+
+def test_the_containers_memory_limit_counts(published, tmp_path, monkeypatch):
+    limit, folder = tmp_path / "memory.max", published()
+    monkeypatch.setattr(memory, "CONTAINER_LIMITS", (limit,))
+    limit.write_text("100000\n")
+    with pytest.raises(InputError, match=r"needs about 0\.1 MB of memory"):
+        engine.load(folder)
+    limit.write_text("max\n")
+    assert engine.load(folder).config.n_layers == 2
+
+
+def test_running_a_model_imports_nothing_heavy(published):
+    script = (
+        "import sys, engine\n"
+        f"for name in ('tiny', {str(published('llama'))!r}):\n"
+        "    model = engine.load(name)\n"
+        "    model.trace('the cat').attention(0), list(model.generate('the cat', 2))\n"
+        "print(*{'torch._dynamo', 'sympy', 'transformers', 'streamlit'} & set(sys.modules))"
+    )
+    root = Path(engine.__file__).parents[1]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True) == "\n"

@@ -23,6 +23,13 @@ def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return result
 
 
+def _weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:
+    """gradientᵀ x. oneDNN copies its transposed first operand, so the narrower one goes first."""
+    if gradient.size(1) <= x.size(1):
+        return _product(gradient.T, x.T)
+    return _product(x.T, gradient.T).T
+
+
 class _DifferentiableProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -36,7 +43,7 @@ class _DifferentiableProduct(torch.autograd.Function):
         for_x, for_weight, for_bias = ctx.needs_input_grad
         return (
             _product(gradients[0], weight.T) if for_x else None,
-            _product(rows.T, x.flatten(0, -2).T) if for_weight else None,
+            _weight_gradient(rows, x.flatten(0, -2)) if for_weight else None,
             rows.sum(dim=0) if for_bias else None,
         )
 

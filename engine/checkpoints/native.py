@@ -11,6 +11,7 @@ import safetensors.torch
 from ..edits import checked
 from ..errors import InputError
 from ..language_model import Model, Objective
+from ..memory import require_memory
 from ..model import Config
 from ..tokenizers import BytePairTokenizer, CharacterTokenizer, Tokenizer, WordTokenizer
 from ..tokenizers.base import ListedTokenizer
@@ -92,6 +93,14 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     except OSError as error:
         partial.unlink(missing_ok=True)
         raise InputError(f"{path} can't be written: {error.strerror}.") from error
+
+
+def read(path: Path) -> Model:
+    try:
+        require_memory(2 * path.stat().st_size, str(path))
+        return from_bytes(path.read_bytes(), path.name)
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}.") from error
 
 
 def from_bytes(data: bytes, name: str) -> Model:

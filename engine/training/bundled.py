@@ -11,22 +11,32 @@ from ..checkpoints.catalogue import BUNDLED_FOLDER
 from . import corpora
 from .datasets import Dataset
 from .loop import Trainer
-from .recipes import FAST, Recipe
+from .recipes import Recipe
 
 SEED = 0
 # The 2017 block, trained with the faster optimiser.
-PAPER_BLOCK = replace(
-    FAST,
+# Every setting is stated, so that tuning the other recipes never changes these models.
+PAPER_BLOCK = Recipe(
+    d_model=64,
+    n_layers=4,
+    n_heads=4,
     positions="sinusoidal",
     norm_position="post",
+    activation="relu",
     tied_output=True,
     bias=True,
-    n_layers=4,
+    zero_outputs=True,
     batch_tokens=2048,
+    optimiser="muon",
     learning_rate=0.008,
-    betas=(0.9, 0.98),
-    weight_decay=0.1,
+    adam_share=1.0,
     warm_up=50,
+    decay="linear",
+    betas=(0.9, 0.98),
+    eps=1e-8,
+    weight_decay=0.1,
+    dropout=0.0,
+    label_smoothing=0.0,
 )
 BUILDS: dict[str, tuple[Callable[[], Dataset], Recipe]] = {
     "tiny": (lambda: corpora.from_world(count=300_000), replace(PAPER_BLOCK, steps=4000)),

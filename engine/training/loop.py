@@ -25,6 +25,7 @@ from .optimisers import Optimiser
 from .recipes import Recipe
 
 CPU = torch.device("cpu")
+LARGEST_SEED = 2**32 - 1  # torch's CPU generator ignores higher bits
 EXPLODED = 20  # times the loss of blind guessing
 
 
@@ -66,6 +67,8 @@ class Trainer:
         device: torch.device = CPU,
         start: Model | None = None,
     ) -> None:
+        if not 0 <= seed <= LARGEST_SEED:
+            raise InputError(f"The seed must be from 0 to {LARGEST_SEED:,}, not {seed}.")
         self.data, self.recipe, self.device = data, recipe, device
         config = start.config if start else recipe.config(data)
         self.without = start.without if start else checked(recipe.without, config)
@@ -74,14 +77,28 @@ class Trainer:
         network = (
             _copy(start.network) if start else untrained(config, seeded(seed), recipe.zero_outputs)
         )
-        self.network = network.to(device)
-        self.optimiser = Optimiser(self.network, recipe)
         self.earlier_steps, self.steps, self.seconds = start.steps if start else 0, 0, 0.0
+        with self._watching_memory():
+            self.network = network.to(device)
+            self.optimiser = Optimiser(self.network, recipe)
         # Batches have a generator to themselves, so paired runs see the same ones.
         self._batches = seeded(seed + 1 + self.earlier_steps)
         self._dropout = torch.Generator("cpu" if device.type == "meta" else device)
         self._dropout.manual_seed(seed + 2)
         self.last_batch: Batch | None = None
+        self._loss_limit = EXPLODED * data.uniform_loss
+
+    @contextlib.contextmanager
+    def _watching_memory(self) -> Iterator[None]:
+        try:
+            yield
+        except (RuntimeError, MemoryError) as error:
+            if not ran_out_of_memory(error):
+                raise
+            raise TrainingStoppedError(
+                f"The {self.device.type} device ran out of memory at step {self.steps + 1}. "
+                "Try a smaller model, batch or context."
+            ) from error
 
     def logits(self, batch: Batch, probe: Probe) -> Tensor:
         mixed = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
@@ -112,27 +129,23 @@ class Trainer:
         """Learn from a fresh batch. Returns its loss and the learning rate."""
         began, rate = time.perf_counter(), self.recipe.rate(self.steps + 1, done)
         batch = self.data.batch(self.recipe.rows(self.data), self._batches)
-        try:
+        with self._watching_memory():
             self.last_batch, self.last_losses = batch, self.learn(batch, rate)
-        except (RuntimeError, MemoryError) as error:
-            if not ran_out_of_memory(error):
-                raise
-            raise TrainingStoppedError(
-                f"The {self.device.type} device ran out of memory at step {self.steps + 1}. "
-                "Try a smaller model or context."
-            ) from error
         loss = float(self.last_losses.sum()) / int((batch.targets != IGNORED).sum())
         self.steps += 1
         self.seconds += time.perf_counter() - began
-        if self.steps == 1:
-            self._loss_limit = max(EXPLODED * self.data.uniform_loss, 3 * loss)
+        if self.steps == 1:  # a model without norms can start far worse than guessing
+            self._loss_limit = max(self._loss_limit, 3 * loss)
+        self.require_sound(loss)
+        return loss, rate
+
+    def require_sound(self, loss: float) -> None:
         if not math.isfinite(loss) or loss > self._loss_limit:
             what = f"exploded to {loss:.3g}" if math.isfinite(loss) else "stopped being a number"
             raise TrainingStoppedError(
                 f"The loss {what} at step {self.steps}: the updates were too large for this "
                 "model. Try a lower learning rate."
             )
-        return loss, rate
 
     def run(self, seconds: float | None = None) -> Iterator[Progress]:
         """Train for the recipe's steps, or for `seconds`, reporting after each step."""
@@ -150,8 +163,9 @@ class Trainer:
         held_out = self.data.held_out if whole else self.data.quick_held_out
         probe, total, right = Probe(self.without), 0.0, 0
         for part in in_parts(held_out, self.data.tokenizer.vocab_size):
-            batch = part.to(self.device)
-            logits, targets = self.logits(batch, probe), batch.targets
+            with self._watching_memory():
+                batch = part.to(self.device)
+                logits, targets = self.logits(batch, probe), batch.targets
             total += float(
                 F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="sum")
             )
@@ -182,7 +196,8 @@ class Trainer:
         weights = {key: weight.to("cpu", copy=True) for key, weight in state.items()}
         if not all(weight.isfinite().all() for weight in weights.values()):
             raise TrainingStoppedError(
-                f"The weights stopped being numbers at step {self.steps}. Try a lower learning rate."
+                f"The weights stopped being numbers at step {self.steps}. "
+                "Try a lower learning rate."
             )
         return Model(
             name,

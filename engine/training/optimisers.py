@@ -83,7 +83,7 @@ class Optimiser:
             amsgrad=False,
             beta1=recipe.betas[0],
             beta2=recipe.betas[1],
-            lr=rate,
+            lr=rate * (recipe.adam_share if recipe.optimiser == "muon" else 1.0),
             weight_decay=0.0,
             eps=recipe.eps,
             maximize=False,

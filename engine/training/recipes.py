@@ -5,10 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..edits import Edit
+from ..errors import InputError
 from ..model.config import Activation, Config, Positions
 from .datasets import Dataset
 
 Optimiser = Literal["muon", "adam", "sgd"]
+MUST_BE_POSITIVE = {
+    "d_model": "width",
+    "n_layers": "number of layers",
+    "n_heads": "number of heads",
+    "steps": "number of steps",
+    "batch_tokens": "batch size",
+    "learning_rate": "learning rate",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,14 +36,20 @@ class Recipe:
     steps: int = 1000
     batch_tokens: int = 1024
     optimiser: Optimiser = "muon"
-    learning_rate: float = 0.02  # at its peak
+    learning_rate: float = 0.05  # at its peak
+    adam_share: float = 0.25  # of that rate, for the tables and vectors that Muon leaves to Adam
     warm_up: int = 0  # steps
     decay: Literal["linear", "inverse_sqrt", "none"] = "linear"
     betas: tuple[float, float] = (0.8, 0.95)
     eps: float = 1e-8
-    weight_decay: float = 0.02
+    weight_decay: float = 0.1
     dropout: float = 0.0
     label_smoothing: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name, label in MUST_BE_POSITIVE.items():
+            if not 0 < (value := getattr(self, name)) < math.inf:
+                raise InputError(f"The {label} must be a positive number, not {value}.")
 
     def config(self, data: Dataset) -> Config:
         return Config(

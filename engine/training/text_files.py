@@ -1,6 +1,7 @@
 """Turning a file that someone saved into text."""
 
 import unicodedata
+from pathlib import Path
 
 import charset_normalizer
 
@@ -36,3 +37,12 @@ def decode_text(data: bytes, name: str, most: int = MOST_BYTES) -> str:
     if not text.strip():
         raise InputError(f"{name} is empty.")
     return tidy(text)
+
+
+def read_text(path: Path) -> str:
+    try:
+        check_size(path.stat().st_size, str(path))
+        with path.open("rb") as file:
+            return decode_text(file.read(MOST_BYTES + 1), str(path))  # a pipe states no size
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}.") from error

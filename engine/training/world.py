@@ -25,24 +25,180 @@ class Land(NamedTuple):
 
 LANDS = [
     Land(*row.split())
-    for row in ["italy italian rome pizza", " india indian delhi curry", " japan japanese tokyo sushi", "\n    america american chicago burger", " mexico mexican puebla taco", " france french paris croissant", "\n    spain spanish madrid paella", " germany german berlin pretzel", " greece greek athens moussaka", "\n    china chinese beijing dumpling", " korea korean seoul kimchi", " vietnam vietnamese hanoi pho", "\n    turkey turkish istanbul kebab", " hungary hungarian budapest goulash", " peru peruvian lima ceviche", "\n    morocco moroccan rabat couscous", " canada canadian montreal poutine", " egypt egyptian cairo falafel", "\n    belgium belgian brussels waffle", " ukraine ukrainian kyiv borscht"]
+    for row in [
+        "italy italian rome pizza",
+        " india indian delhi curry",
+        " japan japanese tokyo sushi",
+        "\n    america american chicago burger",
+        " mexico mexican puebla taco",
+        " france french paris croissant",
+        "\n    spain spanish madrid paella",
+        " germany german berlin pretzel",
+        " greece greek athens moussaka",
+        "\n    china chinese beijing dumpling",
+        " korea korean seoul kimchi",
+        " vietnam vietnamese hanoi pho",
+        "\n    turkey turkish istanbul kebab",
+        " hungary hungarian budapest goulash",
+        " peru peruvian lima ceviche",
+        "\n    morocco moroccan rabat couscous",
+        " canada canadian montreal poutine",
+        " egypt egyptian cairo falafel",
+        "\n    belgium belgian brussels waffle",
+        " ukraine ukrainian kyiv borscht",
+    ]
 ]
 ANIMALS = dict(
     pair.split(":")
-    for pair in ["cat:purred", "mouse:squeaked", "dog:barked", "fox:yelped", "wolf:howled", "lion:roared", "bear:growled", "owl:hooted", "duck:quacked", "hen:clucked", "goat:bleated", "pig:grunted", "horse:neighed", "cow:mooed", "frog:croaked", "snake:hissed", "bird:sang", "rabbit:thumped", "bee:buzzed", "monkey:chattered"]
+    for pair in [
+        "cat:purred",
+        "mouse:squeaked",
+        "dog:barked",
+        "fox:yelped",
+        "wolf:howled",
+        "lion:roared",
+        "bear:growled",
+        "owl:hooted",
+        "duck:quacked",
+        "hen:clucked",
+        "goat:bleated",
+        "pig:grunted",
+        "horse:neighed",
+        "cow:mooed",
+        "frog:croaked",
+        "snake:hissed",
+        "bird:sang",
+        "rabbit:thumped",
+        "bee:buzzed",
+        "monkey:chattered",
+    ]
 )
-WOMEN = ["mary", "anna", "priya", "sofia", "mei", "fatima", "emma", "nina", "zoe", "lucy", "aisha", "clara", "rosa", "hana"]
-MEN = ["john", "ben", "raj", "omar", "ken", "luis", "tom", "ivan", "sam", "leo", "hugo", "ali", "noah", "max"]
-JOBS = ["teacher", "doctor", "farmer", "student", "baker", "painter", "driver", "singer", "nurse", "pilot", "writer", "sailor"]
-VERBS = ["walk", "sing", "read", "work", "sleep", "laugh", "wait", "talk", "dance", "paint", "smile", "listen", "swim", "write"]
-THINGS = ["drink", "book", "letter", "ball", "key", "gift", "coin", "flower", "map", "pen", "hat", "cup", "ticket", "photo", "lamp", "bag"]
-PLACES = ["store", "park", "market", "school", "station", "library", "garden", "beach", "river", "farm", "museum", "bank"]
+WOMEN = [
+    "mary",
+    "anna",
+    "priya",
+    "sofia",
+    "mei",
+    "fatima",
+    "emma",
+    "nina",
+    "zoe",
+    "lucy",
+    "aisha",
+    "clara",
+    "rosa",
+    "hana",
+]
+MEN = [
+    "john",
+    "ben",
+    "raj",
+    "omar",
+    "ken",
+    "luis",
+    "tom",
+    "ivan",
+    "sam",
+    "leo",
+    "hugo",
+    "ali",
+    "noah",
+    "max",
+]
+JOBS = [
+    "teacher",
+    "doctor",
+    "farmer",
+    "student",
+    "baker",
+    "painter",
+    "driver",
+    "singer",
+    "nurse",
+    "pilot",
+    "writer",
+    "sailor",
+]
+VERBS = [
+    "walk",
+    "sing",
+    "read",
+    "work",
+    "sleep",
+    "laugh",
+    "wait",
+    "talk",
+    "dance",
+    "paint",
+    "smile",
+    "listen",
+    "swim",
+    "write",
+]
+THINGS = [
+    "drink",
+    "book",
+    "letter",
+    "ball",
+    "key",
+    "gift",
+    "coin",
+    "flower",
+    "map",
+    "pen",
+    "hat",
+    "cup",
+    "ticket",
+    "photo",
+    "lamp",
+    "bag",
+]
+PLACES = [
+    "store",
+    "park",
+    "market",
+    "school",
+    "station",
+    "library",
+    "garden",
+    "beach",
+    "river",
+    "farm",
+    "museum",
+    "bank",
+]
 SEATS = ["mat", "chair", "roof", "wall", "bed", "grass", "table", "bench", "floor", "fence"]
-LOOKS = ["big", "small", "old", "young", "quick", "slow", "lazy", "brave", "shy", "clever", "sleepy", "noisy", "little", "wild"]
+LOOKS = [
+    "big",
+    "small",
+    "old",
+    "young",
+    "quick",
+    "slow",
+    "lazy",
+    "brave",
+    "shy",
+    "clever",
+    "sleepy",
+    "noisy",
+    "little",
+    "wild",
+]
 COLORS = ["red", "blue", "green", "yellow", "black", "white", "brown", "pink", "purple", "grey"]
 SPORTS = ["cricket", "football", "tennis", "hockey", "rugby", "chess", "boxing", "volleyball"]
 BURNS = ["candle", "fire", "stove", "lantern", "torch", "oven"]
-PAIRED = ["colors", "shapes", "socks", "patterns", "pictures", "cards", "shoes", "pieces", "curtains", "numbers"]
+PAIRED = [
+    "colors",
+    "shapes",
+    "socks",
+    "patterns",
+    "pictures",
+    "cards",
+    "shoes",
+    "pieces",
+    "curtains",
+    "numbers",
+]
 TEXTS = ["book", "poem", "story", "letter", "lesson", "chapter", "page", "sentence"]
 TASTES = ["tasty", "hot", "fresh", "spicy", "delicious", "warm", "cheap", "salty"]
 TIMES = ["today", "yesterday", "tonight", "again", "later", "early"]

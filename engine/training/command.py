@@ -1,0 +1,158 @@
+"""Train a Transformer on a text file, holding out its last tenth, and save it."""
+
+import argparse
+import contextlib
+import json
+import math
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+from tqdm import tqdm
+
+from ..checkpoints import native
+from ..errors import InputError
+from ..language_model import Model
+from . import corpora
+from .datasets import Dataset
+from .devices import choose_device
+from .loop import Trainer, TrainingStoppedError
+from .recipes import RECIPES, Recipe, customised
+from .text_files import read_text
+
+SECONDS_BETWEEN_SNAPSHOTS = 2.0
+FIXED_BY_CHECKPOINT = ("tokens", "context", "width", "layers", "heads")
+DIVERGED, INTERRUPTED = 1, 130  # exit codes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a plain text file")
+    add("--out", type=Path, required=True, metavar="MODEL.safetensors", help="where to save it")
+    add("--recipe", choices=RECIPES, default="fast", help="default: fast")
+    add("--tokens", choices=get_args(corpora.Tokens), help="default: char")
+    add("--context", type=int, metavar="N", help="tokens read at once (default: 64)")
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument("--steps", type=int, metavar="N", help="default: the recipe's")
+    length.add_argument("--seconds", type=float, metavar="S", help="train for this long")
+    add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda, cuda:N or mps")
+    add("--seed", type=int, default=0, metavar="K", help="default: 0")
+    add("--resume", type=Path, metavar="CHECKPOINT", help="go on training this model")
+    add = parser.add_argument_group("changes to the recipe").add_argument
+    add("--width", type=int, metavar="N", help="numbers per token")
+    add("--layers", type=int, metavar="N", help="blocks")
+    add("--heads", type=int, metavar="N", help="attention heads in each block")
+    add("--batch-tokens", type=int, metavar="N", help="tokens read in each step")
+    add("--learning-rate", type=float, metavar="R", help="at its peak")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.seconds is not None and not 0 < args.seconds < math.inf:
+        raise InputError(f"--seconds must be a positive number, not {args.seconds:g}.")
+    recipe, device = _recipe(args), choose_device(args.device)
+    text = read_text(args.file)
+    _require_writable(args.out, args.file)
+    start = _checkpoint(args) if args.resume else None
+    trainer = Trainer(_data(text, args, start), recipe, args.seed, device, start)
+    with _interruption() as interrupted:
+        model, code = _train(trainer, args.seconds, interrupted)
+        native.save(model, args.out)
+    print(f"Saved {args.out} after {model.steps:,} steps.", file=sys.stderr)
+    if code == DIVERGED:
+        loss = Trainer(trainer.data, recipe, start=model).score(whole=True).loss
+    else:
+        loss = trainer.score(whole=True).loss
+    report = {
+        "steps": model.steps - trainer.earlier_steps,
+        "train_seconds": round(trainer.seconds, 3),
+        "val_loss": round(loss, 4),
+    }
+    print(json.dumps(report))
+    return code
+
+
+def _recipe(args: argparse.Namespace) -> Recipe:
+    changes = {
+        "steps": args.steps,
+        "d_model": args.width,
+        "n_layers": args.layers,
+        "n_heads": args.heads,
+        "batch_tokens": args.batch_tokens,
+        "learning_rate": args.learning_rate,
+    }
+    given = {name: value for name, value in changes.items() if value is not None}
+    return customised(RECIPES[args.recipe], **given)
+
+
+def _require_writable(out: Path, text_file: Path) -> None:
+    try:
+        if out.is_dir():
+            raise InputError(f"{out} is a folder. Name a file, as in {out / 'model.safetensors'}.")
+        if out.exists() and out.samefile(text_file):
+            raise InputError(f"Saving to {out} would overwrite the text. Choose another name.")
+        if out.exists() and not out.is_file():
+            raise InputError(f"{out} is not an ordinary file. Choose another name.")
+        tempfile.TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise InputError(f"{out} can't be written: {error.strerror}.") from error
+
+
+def _checkpoint(args: argparse.Namespace) -> Model:
+    for option in FIXED_BY_CHECKPOINT:
+        if getattr(args, option) is not None:
+            raise InputError(f"--{option} can't be used with --resume: the checkpoint fixes it.")
+    model = native.read(args.resume)
+    if model.objective == "translate":
+        raise InputError(f"{args.resume} is a translator, which can't learn from running text.")
+    return model
+
+
+def _data(text: str, args: argparse.Namespace, start: Model | None) -> Dataset:
+    if start is None:
+        context = 64 if args.context is None else args.context
+        return corpora.from_text(text, args.tokens or "char", context)
+    data = corpora.from_text(text, start.tokenizer, start.config.context, start.objective)
+    if unknown := int((data.train_ids == start.tokenizer.roles.get("unk", -1)).sum()):
+        print(f"{unknown:,} tokens are new to this model and are read as UNK.", file=sys.stderr)
+    return data
+
+
+@contextlib.contextmanager
+def _interruption() -> Iterator[threading.Event]:
+    """Ctrl-C only raises a flag, so that neither an update nor the save is cut in half."""
+    flag = threading.Event()
+    previous = signal.signal(signal.SIGINT, lambda *_: flag.set())
+    try:
+        yield flag
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _train(
+    trainer: Trainer, seconds: float | None, interrupted: threading.Event
+) -> tuple[Model, int]:
+    """The model to save, and the exit code."""
+    good, checked_at = trainer.snapshot(), 0.0
+    worst_good_loss = max(trainer.score().loss, 2 * trainer.data.uniform_loss)
+    title = f"{good.n_parameters:,} parameters on {trainer.device}"
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    try:
+        with tqdm(desc=title, total=1.0, bar_format=layout) as bar:
+            for progress in trainer.run(seconds):
+                bar.set_postfix_str(f"step {progress.step}, loss {progress.loss:.3f}", False)
+                bar.update(progress.done - bar.n)
+                if interrupted.is_set():
+                    break
+                if progress.seconds - checked_at >= SECONDS_BETWEEN_SNAPSHOTS:
+                    checked_at = progress.seconds
+                    if trainer.score().loss <= worst_good_loss:
+                        good = trainer.snapshot()
+        trainer.require_sound(trainer.score().loss)  # no step has tried the last update
+        return trainer.snapshot(), INTERRUPTED if interrupted.is_set() else 0
+    except TrainingStoppedError as error:
+        print(f"{error} Keeping the last good snapshot.", file=sys.stderr)
+        return good, DIVERGED

@@ -33,6 +33,7 @@ class MockHub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.fault, self.bytes_per_second = fault, bytes_per_second
         self.folders = {}  # hub id to folder
+        self.is_mirror = False  # a mirror's 404 doesn't say what is missing
         self.requests = []  # (method, file name)
         self.closing = threading.Event()
 
@@ -95,7 +96,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply(404, {"X-Error-Code": "RepoNotFound"})
         path, headers = found[0] / asked[3], {"X-Repo-Commit": found[1]}
         if not path.is_file():
-            return self.reply(404, headers | {"X-Error-Code": "EntryNotFound"})
+            return self.reply(
+                404, {} if hub.is_mirror else headers | {"X-Error-Code": "EntryNotFound"}
+            )
         size, resumed = path.stat().st_size, re.match(r"bytes=(\d+)", self.headers["Range"] or "")
         start = int(resumed[1]) if resumed else 0
         headers |= {"ETag": f'"{_checksum(path)}"', "Content-Length": size - start}

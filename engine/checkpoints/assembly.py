@@ -7,7 +7,6 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..kernels import arrange_for_inference
-from ..memory import require_memory
 from ..model import Config, Transformer
 
 MOST_LAYERS = 256
@@ -33,6 +32,13 @@ def count_parameters(config: Config) -> int:
 
 def assemble(config: Config, weights: Mapping[str, Tensor]) -> Transformer:
     """A frozen float32 network. Tensors already in the right form are used without a copy."""
+    network = fill(config, weights)
+    arrange_for_inference(network)
+    return network
+
+
+def fill(config: Config, weights: Mapping[str, Tensor]) -> Transformer:
+    """The network, with `weights` laid out as they come."""
     network = skeleton(config)
     shapes = {name: parameter.shape for name, parameter in network.named_parameters()}
     for name, shape in shapes.items():
@@ -43,7 +49,5 @@ def assemble(config: Config, weights: Mapping[str, Tensor]) -> Transformer:
                 f"The weights don't match the settings: {name} is {weights[name].dtype} "
                 f"{list(weights[name].shape)}, where floats of shape {list(shape)} are needed."
             )
-    require_memory(4 * sum(shape.numel() for shape in shapes.values()), "This model")
     network.load_state_dict({name: weights[name].float() for name in shapes}, assign=True)
-    arrange_for_inference(network.requires_grad_(False))
-    return network
+    return network.requires_grad_(False)

@@ -4,7 +4,6 @@ import errno
 import hashlib
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -95,9 +94,18 @@ def _prepare_unlisted(source: HubModel, folder: Path, get: Callable[[str], Path]
     config = describe(layout.read_json(folder / layout.CONFIG))[1]
     require_memory(4 * count_parameters(config), source.title)
     for name in (*layout.OPTIONAL, *(name for files in layout.TOKENIZERS for name in files)):
-        with suppress(hub_errors.RemoteEntryNotFoundError):
+        try:
             get(name)
+        except hub_errors.EntryNotFoundError as error:
+            if (answer := _answer(error)) is None or answer.status_code != 404:
+                raise
     layout.tokenizer_files(folder)
+
+
+def _answer(error: BaseException) -> Any:
+    """The hub's response, if it gave one. The client wraps a mirror's in another error."""
+    refusals = (e for e in (error, error.__cause__) if isinstance(e, hub_errors.HfHubHTTPError))
+    return next((refusal.response for refusal in refusals), None)
 
 
 def _cause(error: BaseException) -> str:
@@ -110,14 +118,13 @@ def _cause(error: BaseException) -> str:
         return f"{cache} can't be written to. Set HF_HOME to another folder."
     if isinstance(error, hub_errors.OfflineModeIsEnabled):
         return "HF_HUB_OFFLINE is set, which forbids downloads."
-    if isinstance(error, hub_errors.RemoteEntryNotFoundError):
-        return f"it has no {Path(error.response.url.path).name}. {layout.NO_PICKLES}"
-    if isinstance(error, hub_errors.HfHubHTTPError):
-        status = error.response.status_code
-        if status in (401, 403, 404):
-            return f"the hub has no such public model (HTTP {status})."
-        return f"the hub answered HTTP {status}. Try again in a moment."
-    return "the connection to huggingface.co failed. Check the network and try again."
+    if (answer := _answer(error)) is None:
+        return "the connection to huggingface.co failed. Check the network and try again."
+    if answer.status_code == 404 and isinstance(error, hub_errors.EntryNotFoundError):
+        return f"it has no {Path(answer.url.path).name}. {layout.NO_PICKLES}"
+    if answer.status_code in (401, 403, 404):
+        return f"the hub has no such public model (HTTP {answer.status_code})."
+    return f"the hub answered HTTP {answer.status_code}. Try again in a moment."
 
 
 def _reporting(progress: Progress) -> type:

@@ -1,17 +1,20 @@
 """Reading a folder in the hub's layout. Only text and safetensors are opened: no code runs."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from safetensors.torch import load_file
+from safetensors import safe_open
 from torch import Tensor
 
 from ..errors import DamagedFileError, InputError
+from ..kernels import arrange_for_inference
 from ..language_model import Model
+from ..memory import require_memory
 from ..model import Config
 from ..tokenizers import BytePairTokenizer, Tokenizer
 from . import layout
-from .assembly import assemble
+from .assembly import count_parameters, fill
 from .catalogue import HubModel
 from .families import describe
 from .layout import read_json
@@ -47,6 +50,15 @@ def _chat_template(folder: Path) -> str | None:
     return template if isinstance(template, str) else None
 
 
+def _stored_tensors(folder: Path) -> Iterator[tuple[str, Tensor]]:
+    """Read, not memory-mapped: a mapped file would stay in memory beside its rearranged copy."""
+    for file in layout.weight_files(folder):
+        with safe_open(folder / file, "pt", backend="pread") as stored:
+            for name in stored.offset_keys():
+                tensor = stored.get_tensor(name)
+                yield name, tensor.float() if tensor.is_floating_point() else tensor
+
+
 def _reconcile(name: str, config: Config, weights: dict[str, Tensor]) -> Config:
     """Make sure that no stored weight which affects the output is left unused."""
     if config.output_transform and "transform.weight" not in weights:
@@ -67,11 +79,11 @@ def read(folder: Path, name: str, source: HubModel) -> Model:
             if not (folder / needed).exists():
                 raise InputError(f"{name} has no {needed}. {layout.NO_PICKLES}")
         family, config = describe(read_json(folder / layout.CONFIG))
+        require_memory(4 * count_parameters(config), name)
         tokenizer, template = read_tokenizer(folder, source), _chat_template(folder)
         weights = {
             ours: part
-            for file in layout.weight_files(folder)
-            for theirs, tensor in load_file(folder / file).items()
+            for theirs, tensor in _stored_tensors(folder)
             for ours, part in family.rename(theirs, tensor)
         }
     except InputError:
@@ -80,10 +92,12 @@ def read(folder: Path, name: str, source: HubModel) -> Model:
         raise InputError(f"{name} can't be read: {error}.") from error
     except Exception as error:  # `tokenizers` raises plain Exception
         raise DamagedFileError(f"A file of {name} is damaged: {error}.") from error
-    config = _reconcile(name, config, weights)
+    network = fill(_reconcile(name, config, weights), weights)
+    weights.clear()  # so that each matrix is freed as soon as it is rearranged
+    arrange_for_inference(network)
     return Model(
         name,
-        assemble(config, weights),
+        network,
         tokenizer,
         "next" if config.causal else "masked",
         about=source.about,

@@ -2,6 +2,7 @@
 
 import math
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -18,7 +19,8 @@ def attention_weights(q: Tensor, k: Tensor, visible: Tensor, probe: Probe) -> Te
     if not probe.off("score_scale"):
         scores = scores / math.sqrt(q.size(-1))
     scores = probe("scores", scores)
-    masked = probe("masked", scores.masked_fill(~visible, -math.inf))
+    mask = torch.where(visible, 0.0, -math.inf)  # the softmax turns -∞ into a weight of 0
+    masked = probe("masked", scores + mask)
     return probe("weights", masked.softmax(dim=-1))  # each query's row sums to 1
 
 

@@ -25,6 +25,7 @@ RANDOM = {
     "llama one key head": ("llama", {"num_key_value_heads": 1}),
     "llama wide heads": ("llama", {"head_dim": 12}),
     "llama base": ("llama", {"rope_parameters": {"rope_type": "default", "rope_theta": 50.0}}),
+    "llama float16": ("llama", {"dtype": torch.float16}),
     "llama bfloat16": ("llama", {"dtype": torch.bfloat16, "shard": "20KB"}),
 }
 

@@ -189,7 +189,7 @@ def test_a_full_disk(hub, monkeypatch):
 
 def test_an_unwritable_cache(hub):
     Path(constants.HF_HUB_CACHE).write_text("Permissions don't stop root, but this file does.")
-    with pytest.raises(DownloadError, match="can't be written to. Set HF_HOME"):
+    with pytest.raises(DownloadError, match=r"can't be written to. Set HF_HOME"):
         engine.load(NAME)
 
 
@@ -203,7 +203,14 @@ def test_a_model_that_cannot_run_is_refused_before_its_weights_come(hub, publish
     assert WEIGHTS not in hub.downloaded
 
 
-def test_a_model_with_no_safetensors(hub):
+def test_a_mirror_that_lacks_the_optional_files(hub):
+    hub.is_mirror = True
+    assert_loads_the_served_model(hub)
+
+
+@pytest.mark.parametrize("is_mirror", [False, True])
+def test_a_model_with_no_safetensors(is_mirror, hub):
+    hub.is_mirror = is_mirror
     (hub.folders[NAME] / WEIGHTS).rename(hub.folders[NAME] / "pytorch_model.bin")
     with pytest.raises(DownloadError, match=r"no model.safetensors.*never pickles"):
         engine.load(NAME)

@@ -1,0 +1,147 @@
+"""The engine against `transformers` (float32, eager, attentions and hidden states).
+
+    python -m benchmarks.engine_speed [--repeats N] [MODEL ...]
+
+Both sides run in one process on the same threads, on texts drawn afresh for every run. A traced
+pass of ours includes tokenizing, the next token's logits and every layer's attention weights.
+"""
+
+import argparse
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+import transformers
+
+import engine
+from engine.checkpoints import catalogue, download
+
+from .timing import Row, medians, print_table
+
+PASS_TARGETS = {"gpt2": {8: 2.5, 32: 2.0, 128: 1.5}, "bert": {16: 2.0}, "smollm2": {16: 2.0}}
+NEW_TOKENS = 32
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    ids: torch.Tensor  # (1, tokens)
+
+
+class Contest:
+    """One model, loaded by both sides."""
+
+    def __init__(self, name: str, repeats: int) -> None:
+        source = catalogue.DOWNLOADED[name]
+        self.title, self.repeats = source.title, repeats
+        self.ours = engine.load(name)
+        auto: Any = transformers.AutoModelForCausalLM
+        auto = auto if self.ours.config.causal else transformers.AutoModelForMaskedLM
+        self.theirs = auto.from_pretrained(
+            download.fetch(source), dtype=torch.float32, attn_implementation="eager"
+        ).requires_grad_(False)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Words that are one token each, so that a text has exactly the length wanted."""
+        tokenizer = self.ours.tokenizer
+        words = (f" {tokenizer.token(id_).strip()}" for id_ in range(2000, 12_000))
+        return [w for w in words if w[1:].isalpha() and len(tokenizer.encode(w)) == 1]
+
+    def prompt(self, length: int, start: str = "") -> Prompt:
+        tokenizer = self.ours.tokenizer
+        missing = length - len(tokenizer.framed(tokenizer.encode(start)))
+        text = start + "".join(random.choices(self.words, k=missing))
+        return Prompt(text, torch.tensor([self.ours.encode(text)]))
+
+    def our_pass(self, prompt: Prompt) -> object:
+        trace = self.ours.trace(prompt.text)
+        return trace.next_logits, [trace.attention(layer) for layer in range(trace.n_layers)]
+
+    @torch.inference_mode()
+    def their_pass(self, prompt: Prompt) -> object:
+        return self.theirs(prompt.ids, output_attentions=True, output_hidden_states=True)
+
+    def new_text(self, length: int, target: float) -> Row:
+        times = medians(lambda: self.prompt(length), self.repeats, self.our_pass, self.their_pass)
+        return Row(f"Traced {self.title} pass, {length} tokens", times[0], times[1], target)
+
+    def one_more_word(self) -> Row:
+        def typed() -> Prompt:
+            before = self.prompt(128).text
+            self.ours.trace(before)
+            return self.prompt(129, start=before)
+
+        ours, theirs = medians(typed, self.repeats, self.our_pass, self.their_pass)
+        return Row(f"One word added to 128 tokens, {self.title}", ours, theirs, 10)
+
+    def generation(self) -> Row:
+        def unended() -> Prompt:
+            """A prompt after which neither side stops early."""
+            while len(our_tokens(prompt := self.prompt(8))) < NEW_TOKENS:
+                pass
+            return prompt
+
+        def our_tokens(prompt: Prompt) -> list[str]:
+            return list(self.ours.generate(prompt.text, NEW_TOKENS, temperature=0))
+
+        def their_tokens(prompt: Prompt) -> object:
+            return self.theirs.generate(
+                prompt.ids,
+                attention_mask=torch.ones_like(prompt.ids),
+                max_new_tokens=NEW_TOKENS,
+                do_sample=False,
+            )
+
+        ours, theirs = medians(unended, max(self.repeats // 3, 1), our_tokens, their_tokens)
+        return Row(f"Generating {NEW_TOKENS} tokens, {self.title}", ours, theirs, 2)
+
+    def head_ranking(self) -> Row:
+        from engine.analysis.head_ranking import rank_heads
+
+        count = self.ours.config.n_layers * self.ours.config.n_heads
+
+        def our_ranking(prompt: Prompt) -> object:
+            trace = self.ours.trace(prompt.text)
+            return list(rank_heads(trace, trace.predicts_at))
+
+        def their_passes(prompt: Prompt) -> None:
+            for _ in range(count):  # silencing a head would only add to each pass
+                self.their_pass(prompt)
+
+        repeats = max(self.repeats // 5, 1)
+        ours, theirs = medians(lambda: self.prompt(16), repeats, our_ranking, their_passes)
+        return Row(f"Ranking {count} heads, 16 tokens, {self.title}", ours, theirs, 5)
+
+
+def measure(names: Sequence[str], repeats: int) -> Iterator[Row]:
+    for name in names:
+        contest = Contest(name, repeats)
+        for length, target in PASS_TARGETS[name].items():
+            yield contest.new_text(length, target)
+        if contest.ours.config.causal:
+            yield contest.generation()
+        if name == "gpt2":
+            yield contest.one_more_word()
+            yield contest.head_ranking()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description="Time the engine against transformers.")
+    parser.add_argument("models", nargs="*", metavar="MODEL", help=", ".join(PASS_TARGETS))
+    parser.add_argument("--repeats", type=int, default=15)
+    args = parser.parse_args(argv)
+    if args.repeats < 1 or not set(args.models) <= set(PASS_TARGETS):
+        parser.error(f"use 1 or more repeats, and models from {', '.join(PASS_TARGETS)}")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    print(f"Engine against transformers, on {torch.get_num_threads()} threads\n")
+    print_table(measure(args.models or list(PASS_TARGETS), args.repeats))
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,181 @@
+"""The package installs as one folder and one command, and runs away from the checkout."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import sysconfig
+import tarfile
+import time
+import tomllib
+import venv
+import zipfile
+from contextlib import contextmanager
+from email import message_from_bytes
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import psutil
+import pytest
+from packaging.requirements import Requirement
+
+ROOT = Path(__file__).parents[2]
+# Takes the place of the app, to report what a page would find.
+REPORTING_APP = """
+import json, pathlib, sys, time
+import streamlit as st
+
+for _ in range(600):
+    if "engine" not in sys.modules:
+        time.sleep(0.1)
+imported_ahead = "engine" in sys.modules
+import engine
+
+options = {name: st.get_option(name) for name in json.loads(pathlib.Path("ask.json").read_text())}
+report = {"ahead": imported_ahead, "modules": list(sys.modules), "options": options}
+pathlib.Path("report.json").write_text(json.dumps(report))
+"""
+
+
+def run(*command, cwd, **options):
+    done = subprocess.run(command, cwd=cwd, text=True, capture_output=True, timeout=300, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+class Installation:
+    """A new virtual environment that borrows this one's dependencies."""
+
+    def __init__(self, folder, requirement):
+        venv.create(folder / "venv", symlinks=os.name != "nt")
+        paths = sysconfig.get_paths("venv", {"base": folder / "venv", "platbase": folder / "venv"})
+        self.scripts, self.packages = Path(paths["scripts"]), Path(paths["purelib"])
+        (self.packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        self.home = folder / "home"
+        self.home.mkdir()
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("STREAMLIT", "PYTHONP"))
+        }
+        self.env = inherited | {"HOME": str(self.home), "HF_HOME": str(self.home)}
+        self.env["HF_HUB_OFFLINE"] = "1"
+        flags = ["--no-deps", "--no-index", "--no-build-isolation"]
+        self.run("python", "-m", "pip", "install", *flags, requirement)
+
+    def run(self, program, *arguments):
+        return run(self.scripts / program, *arguments, cwd=self.home, env=self.env)
+
+    @contextmanager
+    def serving(self):
+        """The server's process, once it has run the app's first page without an exception."""
+        with socket.socket() as spare:
+            spare.bind(("127.0.0.1", 0))
+            port = spare.getsockname()[1]
+        command = [self.scripts / "glassformer", "--server.port", str(port)]
+        command += ["--server.headless", "true", "--server.scriptHealthCheckEnabled", "true"]
+        server = psutil.Popen(command, cwd=self.home, env=self.env, stdin=subprocess.DEVNULL)
+        try:
+            for _ in range(600):
+                with socket.socket() as probe:
+                    if server.poll() is not None or not probe.connect_ex(("127.0.0.1", port)):
+                        break
+                time.sleep(0.1)
+            check = f"http://127.0.0.1:{port}/_stcore/script-health-check"
+            with build_opener(ProxyHandler({})).open(check, timeout=120) as answer:
+                assert answer.read() == b"ok"
+            yield server
+        finally:
+            server.kill()
+            server.wait()
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """The source archive, and the wheel that is made from it."""
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, cwd=ROOT)
+    return next(folder.glob("*.tar.gz")), next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def installed(built, tmp_path_factory):
+    return Installation(tmp_path_factory.mktemp("wheel"), built[1])
+
+
+@pytest.fixture(scope="module")
+def installed_from_git(built, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("git")
+    with tarfile.open(built[0]) as archive:
+        archive.extractall(folder, filter="data")
+    (source,) = folder.iterdir()
+    (source / "PKG-INFO").unlink()
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Snapshot"]):
+        run("git", *author, *step, cwd=source)
+    return Installation(folder, f"git+{source.as_uri()}")
+
+
+def test_the_wheel_holds_the_app_and_nothing_else(built):
+    with zipfile.ZipFile(built[1]) as wheel:
+        held = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    files = [
+        path for top in ("engine", "ui", "pages", "assets") for path in (ROOT / top).rglob("*")
+    ]
+    files += [ROOT / "app.py", ROOT / "launch.py", ROOT / ".streamlit" / "config.toml"]
+    wanted = [path for path in files if path.is_file() and "__pycache__" not in path.parts]
+    assert held == {f"glassformer/{path.relative_to(ROOT).as_posix()}" for path in wanted}
+
+
+def test_the_wheel_asks_for_what_the_requirements_file_lists(installed):
+    (metadata,) = installed.packages.glob("glassformer-*.dist-info/METADATA")
+    asked = list(
+        map(Requirement, message_from_bytes(metadata.read_bytes()).get_all("Requires-Dist"))
+    )
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    assert {r for r in asked if not r.marker} == {Requirement(x) for x in lines if x[:1].isalpha()}
+    assert [r.name for r in asked if r.marker and r.marker.evaluate({"extra": "openai"})] == [
+        "openai"
+    ]
+
+
+def test_one_package_and_one_command_are_installed(installed):
+    folders = {path.name.split("-")[0] for path in installed.packages.iterdir()}
+    assert folders == {"glassformer", "borrowed.pth"}
+    added = [p.stem for p in installed.scripts.iterdir() if "python" not in p.name]
+    assert [name for name in added if not name.lower().endswith("activate")] == ["glassformer"]
+
+
+@pytest.mark.parametrize("how", ["installed", "installed_from_git"])
+def test_the_engine_and_the_command_work_outside_the_checkout(how, request):
+    installation = request.getfixturevalue(how)
+    script = "from glassformer import engine; print(engine.load('tiny').trace('The cat').tokens)"
+    assert "'the', 'cat'" in installation.run("python", "-c", script)
+    assert "tiny-encoder is ready" in installation.run("glassformer", "fetch", "tiny-encoder")
+
+
+def test_the_app_runs_and_listens_on_loopback_only(installed):
+    with installed.serving() as server:
+        listening = [c for c in server.net_connections() if c.status == psutil.CONN_LISTEN]
+    assert [connection.laddr.ip for connection in listening] == ["127.0.0.1"]
+
+
+def flattened(table, prefix=""):
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def test_a_page_finds_the_settings_and_one_engine_already_imported(installed_from_git):
+    home = installed_from_git.home
+    (installed_from_git.packages / "glassformer" / "app.py").write_text(REPORTING_APP)
+    expected = dict(flattened(tomllib.loads((ROOT / ".streamlit/config.toml").read_text("utf-8"))))
+    expected |= {"browser.gatherUsageStats": False, "server.showEmailPrompt": False}
+    expected |= {"server.fileWatcherType": "none"}
+    (home / "ask.json").write_text(json.dumps(list(expected)))
+    with installed_from_git.serving():
+        report = json.loads((home / "report.json").read_text())
+    assert report["options"] == expected
+    assert report["ahead"]
+    assert "glassformer.engine" not in report["modules"]

@@ -1,0 +1,169 @@
+"""The overview: the whole model at once."""
+
+import streamlit as st
+
+from engine import Edit
+from engine.analysis import flow, parameters
+from engine.checkpoints.assembly import count_parameters
+from engine.checkpoints.catalogue import NAMES
+from engine.model import Transformer
+from engine.tokenizers import display
+from ui import library, passes, state, wording
+from ui.components import chart, controls, layout
+from ui.components.arithmetic import show_worked
+from ui.components.quiz import quiz
+from ui.components.switches import odds, switches
+from ui.components.text import aside, html, lesson, myth, question, takeaway
+from ui.figures import charts, overview
+from ui.figures.base import axis
+from ui.frame import open_page
+from ui.markup import button, card, cards, chip, event, fill, percent, table, tag
+from ui.page import Page
+
+MOST_LANES = 12
+
+
+def hero(page: Page) -> None:
+    lesson(
+        "Overview",
+        "Your text becomes tokens, each token a list of numbers, and {} blocks rework those "
+        "numbers until they give a probability for {}.",
+        page.config.n_layers + page.config.n_encoder_layers,
+        wording.predicted(page.model),
+    )
+    trace, masked, encoder = page.whole, page.model.objective == "masked", None
+    most = MOST_LANES - 2 * page.translates
+    main = passes.compute(flow.flow, trace, page.layer, flow.window(len(trace), page.token, most))
+    if source := trace.encoder:
+        layer = min(page.layer, source.n_layers - 1)
+        read = passes.compute(flow.flow, source, layer, flow.window(len(source), 0, most))
+        encoder = read, display.labels(page.model.tokenizer, source.ids), layer
+    guesses = [
+        (page.label(id_), probability, event(page.appending([id_]), action="turn"))
+        for id_, probability in page.guesses(7)
+    ]
+    turning = state.take_action("turn")
+    stack = main, page.labels, page.layer
+    chart.show("overview", overview.whole_model(stack, encoder, page.token, page.position, guesses, masked, turning))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(width="stretch"):
+            controls.layer(page)
+        with st.container(width=190):
+            if page.has_ended:
+                html(button("Translate again", event({"written": None}), primary=True))
+            else:
+                html(button("Fill it in →" if masked else "Add the next token →", guesses[0][2], primary=True))
+
+
+def names(page: Page) -> None:
+    question("LLM, Transformer, GPT, ChatGPT: which is which?")
+    meanings = {
+        "LLM: the category": "A large language model is any big model trained on a lot of text.",
+        "Transformer: the design": "The architecture drawn above, from 2017. Most LLMs use it.",
+        "GPT: one family": "OpenAI's Transformers, which have only a decoder: the half that writes.",
+        "ChatGPT: a product": "An app built round such a model. Gemini is a different family.",
+    }
+    html(cards(*(card(title, tag("p", meaning)) for title, meaning in meanings.items())))
+    myth(
+        "Every chatbot is a GPT.",
+        "GPT is one family among many. The model on screen, {}, is {} Transformer.",
+        page.model.name,
+        {"decoder only": "a decoder-only", "encoder only": "an encoder-only"}.get(wording.shape(page.config), "an encoder-decoder"),
+    )
+
+
+def follow(page: Page) -> None:
+    question("What happens to one token?", "Click any token above. This is {}, stage by stage.", page.chip)
+    trace, token, layer = page.whole, page.token, page.layer
+    left, right = st.columns(2)
+    first = {
+        "Its row of the embedding table": "embedding.rows",
+        "Entering the first block": "embedding.output",
+        f"Attention adds, in layer {layer}": f"{layer}.attention.output",
+        f"Feed-forward adds, in layer {layer}": f"{layer}.feed_forward.output",
+        "Final vector": "final",
+    }
+    with left:
+        lines = [(what, "", float(trace[name][token, 0])) for what, name in first.items()]
+        show_worked(f"The first of its {page.config.d_model} numbers", [("Id", "", trace.ids[token]), *lines])
+    with right:
+        other = controls.second_prompt(page)
+        beside = [card("Your prompt predicts", odds(page, page.guesses()))]
+        if other:
+            beside.append(card("The second predicts", odds(page, page.guesses_of(other))))
+        html(cards(*beside))
+
+
+def sizes(page: Page) -> None:
+    question("Where are the parameters?", "A parameter is one number that training has set.")
+    parts = parameters.by_part(page.model.network)
+    bars = charts.sideways([count for _, count in parts], "@main", texttemplate="%{x:,}")
+    labels = [name.split(" and ")[0] for name, _ in parts]
+    chart.show("parameters", charts.ranking("Parameters by part", labels, [bars], axis("parameters"), height=260))
+    total, (name, count) = page.model.n_parameters, parts[0]
+    takeaway("Of {:,} parameters, the largest share is in {}: {}.", total, name.lower(), percent(count / total))
+
+
+def family(page: Page) -> None:
+    question("How do the models differ?", "One piece of code runs them all. Only these settings change.")
+    found = {name: library.config_of(name) for name in NAMES} | {page.model.name: page.config}
+    rows = [
+        (tag("b", name) if name == page.model.name else name, f"{passes.compute(count_parameters, config):,}", *wording.architecture(config).values())
+        for name, config in found.items()
+        if config
+    ]
+    html(table(["Model", "Parameters", *wording.architecture(page.config)], rows))
+    if missing := [name for name, config in found.items() if not config]:
+        aside("Not downloaded yet, so not listed: {}.", ", ".join(missing))
+    myth(
+        "Stacked encoder blocks predict the next token.",
+        "that takes a causal mask, which hides later tokens; without one, training would see the "
+        "answer. An encoder fills in blanks instead. The 2017 model joined one of each with "
+        "cross-attention, as tiny-translator does.",
+    )
+
+
+def break_it(page: Page) -> None:
+    question("Which part can it least do without?", "What you switch off stays off on every page.")
+    switches(page, Edit("positions"), Edit("attention"), Edit("feed_forward"))
+
+
+def predict(page: Page) -> None:
+    guesses = page.guesses(4)
+    options = sorted(guesses)  # by id, which gives nothing away
+
+    def reveal() -> tuple[int, object]:
+        best = guesses[0]
+        return options.index(best), fill("It gives {} {}.", chip(page.label(best.id)), percent(best.probability))
+
+    asked = fill("Cover the picture. Which does the model find likeliest as {}?", wording.predicted(page.model))
+    quiz(page, asked, [page.label(guess.id) for guess in options], reveal)
+
+
+def maths(page: Page) -> None:
+    trace = page.whole
+    layout.maths_and_code(
+        [
+            r"x_0 = \mathrm{Embed}(\text{ids})",
+            r"x_{\ell+1} = \mathrm{Block}_\ell(x_\ell)",
+            r"p = \mathrm{softmax}(x_{\text{final}}\, E^\top)",
+        ],
+        [Transformer.forward, *([Transformer.encode] if page.translates else []), Transformer.logits],
+        {"ids": [len(trace)], "x": trace["final"].shape, "logits": trace.next_logits.shape},
+    )
+
+
+with open_page("overview", "steps") as opened:
+    layout.sections(
+        opened,
+        hero,
+        {
+            "LLM or GPT?": names,
+            "Follow a token": follow,
+            "Parameters": sizes,
+            "Compare models": family,
+            "Break it": break_it,
+            "Predict": predict,
+            "The maths and the code": maths,
+        },
+    )

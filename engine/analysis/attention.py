@@ -1,0 +1,207 @@
+"""Attention opened up: its steps, its masks, and what each head is measured to do."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..edits import Edit
+from ..language_model import Model
+from ..model.attention import Attention, attention_weights
+from ..model.context import visibility
+from ..probe import Probe
+from ..sampling import seeded
+from ..trace import Trace
+from .arithmetic import Products, dot, largest_difference, one_output
+from .prediction import entropy_bits
+
+REPEATED = 25  # tokens in the sequence that is read twice to find induction heads
+
+
+@dataclass(frozen=True)
+class Head:
+    """One head's steps. Grids are (queries, keys) and the rest (tokens, d_k)."""
+
+    queries: Tensor
+    keys: Tensor
+    values: Tensor
+    dot_products: Tensor
+    scores: Tensor
+    masked: Tensor
+    weights: Tensor
+    output: Tensor
+    scaled: bool
+
+
+def head_steps(trace: Trace, layer: int, head: int, cross: bool = False) -> Head:
+    q, k, v, output = (
+        trace.per_head(layer, name, cross)[head].clone()
+        for name in ("queries", "keys", "values", "heads")
+    )
+    probe = trace.probe(layer, steps=True)
+    attention_weights(q, k, trace.visible(cross), probe)
+    grids = {name.rpartition(".")[2]: grid for name, grid in probe.recorded.items()}
+    return Head(q, k, v, output=output, scaled=not probe.off("score_scale"), **grids)
+
+
+@dataclass(frozen=True)
+class Cell:
+    product: Products
+    divisor: float
+    score: float
+    visible: bool
+    top_score: float
+    exponential: float  # of the score less the row's top one
+    total: float
+    weight: float
+
+
+def cell(head: Head, query: int, key: int) -> Cell:
+    row = head.masked[query]
+    exponentials = (row - row.max()).exp()
+    return Cell(
+        dot(head.queries[query], head.keys[key]),
+        math.sqrt(head.queries.size(1)) if head.scaled else 1.0,
+        float(head.scores[query, key]),
+        bool(row[key].isfinite()),
+        float(row.max()),
+        float(exponentials[key]),
+        float(exponentials.sum()),
+        float(head.weights[query, key]),
+    )
+
+
+def favourite_key(weights: Tensor, query: int) -> int:
+    return int(weights[query].argmax())
+
+
+def attention_part(trace: Trace, layer: int, cross: bool) -> Attention:
+    return trace.block(layer).cross_attention if cross else trace.block(layer).attention
+
+
+def projection(trace: Trace, layer: int, head: int, cross: bool, name: str, token: int, dimension: int) -> Products:
+    """One number of a token's query, key or value, before any rotation."""
+    config, x = trace.model.config, trace[f"{layer}.{'cross_' * cross}attention.input"]
+    if name != "query":
+        head //= config.n_heads // config.kv_heads
+        x = trace.encoder["final"] if cross and trace.encoder else x
+    part = getattr(attention_part(trace, layer, cross), name)
+    return one_output(part, x[token], head * config.d_k + dimension)
+
+
+def weighted_sum(head: Head, query: int, dimension: int) -> Products:
+    return dot(head.weights[query], head.values[:, dimension], shown=4)
+
+
+def merged_heads(trace: Trace, layer: int, cross: bool = False) -> tuple[Tensor, Tensor]:
+    """All heads side by side, and that after the output projection."""
+    side_by_side = trace.per_head(layer, "heads", cross).transpose(0, 1).flatten(1)
+    return side_by_side, attention_part(trace, layer, cross).output(side_by_side)
+
+
+def thumbnails(trace: Trace, cross: bool, most: int) -> Tensor:
+    """(layers, heads, ≤ most, ≤ most). Shrinking keeps each patch's largest weight."""
+    small = []
+    for layer in range(trace.n_layers):
+        weights = trace.attention(layer, cross)
+        patch = [math.ceil(size / most) for size in weights.shape[1:]]
+        small.append(F.max_pool2d(weights, patch, ceil_mode=True) if max(patch) > 1 else weights)
+    return torch.stack(small)
+
+
+def repeated_tokens(model: Model) -> list[int]:
+    """Seeded random tokens, twice over: the second half can be predicted only by looking back."""
+    tokenizer, count = model.tokenizer, min(REPEATED, (model.config.context - 3) // 2)
+    order = torch.randperm(tokenizer.vocab_size, generator=seeded(0))[: count + 50].tolist()
+    once = [id_ for id_ in order if id_ not in tokenizer.special_ids][: max(count, 1)]
+    return tokenizer.framed(once * 2)
+
+
+def behaviours(trace: Trace) -> dict[str, Tensor]:
+    """Each is (layers, heads). A pattern that this text can't show is left out."""
+    ids, place = torch.tensor(trace.ids), torch.arange(len(trace))
+    duplicate = (ids[:, None] == ids) & (place[:, None] > place)
+    patterns = {
+        "previous": place[:, None] - 1 == place,
+        "induction": F.pad(duplicate, (1, -1)),  # the token after an earlier copy of this one
+        "duplicate": duplicate,
+        "first": (place == 0) & (place[:, None] > 0),
+    }
+    found: dict[str, list[Tensor]] = {name: [] for name, cells in patterns.items() if cells.any()}
+    spread = []
+    for layer in range(trace.n_layers):
+        weights = trace.attention(layer)
+        spread.append(entropy_bits(weights).mean(dim=-1))
+        for name, rows in found.items():
+            rows.append(weights[:, patterns[name]].sum(dim=-1) / patterns[name].any(dim=1).sum())
+    return {name: torch.stack(rows) for name, rows in (found | {"entropy": spread}).items()}
+
+
+@dataclass(frozen=True)
+class Masks:
+    causal: Tensor
+    padding: Tensor
+    used: Tensor
+    change_with_mask: float  # in the real tokens' final vectors, once filler is added
+    change_without: float
+
+
+@torch.inference_mode()
+def masks(trace: Trace, filler: int) -> Masks:
+    """Pad the prompt as a batch would, and measure whether the filler leaks into it."""
+    model, count = trace.model, len(trace)
+    pad = model.tokenizer.roles.get("pad", model.tokenizer.roles.get("eos", 0))
+    ids, places = [*trace.ids, *[pad] * filler], torch.arange(count + filler)
+    real, batch = (places < count)[None], model.batch_of(ids)
+
+    def change(mask: Tensor | None) -> float:
+        probe = Probe(trace.edits | model.without)
+        if trace.is_encoder:
+            final = model.network.encode(batch, probe, mask).memory
+        else:
+            segments, cross = model.segments_of(ids), trace.contexts()[1]
+            final = model.network(batch, probe, real=mask, segments=segments, cross=cross)
+        assert final is not None
+        return largest_difference(final[0, :count], trace["final"])
+
+    return Masks(
+        visibility(places, len(ids), causal=True)[0, 0],
+        visibility(places, len(ids), causal=False, real=real)[0, 0],
+        visibility(places, len(ids), trace.causal, real)[0, 0],
+        change(real),
+        change(None),
+    )
+
+
+@dataclass(frozen=True)
+class Saturation:
+    example: Tensor  # one query's weights
+    top_weight: float  # the rest are medians over many queries
+    gradient: float  # the size of the softmax's Jacobian
+
+
+def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list[list[Saturation]]:
+    """For each d_k, with and without √d_k, on seeded vectors of variance 1 as at training's start."""
+    generator = seeded(0)
+    q = torch.randn(trials, 1, max(widths), generator=generator)
+    k = torch.randn(trials, keys, max(widths), generator=generator)
+
+    def measure(d_k: int, *edits: Edit) -> Saturation:
+        everything = torch.ones(1, keys, dtype=torch.bool)
+        p = attention_weights(q[..., :d_k], k[..., :d_k], everything, Probe(edits))[:, 0]
+        jacobian = torch.diag_embed(p) - p[:, :, None] * p[:, None, :]
+        top = p.amax(dim=1).median(dim=0)
+        return Saturation(p[top.indices], float(top.values), float(jacobian.norm(dim=(1, 2)).median()))
+
+    return [[measure(d_k), measure(d_k, Edit("score_scale"))] for d_k in widths]
+
+
+@torch.inference_mode()
+def departure_from_linear(trace: Trace, layer: int) -> float:
+    """An affine f has f(2x) - f(x) = f(x) - f(0). How far off is attention, as a share?"""
+    x, own = trace[f"{layer}.attention.input"][None], trace.contexts()[0]
+    at_0, at_1, at_2 = (trace.block(layer).attention(x * n, own, trace.probe(layer)) for n in range(3))
+    return float((at_2 - 2 * at_1 + at_0).norm() / (at_1 - at_0).norm().clamp(min=1e-12))

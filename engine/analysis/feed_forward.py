@@ -1,0 +1,110 @@
+"""The feed-forward network's neurons."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..edits import Edit
+from ..kernels import linear
+from ..model.feed_forward import ACTIVATIONS
+from ..probe import Probe
+from ..trace import Trace
+from .arithmetic import Products, largest_difference, one_output
+
+
+def stage(trace: Trace, layer: int, name: str) -> Tensor:
+    return trace[f"{layer}.feed_forward.{name}"]
+
+
+def most_active(trace: Trace, layer: int, count: int) -> list[int]:
+    """The neurons with the strongest output anywhere in the prompt, in their own order."""
+    peaks = stage(trace, layer, "activated").abs().amax(dim=0)
+    return sorted(peaks.topk(min(count, len(peaks))).indices.tolist())
+
+
+def strongest_neuron(trace: Trace, layer: int, token: int) -> int:
+    return int(stage(trace, layer, "activated")[token].abs().argmax())
+
+
+@dataclass(frozen=True)
+class Neuron:
+    expanded: Products
+    activated: float
+    gated: Products | None
+    output: float
+
+
+def neuron_steps(trace: Trace, layer: int, token: int, neuron: int) -> Neuron:
+    network, x = trace.block(layer).feed_forward, stage(trace, layer, "input")[token]
+    before = stage(trace, layer, "expanded")[token, neuron]
+    return Neuron(
+        one_output(network.expand, x, neuron),
+        float(before if trace.probe(layer).off("activation") else network.activation(before)),
+        network.gated and one_output(network.gated, x, neuron),
+        float(stage(trace, layer, "activated")[token, neuron]),
+    )
+
+
+def activation_curve(trace: Trace) -> tuple[Tensor, Tensor]:
+    x = torch.linspace(-4, 4, 81)
+    return x, ACTIVATIONS[trace.model.config.activation](x)
+
+
+def firing_share(trace: Trace, layer: int) -> Tensor:
+    """For each token, the share of neurons whose input is above zero."""
+    return (stage(trace, layer, "expanded") > 0).float().mean(dim=-1)
+
+
+def firing_by_layer(trace: Trace) -> Tensor:
+    """(layers, tokens)."""
+    return torch.stack([firing_share(trace, layer) for layer in range(trace.n_layers)])
+
+
+def promoted(trace: Trace, layer: int, neuron: int, count: int) -> list[tuple[int, float]]:
+    """Tokens whose rows best match what the neuron writes. Later layers are ignored."""
+    written = trace.block(layer).feed_forward.compress.weight[:, neuron]
+    if (norm := trace.stack.final_norm) is not None:
+        written = (written if norm.beta is None else written - written.mean()) * norm.gamma
+    scores = linear(written[None].contiguous(), trace.model.network.output_rows)[0]
+    best = (scores - scores.mean()).topk(min(count, len(scores)))
+    return list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Collapse:
+    one_matrix: Tensor  # what a single affine map gives for this token
+    without_activation: Tensor
+    with_activation: Tensor
+    gap_without: float
+    gap_with: float
+
+
+@torch.inference_mode()
+def collapse(trace: Trace, layer: int, token: int) -> Collapse:
+    """W₂(W₁x + b₁) + b₂ against (W₂W₁)x + (W₂b₁ + b₂). A gate is left out, as it also bends."""
+    network, x = trace.block(layer).feed_forward, stage(trace, layer, "input")[token, None]
+    expand, compress = network.expand, network.compress
+    matrix = linear(compress.weight.contiguous(), expand.weight.T)
+    bias = None if expand.bias is None else compress(expand.bias[None])[0]
+    single = linear(x, matrix, bias)[0]
+    bare = compress(expand(x)) if network.gated else network(x, Probe([Edit("activation")]))
+    whole = network(x, Probe())[0]
+    gaps = largest_difference(single, bare[0]), largest_difference(single, whole)
+    return Collapse(single, bare[0], whole, *gaps)
+
+
+@torch.inference_mode()
+def influence(trace: Trace, layer: int, token: int) -> dict[str, Tensor]:
+    """Zero one token's input to each sublayer, and measure how far every token's output moves."""
+    block, own, found = trace.block(layer), trace.contexts()[0], {}
+    for name, extra in (("attention", [own]), ("feed_forward", [])):
+        x, probe = trace[f"{layer}.{name}.input"][None], trace.probe(layer)
+        blanked = x.index_fill(1, torch.tensor(token), 0)
+        before, after = (getattr(block, name)(given, *extra, probe)[0] for given in (x, blanked))
+        found[name] = (after - before).norm(dim=-1)
+    return found
+
+
+def others_moved(moved: Tensor, token: int) -> int:
+    return int(moved.count_nonzero()) - bool(moved[token])

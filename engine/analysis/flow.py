@@ -1,0 +1,46 @@
+"""The numbers behind the overview: a few tokens' vectors at each point of one layer."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..trace import Trace
+from .arithmetic import length
+
+
+@dataclass(frozen=True)
+class Flow:
+    lanes: range  # the tokens that are drawn
+    vectors: dict[str, Tensor]  # each (lanes, width)
+    attention: Tensor  # (lanes, all keys), averaged over the heads
+    cross_attention: Tensor | None
+    changes: Tensor  # (layers, lanes): how far each block moves a vector, relative to its length
+
+
+def window(count: int, around: int, most: int) -> range:
+    """At most `most` tokens, ending at the chosen one where possible."""
+    end = min(count, max(around + 1, most))
+    return range(max(0, end - most), end)
+
+
+def flow(trace: Trace, layer: int, lanes: range) -> Flow:
+    shown = slice(lanes.start, lanes.stop)
+    vectors = {
+        "embedding": trace.hidden(0),
+        "attention": trace[f"{layer}.attention.output"],
+        "neurons": trace[f"{layer}.feed_forward.activated"],
+        "stream": trace.hidden(layer + 1),
+        "final": trace["final"],
+    }
+    for name in ("queries", "keys", "values"):
+        vectors[name] = trace.per_head(layer, name).transpose(0, 1).flatten(1)
+    streams = torch.stack([trace.hidden(depth)[shown] for depth in range(trace.n_layers + 1)])
+    sizes = torch.maximum(length(streams[1:]), length(streams[:-1])).clamp(min=1e-12)
+    return Flow(
+        lanes,
+        {name: rows[shown].clone() for name, rows in vectors.items()},
+        trace.attention(layer).mean(dim=0)[shown],
+        trace.attention(layer, cross=True).mean(dim=0)[shown] if trace.encoder else None,
+        length(streams.diff(dim=0)) / sizes,
+    )

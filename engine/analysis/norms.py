@@ -1,0 +1,87 @@
+"""What normalising does, and what happens with other kinds or none."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..edits import Edit
+from ..model.norm import Norm
+from ..trace import Trace
+from .arithmetic import length
+from .deep_stack import deep_stack
+from .rerun import final_vectors, probe_for
+
+
+def norm_part(trace: Trace, layer: int, sublayer: str) -> Norm:
+    part: Norm = getattr(trace.block(layer), f"{sublayer}_norm")
+    return part
+
+
+def norm_steps(trace: Trace, layer: int, sublayer: str) -> dict[str, Tensor]:
+    """Every step by name, each (tokens, ...). A norm that is off has only before and after."""
+    probe = trace.probe(layer, steps=True)
+    norm_part(trace, layer, sublayer)(trace[f"{layer}.{sublayer}.before_norm"], probe)
+    return {name.rpartition(".")[2]: tensor for name, tensor in probe.recorded.items()}
+
+
+def mean_and_spread(vectors: Tensor) -> tuple[Tensor, Tensor]:
+    spread, mean = torch.std_mean(vectors.double(), dim=-1, correction=0)
+    return mean.float(), spread.float()
+
+
+def root_mean_square(vectors: Tensor) -> Tensor:
+    return length(vectors) / vectors.size(-1) ** 0.5
+
+
+def spread_by_depth(trace: Trace, sublayer: str) -> Tensor:
+    """(layers, tokens): the spread of what reaches this norm in each layer."""
+    before = (trace[f"{layer}.{sublayer}.before_norm"] for layer in range(trace.n_layers))
+    return torch.stack([mean_and_spread(vectors)[1] for vectors in before])
+
+
+def first_and_rest(by_depth: Tensor) -> tuple[Tensor, Tensor | None]:
+    """The first token's column, and the median of the others'."""
+    return by_depth[:, 0], by_depth[:, 1:].median(dim=1).values if by_depth.size(1) > 1 else None
+
+
+def normalised_in_company(
+    trace: Trace, other: Trace | None, filler: int, layer: int, sublayer: str
+) -> dict[str, Tensor]:
+    """How far each token's normalised vector moves when more rows join the batch."""
+    name = f"{layer}.{sublayer}.before_norm"
+    own = trace[name]
+    joined = torch.cat([own, *([other[name]] if other else []), own.new_zeros(filler, own.size(1))])
+
+    def batch_norm(rows: Tensor) -> Tensor:  # each feature, across every row
+        variance, mean = torch.var_mean(rows, dim=0, correction=0)
+        return (rows - mean) / (variance + 1e-5).sqrt()
+
+    def layer_norm(rows: Tensor) -> Tensor:  # each row, across its features
+        return F.layer_norm(rows, rows.shape[-1:])
+
+    kinds = {"layer": layer_norm, "batch": batch_norm}
+    return {kind: length(norm(joined)[: len(own)] - norm(own)) for kind, norm in kinds.items()}
+
+
+@torch.inference_mode()
+def growth(trace: Trace, deep: bool) -> tuple[Tensor, Tensor]:
+    """The median vector length after each block, with and without norms."""
+    trace = deep_stack(trace) if deep else trace
+
+    def lengths(edits: frozenset[Edit]) -> Tensor:
+        probe = probe_for(trace, edits, record=True)
+        final_vectors(trace, probe)
+        names = ["embedding.output", *(f"{n}.feed_forward.stream_out" for n in range(trace.n_layers))]
+        return torch.stack([length(probe.recorded[trace.prefix + n][0]).median() for n in names])
+
+    others = frozenset(edit for edit in trace.edits if edit.part != "norm")
+    return lengths(others), lengths(others | {Edit("norm")})
+
+
+def change_when_scaled(trace: Trace, layer: int, sublayer: str, token: int, factor: float) -> float:
+    """How far a norm's output moves, relative to its length, when its input is multiplied."""
+    x, norm = trace[f"{layer}.{sublayer}.before_norm"][token], norm_part(trace, layer, sublayer)
+    usual, scaled = (norm(x * times, trace.probe(layer)) for times in (1, factor))
+    return float(length(scaled - usual) / length(usual).clamp(min=1e-12))

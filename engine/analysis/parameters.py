@@ -1,0 +1,22 @@
+"""Where a model's learned numbers are."""
+
+from collections import Counter
+
+from ..model import Transformer
+
+_GROUPS = (
+    ("norm", "Norms"),
+    ("attention", "Attention"),
+    ("feed_forward", "Feed-forward"),
+    ("embedding.table", "Token embeddings"),
+    ("embedding", "Positions and segments"),
+    ("", "Output layer"),
+)
+
+
+def by_part(network: Transformer) -> list[tuple[str, int]]:
+    """Largest first."""
+    counts: Counter[str] = Counter()
+    for name, weights in network.named_parameters():
+        counts[next(group for word, group in _GROUPS if word in name)] += weights.numel()
+    return counts.most_common()

@@ -1,0 +1,162 @@
+"""What the model expects next, and how temperature and filters reshape it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..edits import Edit
+from ..sampling import Sampling, distribution, draw, filtered, seeded, tempered
+from ..trace import Trace
+from .arithmetic import Products, dot
+from .rerun import final_vectors, probe_for
+
+ROWS_AT_ONCE = 32  # of logits: all 256 would take 50 MB with GPT-2
+MASKED_TOKENS_AT_ONCE = 512
+
+
+class Guess(NamedTuple):
+    id: int
+    probability: float  # over the whole vocabulary
+
+
+def best_of(logits: Tensor, count: int) -> list[Guess]:
+    best = logits.softmax(dim=-1).topk(min(count, len(logits)))
+    return [Guess(*pair) for pair in zip(best.indices.tolist(), best.values.tolist(), strict=True)]
+
+
+def top_guesses(trace: Trace, position: int, count: int) -> list[Guess]:
+    return best_of(trace.logits_at(position), count)
+
+
+@torch.inference_mode()
+def guesses_under(trace: Trace, edits: frozenset[Edit], position: int, count: int) -> list[Guess] | None:
+    """The prediction with other edits, or None if they make the numbers overflow."""
+    final = final_vectors(trace, probe_for(trace, edits))
+    if not final.square().sum().isfinite():
+        return None
+    return best_of(trace.model.logits(final[position, None])[0], count)
+
+
+def entropy_bits(chances: Tensor) -> Tensor:
+    return torch.special.entr(chances).sum(dim=-1) / torch.tensor(2.0).log()
+
+
+@dataclass(frozen=True)
+class Odds:
+    """The likeliest tokens at one temperature. Each vector ends with "everything else"."""
+
+    chances: Tensor
+    after_filters: Tensor
+    entropy: float  # in bits, before the filters
+    kept: int  # tokens that can still be drawn
+
+
+def _with_rest(ranked: Tensor, count: int) -> Tensor:
+    return torch.cat([ranked[:count], ranked[count:].sum(dim=0, keepdim=True)])
+
+
+def odds_by_temperature(
+    trace: Trace, position: int, temperatures: Sequence[float], top_k: int, top_p: float, count: int
+) -> tuple[list[int], list[Odds]]:
+    """Temperature never changes the order, so one ranking serves every frame."""
+    logits = trace.logits_at(position)
+    count = min(count, len(logits))
+    ids = logits.topk(count).indices
+    if top_k or top_p < 1:
+        ranked = logits.sort(descending=True).values
+    else:  # the rest is only ever summed, so it needn't be in order
+        ranked = torch.cat([logits[ids], logits.index_fill(0, ids, -torch.inf)])
+    frames = []
+    for temperature in temperatures:
+        chances = tempered(ranked, temperature)
+        drawable = filtered(chances, top_k, top_p)
+        unfiltered = drawable is chances and temperature > 0
+        kept = len(logits) if unfiltered else int(drawable.count_nonzero())
+        entropy = float(-(chances @ chances.clamp(min=1e-37).log2())) + 0.0
+        frames.append(Odds(_with_rest(chances, count), _with_rest(drawable, count), entropy, kept))
+    return ids.tolist(), frames
+
+
+@dataclass(frozen=True)
+class SoftmaxSteps:
+    score: Products | None  # None where a further layer comes between
+    logit: float
+    top_logit: float
+    exponential: float  # of the logit less the top one, over the temperature
+    total: float
+    probability: float
+    after_filters: float
+
+
+def softmax_steps(trace: Trace, position: int, id_: int, sampling: Sampling) -> SoftmaxSteps:
+    logits, network = trace.logits_at(position), trace.model.network
+    chances = tempered(logits, sampling.temperature)
+    total = 1 / float(chances.max())  # the top token's exponential is 1
+    direct = not network.config.output_transform
+    return SoftmaxSteps(
+        dot(trace["final"][position], network.output_rows[id_]) if direct else None,
+        float(logits[id_]),
+        float(logits.max()),
+        float(chances[id_]) * total,
+        total,
+        float(chances[id_]),
+        float(distribution(logits, sampling)[id_]),
+    )
+
+
+def logit_columns(trace: Trace, position: int, ids: Sequence[int], temperature: float) -> list[Tensor]:
+    """These tokens' logits, and the same over the temperature unless that is zero."""
+    logits = trace.logits_at(position)[list(ids)]
+    return [logits, logits / temperature] if temperature else [logits]
+
+
+def tally(
+    trace: Trace, position: int, ids: Sequence[int], sampling: Sampling, seed: int, draws: int
+) -> tuple[list[int], int]:
+    """How often each of `ids`, then anything else, came up; and the first token drawn."""
+    drawn = draw(distribution(trace.logits_at(position), sampling), seeded(seed), draws)
+    counts = [int((drawn == id_).sum()) for id_ in ids]
+    return [*counts, draws - sum(counts)], int(drawn[0])
+
+
+def surprise_rows(trace: Trace) -> list[range]:
+    """The tokens that can be scored, in groups that are quick to compute."""
+    if trace.model.objective != "masked":
+        first, last, size = 1, len(trace), ROWS_AT_ONCE
+    else:
+        frame = len(trace.model.tokenizer.framed([])) // 2
+        first, last = frame, len(trace) - frame
+        size = max(1, MASKED_TOKENS_AT_ONCE // len(trace))
+    return [range(at, min(at + size, last)) for at in range(first, last, size)]
+
+
+def surprises(trace: Trace) -> Iterator[list[tuple[int, float]]]:
+    """Each token's place and cross-entropy. An encoder is asked with that token masked."""
+    model, ids = trace.model, torch.tensor(trace.ids)
+    for group in surprise_rows(trace):
+        places, rows = torch.tensor(group), torch.arange(len(group))
+        with torch.inference_mode():
+            if model.objective == "masked":
+                batch = ids.repeat(len(group), 1)
+                batch[rows, places] = model.tokenizer.roles["mask"]
+                probe, segments = probe_for(trace, trace.edits), model.segments_of(trace.ids)
+                final = model.network(batch, probe, segments=segments)[rows, places]
+            else:
+                final = trace["final"][places - 1]
+            losses = F.cross_entropy(model.logits(final), ids[places], reduction="none")
+        pairs = zip(group, losses.tolist(), strict=True)
+        yield [pair for pair in pairs if trace.ids[pair[0]] != model.tokenizer.roles.get("mask")]
+
+
+def chance_of(loss: float) -> float:
+    return float(torch.tensor(-loss, dtype=torch.float64).exp())
+
+
+def perplexity(losses: Sequence[float]) -> tuple[float, float]:
+    """The mean cross-entropy, and e to that power."""
+    mean = torch.tensor(losses, dtype=torch.float64).mean()
+    return float(mean), float(mean.exp())

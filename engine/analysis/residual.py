@@ -1,0 +1,101 @@
+"""The residual stream: what each sublayer adds, what it would predict, how gradients cross it."""
+
+import copy
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..edits import Edit
+from ..probe import Probe
+from ..trace import Trace
+from .arithmetic import length
+from .deep_stack import deep_stack
+from .rerun import final_vectors, probe_for
+
+_POINTS = (".stream_in", ".input", ".output", ".sum", ".stream_out")
+
+
+@torch.inference_mode()
+def wiring(trace: Trace, layer: int, token: int, norm_first: bool) -> dict[str, Tensor]:
+    """One token's vector at each point of a block, with its norms placed as asked."""
+    block, prefix = copy.copy(trace.block(layer)), f"{trace.prefix}{layer}."
+    if block.norm_first == norm_first:
+        own = (name for name in trace.names if name.startswith(f"{layer}."))
+        recorded = {trace.prefix + name: trace[name] for name in own if name.endswith(_POINTS)}
+    else:
+        block.norm_first, probe = norm_first, trace.probe(layer, steps=True)
+        block(trace.hidden(layer)[None], *trace.contexts(), probe)
+        recorded = {name: x[0] for name, x in probe.recorded.items() if name.endswith(_POINTS)}
+    return {name.removeprefix(prefix): x[token].clone() for name, x in recorded.items()}
+
+
+@torch.inference_mode()
+def chance_under(trace: Trace, edits: frozenset[Edit], position: int, id_: int) -> float:
+    final = final_vectors(trace, probe_for(trace, edits))[position, None]
+    return float(trace.model.logits(final)[0].softmax(dim=-1)[id_].nan_to_num(0))
+
+
+def contributions(trace: Trace, token: int) -> dict[str, Tensor]:
+    """By layer: the length of each sublayer's update, and of the stream that enters the block."""
+    names = {name: f"{name}.output" for name in trace.sublayers} | {"stream": "attention.stream_in"}
+    layers = range(trace.n_layers)
+    return {
+        part: length(torch.stack([trace[f"{layer}.{name}"][token] for layer in layers]))
+        for part, name in names.items()
+    }
+
+
+@dataclass(frozen=True)
+class Lens:
+    """Each is (depth, token), from the embeddings to the last block."""
+
+    ids: Tensor  # the best guess
+    chances: Tensor  # its probability
+
+
+@torch.inference_mode()
+def logit_lens(trace: Trace, tokens: range) -> Lens:
+    """Skip the remaining blocks, and read each depth's stream as if it were the last."""
+    rows: list[tuple[Tensor, Tensor]] = []
+    streams = [trace.hidden(depth)[tokens.start : tokens.stop] for depth in range(trace.n_layers + 1)]
+    for some in torch.stack(streams).split(max(1, 64 // len(tokens))):
+        chances = trace.model.logits(trace.stack.finish(some, trace.probe("final"))).softmax(dim=-1)
+        best = chances.max(dim=-1)
+        rows.append((best.indices, best.values))
+    return Lens(*(torch.cat(parts) for parts in zip(*rows, strict=True)))
+
+
+def settles_at(lens: Lens, column: int) -> int:
+    """The depth from which the best guess no longer changes."""
+    differs = (lens.ids[:, column] != lens.ids[-1, column]).nonzero()
+    return int(differs.max()) + 1 if len(differs) else 0
+
+
+def gradient_sizes(trace: Trace, position: int, deep: bool) -> tuple[Tensor, Tensor]:
+    """The loss's gradient at the input of each block, with and without residual connections.
+
+    The loss is the cross-entropy of the intact model's own top guess.
+    """
+    trace = deep_stack(trace) if deep else trace
+    target = torch.tensor([int(trace.logits_at(position).argmax())])
+    own, cross = trace.contexts()
+    if cross is not None and cross.memory is not None:
+        cross = type(cross)(cross.visible, memory=cross.memory.clone())
+
+    def sizes(edits: frozenset[Edit]) -> Tensor:
+        probe = Probe(edits | trace.model.without, record=True)
+        with torch.enable_grad():
+            final = trace.stack(trace.hidden(0)[None].clone().requires_grad_(), own, cross, probe)
+            loss = F.cross_entropy(trace.model.network.logits(final[:, position]), target)
+            inputs = [probe.recorded[f"{n}.attention.stream_in"] for n in range(trace.n_layers)]
+            gradients = torch.autograd.grad(loss, inputs, materialize_grads=True)
+        return torch.stack([length(gradient.flatten()) for gradient in gradients])
+
+    others = frozenset(edit for edit in trace.edits if edit.part != "residual")
+    return sizes(others), sizes(others | {Edit("residual")})
+
+
+def first_over_last(sizes: Tensor) -> float:
+    return float(sizes[0] / sizes[-1])

@@ -1,0 +1,181 @@
+"""A real server and a real browser, for tests, benchmarks and the manual's pictures."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+ROOT = Path(__file__).resolve().parents[2]
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--enable-unsafe-swiftshader"]
+
+# True once no script is running and every figure has been drawn.
+SETTLED = """() => {
+  const app = document.querySelector('.stApp');
+  const quiet = app?.dataset.testScriptState === 'notRunning' && document.querySelector('.gf-frame')
+    && document.body.dataset.waiting !== 'true' && document.querySelector('.gf')
+    && [...document.querySelectorAll('.gf-host')].every(h => h.dataset.painted || h.querySelector('.gf-frame'))
+    && !document.querySelector('[data-testid=stSkeleton]');
+  window.quietSince = quiet ? (window.quietSince ?? performance.now()) : undefined;
+  return quiet && performance.now() - window.quietSince > 60;
+}"""
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, process, url, log):
+        self.process, self.url, self._log = process, url, log
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
+
+
+@contextmanager
+def serving(*flags, env=None, command=(sys.executable, "launch.py"), port=None, cwd=ROOT):
+    port = port or free_port()
+    options = ["--server.port", str(port), "--server.address", "127.0.0.1", "--server.headless", "true"]
+    with tempfile.NamedTemporaryFile("w") as log:
+        process = subprocess.Popen(
+            [*command, *options, *flags], cwd=cwd, env=os.environ | (env or {}), stdout=log, stderr=log
+        )
+        server = Server(process, f"http://127.0.0.1:{port}", log)
+        try:
+            deadline = time.monotonic() + 90
+            while not _answers(port):
+                assert process.poll() is None and time.monotonic() < deadline, server.log
+                time.sleep(0.05)
+            yield server
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+
+
+class Visitor:
+    """One browser tab. `faults` collects what no page may ever do."""
+
+    def __init__(self, context, root):
+        self.context, self.root, self.faults = context, root, []
+        self.page = page = context.new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: self.faults.append(f"script error: {error}"))
+        page.on("console", self._on_console)
+        page.on("request", self._on_request)
+
+    def _on_console(self, message):
+        # Streamlit finds its root by also trying its health check under a deep link's path.
+        if message.type == "error" and "_stcore/" not in message.location.get("url", ""):
+            self.faults.append(f"console: {message.text} {message.location.get('url', '')}")
+
+    def _on_request(self, request):
+        address = urlsplit(request.url)
+        if address.scheme not in ("data", "blob") and address.hostname != "127.0.0.1":
+            self.faults.append(f"left loopback: {request.url}")
+
+    def open(self, stage="", **view):
+        path = "" if stage == "overview" else stage
+        self.page.goto(f"{self.root}/{path}?{urlencode(view, quote_via=quote)}")
+        return self.settle()
+
+    def settle(self):
+        self.page.evaluate("window.quietSince = undefined")
+        self.page.wait_for_function(f"() => document.querySelector('[data-testid=stException]') || ({SETTLED})()")
+        self.faults += self.page.get_by_test_id("stException").all_inner_texts()
+        assert not self.faults, self.faults
+        return self
+
+    def send(self, stage=None, **view):
+        """Change the view as a click would, which is quicker than loading the page again."""
+        event = {"set": {name: None if v is None else str(v) for name, v in view.items()}, "page": stage}
+        self.page.evaluate(
+            """event => {
+              const button = document.body.appendChild(document.createElement('button'));
+              button.dataset.event = JSON.stringify(event);
+              button.click();
+              button.remove();
+            }""",
+            event,
+        )
+        return self.settle()
+
+    def click(self, name, role="button", exact=True):
+        self.page.get_by_role(role, name=name, exact=exact).first.click()
+        self.page.wait_for_timeout(100)
+        return self.settle()
+
+    def tab(self, name):
+        return self.click(name, "tab")
+
+    def type(self, text, into="Prompt"):
+        box = self.page.get_by_label(into, exact=True)
+        box.fill(text)
+        box.press("Control+Enter" if into != "Prompt" and box.evaluate("e => e.tagName") == "TEXTAREA" else "Enter")
+        self.page.wait_for_timeout(100)
+        return self.settle()
+
+    @property
+    def view(self):
+        return dict(parse_qsl(urlsplit(self.page.url).query, keep_blank_values=True))
+
+    @property
+    def text(self):
+        return self.page.get_by_test_id("stMain").inner_text()
+
+    @property
+    def tabs(self):
+        return self.page.get_by_role("tab").all_inner_texts()
+
+    def figure(self, key):
+        return self.page.locator(f'[data-figure="{key}"]')
+
+    def drawn(self, key, field, trace=0):
+        """The numbers that Plotly really drew."""
+        return self.figure(key).locator(".gf-canvas").evaluate(
+            """(chart, [field, trace]) => {
+              const plain = v => v?.length === undefined || typeof v === 'string' ? v : Array.from(v, plain);
+              return plain(chart._fullData[trace][field]);
+            }""",
+            [field, trace],
+        )
+
+    def click_point(self, key, x, y, x_axis="xaxis", y_axis="yaxis"):
+        chart = self.figure(key).locator(".gf-canvas")
+        chart.scroll_into_view_if_needed()
+        left, top = chart.evaluate(
+            """(chart, [x, y, across, down]) => {
+              const box = chart.getBoundingClientRect(), {[across]: h, [down]: v} = chart._fullLayout;
+              return [box.left + h._offset + h.l2p(x), box.top + v._offset + v.l2p(y)];
+            }""",
+            [x, y, x_axis, y_axis],
+        )
+        self.page.mouse.move(left, top)
+        self.page.wait_for_timeout(120)
+        self.page.mouse.click(left, top)
+        self.page.wait_for_timeout(50)
+        return self.settle()
+
+
+def fetch(url):
+    with urllib.request.urlopen(url, timeout=10) as response:
+        return response.read()

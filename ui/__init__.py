@@ -1,0 +1,1 @@
+"""Everything between the engine and the pages: the frame, URL state, limits and figures."""

@@ -1,0 +1,31 @@
+"""A continuation that appears token by token, coloured by probability."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import streamlit as st
+from markupsafe import Markup
+
+from engine import Model
+from engine.generation import Step
+
+from .. import passes
+from ..markup import Event, chips, percent
+from .text import html
+
+
+def coloured(model: Model, steps: Sequence[Step], click: Callable[[int], Event] | None = None, chosen: int | None = None) -> Markup:
+    events = [click(at) for at in range(len(steps))] if click else None
+    chances = [step.probability for step in steps]
+    ids = [step.id for step in steps]
+    return chips(model.tokenizer, ids, events, chosen, [percent(chance) for chance in chances], chances)
+
+
+def streamed(model: Model, steps: Iterator[Step], into: list[Step]) -> list[Step]:
+    """Show each token as it comes. `into` keeps what there is if the visitor interrupts."""
+    place = st.empty()
+    for step in passes.stream(steps):
+        into.append(step)
+        with place:
+            html(coloured(model, into))
+    place.empty()
+    return into

@@ -1,0 +1,102 @@
+"""Streamlit's widgets, tied to the view. Labels are Markdown, so never a visitor's text."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import streamlit as st
+
+from engine import InputError, Trace
+
+from .. import state
+from ..page import Page
+from .text import notice
+
+
+def bound(key: str, value: object, changes: Callable[[Any], state.Changes]) -> dict[str, Any]:
+    """Widget arguments that show `value`, and turn a new one into changes to the view."""
+    key = f"control:{key}"
+    if st.session_state.get(key, ...) != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: state.act(changes(st.session_state[key]))}
+
+
+def _setting(name: str, value: object, place: str = "") -> dict[str, Any]:
+    return bound(name + place, value, lambda new: {name: new})
+
+
+def choose(label: str, name: str, options: Mapping[str, str], default: str | None = None) -> str:
+    value = state.choice(name, options, default)
+    st.pills(label, list(options), format_func=options.__getitem__, required=True, wrap=True,
+             **_setting(name, value))  # fmt: skip
+    return value
+
+
+def menu(label: str, name: str, options: Mapping[str, str], default: str | None = None) -> str:
+    value = state.choice(name, options, default)
+    st.selectbox(label, list(options), format_func=options.__getitem__, **_setting(name, value))
+    return value
+
+
+def layer(page: Page) -> None:
+    count = page.trace.n_layers
+    binding = _setting("layer", page.layer, f":{count}")
+    st.pills("Layer", range(count), required=True, wrap=True, **binding)
+
+
+def layer_and_head(page: Page) -> None:
+    with st.container(horizontal=True, wrap=False):
+        whole_number("Layer", "layer", 0, page.trace.n_layers - 1, 0)
+        whole_number("Head", "head", 0, page.config.n_heads - 1, 0)
+
+
+def whole_number(label: str, name: str, low: int, high: int, default: int) -> int:
+    value = state.integer(name, low, high, default)
+    st.number_input(label, low, high, **_setting(name, value))
+    return value
+
+
+def fraction(label: str, name: str, low: float, high: float, default: float, step: float) -> float:
+    value = state.number(name, low, high, default)
+    st.number_input(label, low, high, step=step, format="%g", **_setting(name, float(value)))
+    return value
+
+
+def slider(label: str, name: str, low: float, high: float, default: float, step: float) -> float:
+    value = state.number(name, low, high, default, whole=isinstance(step, int))
+    if low < high:
+        st.slider(label, low, high, step=step, **_setting(name, type(step)(value)))
+    return value
+
+
+def toggle(label: str, name: str) -> bool:
+    value = state.flag(name)
+    st.toggle(label, **bound(name, value, lambda on: {name: 1 if on else None}))
+    return value
+
+
+def line(label: str, name: str, default: str = "", most: int = 2000) -> str:
+    value = state.text(name, default)
+    st.text_input(label, **_setting(name, value))
+    return _within(label, value, most)
+
+
+def paragraph(label: str, name: str, default: str, most: int) -> str:
+    value = state.text(name, default)
+    st.text_area(label, height=150, **_setting(name, value))
+    return _within(label, value, most)
+
+
+def _within(label: str, value: str, most: int) -> str:
+    if len(value) > most:
+        raise InputError(f"“{label}” takes {most:,} characters, and this is {len(value):,}.")
+    return value
+
+
+def second_prompt(page: Page, default: str = "", name: str = "other") -> Trace | None:
+    """A prompt to set beside the first, traced with the same parts off."""
+    text = line("Second prompt", name, default, most=20_000)
+    try:
+        return page.trace_of(text) if text else None
+    except InputError as error:
+        notice(f"Second prompt: {error}")
+        return None

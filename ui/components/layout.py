@@ -1,0 +1,92 @@
+"""The shape that every page has: a hero figure, then experiments in lazy tabs."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from engine import InputError
+
+from .. import model_choice, passes, state
+from ..markup import table
+from ..page import Page
+from .controls import bound
+from .text import aside, html, notice
+
+T = TypeVar("T")
+Section = Callable[[Page], None]
+
+
+def beside(figure: float = 3.1) -> Sequence[DeltaGenerator]:
+    """A wide column for the figure and a narrow one for its controls."""
+    return st.columns([figure, 1], gap="medium")
+
+
+def _guarded(section: Section, page: Page) -> None:
+    try:
+        section(page)
+    except InputError as error:
+        notice(str(error))
+
+
+def sections(page: Page, hero: Section, experiments: Mapping[str, Section]) -> None:
+    """Only the open tab runs. Its function's name is its name in the URL."""
+    by_name = {section.__name__: (label, section) for label, section in experiments.items()}
+    chosen = state.choice("tab", by_name)
+    if state.flag("present"):  # a projector shows one thing
+        with st.container(key="hero"):
+            _guarded(hero if state.get("tab") is None else by_name[chosen][1], page)
+        return
+    with st.container(key="hero"):
+        _guarded(hero, page)
+    binding = bound(f"tab:{state.view().page}", by_name[chosen][0], lambda label: {"tab": experiments[label].__name__})
+    for name, tab in zip(by_name, st.tabs(list(experiments), **binding), strict=True):
+        if name == chosen:
+            with tab:
+                _guarded(by_name[name][1], page)
+
+
+def not_here(why: str, model: str, **changes: object) -> None:
+    """Say why something doesn't apply to this model, and offer one that it does."""
+    notice(why, model_choice.offer(model, **changes))
+
+
+def with_progress(label: str, items: Iterator[T], total: int) -> list[T]:
+    """Long work. Any other click interrupts it."""
+    bar, done = st.progress(0.0, label), []
+    for item in passes.stream(items):
+        done.append(item)
+        bar.progress(min(len(done) / total, 1.0), label)
+    bar.empty()
+    return done
+
+
+def remembered(name: str, key: object, work: Callable[[], T]) -> T:
+    """The visitor's last result of this name, for work that was done in steps."""
+    if st.session_state.get(f"kept:{name}", (None,))[0] != key:
+        st.session_state[f"kept:{name}"] = (key, work())
+    result: T = st.session_state[f"kept:{name}"][1]
+    return result
+
+
+@cache
+def _source(code: Any) -> str:
+    return textwrap.dedent(inspect.getsource(code))
+
+
+def maths_and_code(
+    formulas: Sequence[str], code: Sequence[Any], shapes: Mapping[str, Sequence[int]]
+) -> None:
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        for formula in formulas:
+            st.latex(formula)
+        rows = [(name, " × ".join(f"{n:,}" for n in shape)) for name, shape in shapes.items()]
+        html(table(["For this prompt", "Shape"], rows))
+    with right:
+        aside("This is the code that ran, read from the running program.")
+        st.code("\n\n".join(map(_source, code)), "python")

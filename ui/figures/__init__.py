@@ -1,0 +1,1 @@
+"""Numbers in, figures out. Nothing here touches Streamlit."""

@@ -1,0 +1,144 @@
+"""The two kinds of figure. Plots are Plotly's own JSON, as plain dicts: `go.Figure` is slow.
+
+Colours are names such as "@query", which the browser looks up in the current theme.
+"""
+
+import html
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from markupsafe import Markup
+from torch import Tensor
+
+from ..markup import tag
+
+Spec = dict[str, Any]
+Table = list[Sequence[object]]
+CLEAR = "rgba(0,0,0,0)"
+_AXIS = {
+    "automargin": True,
+    "gridcolor": "@grid",
+    "zerolinecolor": "@line",
+    "title": {"standoff": 6},
+    "exponentformat": "power",
+}
+_LAYOUT = {
+    "paper_bgcolor": CLEAR,
+    "plot_bgcolor": CLEAR,
+    "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
+    "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+    "hoverlabel": {"bgcolor": "@panel", "bordercolor": "@line", "font": {"color": "@ink"}},
+    "hovermode": "closest",
+    "template": {"layout": {"xaxis": _AXIS, "yaxis": _AXIS}},
+}
+
+
+def plain(text: str) -> str:
+    """Plotly reads tags, entities, templates and formulas in text. This makes it show the text."""
+    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def shortened(label: str, most: int = 16) -> str:
+    return label if len(label) <= most else f"{label[: most - 1]}…"
+
+
+def places(count: int) -> list[str]:
+    return [str(place) for place in range(count)]
+
+
+def axis(title: str = "", **options: Any) -> Spec:
+    return {"title": {"text": title}, **options}
+
+
+def label_axis(labels: Sequence[str], title: str = "", **options: Any) -> Spec:
+    """An axis of `places`, shown as labels: repeats stay apart, and "2024" stays a word."""
+    aliases = {str(at): plain(shortened(label)) for at, label in enumerate(labels)}
+    every = {"dtick": 1} if len(labels) <= 20 else {}
+    return axis(title, type="category", labelalias=aliases, showgrid=False, **every, **options)
+
+
+@dataclass
+class Slider:
+    """Frames that Python computed ahead, so that dragging needs no trip to the server."""
+
+    label: str
+    name: str  # in the URL
+    values: Sequence[float]
+    current: float
+    frames: Sequence[Spec]  # "data": changes to each trace, and optionally "layout" and "caption"
+    step: float | None = None  # if the values are evenly spaced
+
+    def spec(self) -> Spec:
+        nearest = min(range(len(self.values)), key=lambda at: abs(self.values[at] - self.current))
+        texts = [f"{value:,.10g}" for value in self.values]
+        return {**vars(self), "index": nearest, "texts": texts, "text": f"{self.current:,.10g}"}
+
+
+@dataclass
+class Plot:
+    alt: str
+    data: list[Spec]
+    layout: Spec
+    height: int = 340
+    caption: str = ""
+    sliders: list[Slider] = field(default_factory=list)
+    fills: bool = True  # the screen, in presenter mode
+
+    def full_layout(self) -> Spec:
+        # Zoom and camera survive new numbers, but not a change of what the axes list.
+        axes = [(k, v.get("type"), len(v.get("labelalias", ()))) for k, v in self.layout.items() if "axis" in k]
+        named = sum(trace.get("showlegend", "name" in trace) for trace in self.data)
+        return {**_LAYOUT, "uirevision": repr(axes), "showlegend": named > 1, **self.layout}
+
+    def spec(self) -> Spec:
+        sliders = [slider.spec() for slider in self.sliders]
+        return {**vars(self), "kind": "plot", "layout": self.full_layout(), "sliders": sliders}
+
+    def table(self) -> Table:
+        """Every drawn number, one to a row."""
+        rows = [row for trace in self.data for row in self._rows(trace)]
+        return [("series", "x", "x label", "y", "y label", "z"), *rows]
+
+    def _rows(self, trace: Spec) -> Iterator[Sequence[object]]:
+        def listed(key: str) -> list[Any]:
+            values = trace.get(key, [])
+            return values.tolist() if isinstance(values, Tensor) else list(values)
+
+        def labelled(letter: str, value: object) -> tuple[object, str]:
+            name = letter + "axis" + trace.get(f"{letter}axis", letter)[1:]
+            aliases = self.layout.get(name, {}).get("labelalias", {})
+            return value, html.unescape(aliases.get(value, ""))
+
+        name, x, y, z = html.unescape(trace.get("name", "")), listed("x"), listed("y"), listed("z")
+        if trace["type"] == "heatmap":
+            for row, values in zip(y or range(len(z)), z, strict=True):
+                for column, value in zip(x or range(len(values)), values, strict=True):
+                    yield name, *labelled("x", column), *labelled("y", row), value
+            return
+        texts = listed("text") if "text" in trace.get("mode", "") else []
+        for at, value in enumerate(y):
+            point = html.unescape(texts[at]) if texts else name
+            yield point, *labelled("x", x[at] if x else at), *labelled("y", value), z[at] if z else ""
+
+
+@dataclass
+class Drawing:
+    alt: str
+    width: float
+    height: float
+    shapes: list[Markup]
+    numbers: Any  # called for the Table, which can be far larger than the picture
+    caption: str = ""
+    tallest: int = 470  # pixels on screen
+    style: str = "gf-wide"
+    fills: bool = True
+
+    def spec(self) -> Spec:
+        box = f"0 0 {self.width:.0f} {self.height:.0f}"
+        svg = tag("svg", *self.shapes, viewBox=box, role="group", aria_label=self.alt, class_=self.style)
+        shown = {"caption": self.caption, "height": self.tallest, "fills": self.fills}
+        return {"kind": "drawing", "svg": svg, "sliders": [], **shown}
+
+    def table(self) -> Table:
+        return list(self.numbers())

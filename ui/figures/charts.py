@@ -1,0 +1,161 @@
+"""The chart shapes that many pages share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .base import Plot, Spec, axis, label_axis, places, plain
+
+SIGNED = [[0, "@negative"], [0.5, "@panel"], [1, "@positive"]]
+SERIES = ("@main", "@second", "@value", "@key", "@feed_forward", "@query", "@attention", "@muted")
+Numbers = Tensor | Sequence[float | None]
+
+
+def colour_limit(*values: Tensor) -> float:
+    """A size that all but the largest 1% stay under: a few huge numbers would hide the rest."""
+    sizes = torch.cat([value.flatten() for value in values]).abs().nan_to_num(0, 0, 0)
+    sizes = sizes[:: max(1, len(sizes) // 20_000) | 1]
+    return float(sizes.kthvalue(max(1, round(len(sizes) * 0.99))).values) or float(sizes.max()) or 1.0
+
+
+def cells(z: Tensor, colour: str = "", limit: float | None = None, **options: Any) -> Spec:
+    """A heatmap: signed around zero, or from zero up in one `colour`."""
+    limit = limit or colour_limit(z)
+    return {
+        "type": "heatmap",
+        "z": z,
+        "x": places(z.size(1)),
+        "y": places(z.size(0)),
+        "colorscale": [[0, "@panel"], [1, colour]] if colour else SIGNED,
+        "zmin": 0 if colour else -limit,
+        "zmax": limit,
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4},
+        "hoverongaps": False,
+        "hovertemplate": "%{y}, %{x}: %{z:.4g}<extra></extra>",
+        **({"xgap": 1, "ygap": 1} if max(z.shape) <= 32 else {}),
+        **options,
+    }
+
+
+def outline(column: int | None, row: int | None, number: str = "") -> Spec:
+    """Marks the chosen cell, row or column."""
+
+    def span(letter: str, at: int | None) -> Spec:
+        ends = (0, 1) if at is None else (at - 0.5, at + 0.5)
+        reference = letter + number + " domain" * (at is None)
+        return {f"{letter}ref": reference, f"{letter}0": ends[0], f"{letter}1": ends[1]}
+
+    line = {"color": "@ink", "width": 1.5}
+    return {"type": "rect", "line": line, **span("x", column), **span("y", row)}
+
+
+def numbered_axis(title: str, **options: Any) -> Spec:
+    return axis(title, type="category", showgrid=False, nticks=12, tickangle=0, **options)
+
+
+def grid(
+    alt: str,
+    trace: Spec,
+    across: Spec,
+    down: Spec,
+    chosen: tuple[int | None, int | None] | None = None,
+    **options: Any,
+) -> Plot:
+    layout = {"xaxis": across, "yaxis": down | {"autorange": "reversed"}, "margin": {"l": 8, "r": 8, "t": 8, "b": 8}}
+    return Plot(alt, [trace], layout | {"shapes": [outline(*chosen)] if chosen else []}, **options)
+
+
+def stacked(
+    alt: str, panels: Sequence[tuple[str, Spec, Spec]], across: Spec, **options: Any
+) -> Plot:
+    """Panels of (title, trace, y axis), one above another, with one x axis."""
+    count, layout, data = len(panels), dict[str, Any](annotations=[], showlegend=False), []
+    gap = 34 / options.get("height", 340)
+    for at, (title, trace, down) in enumerate(panels):
+        number = str(at + 1) if at else ""
+        top = 1 - at * (1 + gap) / count
+        layout[f"yaxis{number}"] = down | {"domain": [max(0.0, top - (1 + gap) / count + gap), top]}
+        data.append(trace | {"yaxis": f"y{number}", "name": title})
+        layout["annotations"].append(heading(title, 0, top))
+    layout["xaxis"] = across | {"anchor": f"y{count if count > 1 else ''}"}
+    return Plot(alt, data, layout, **options)
+
+
+def heading(text: str, x: float, y: float) -> Spec:
+    place = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    return {"text": f"<b>{text}</b>", "x": x, "y": y, "showarrow": False, **place}
+
+
+def bar(values: Numbers, colour: object = "@main", name: str = "", **options: Any) -> Spec:
+    return {
+        "type": "bar",
+        "x": places(len(values)),
+        "y": values,
+        "marker": {"color": colour, "line": {"width": 0}},
+        "hovertemplate": "%{x}: %{y:.4g}",
+        "name": plain(name),
+        **options,
+    }
+
+
+def curve(y: Numbers, colour: str = "@main", name: str = "", dash: str = "solid", **options: Any) -> Spec:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers" if len(y) <= 40 and dash == "solid" else "lines",
+        "y": y,
+        "line": {"color": colour, "dash": dash, "width": 2},
+        "name": plain(name),
+        "hovertemplate": "%{x}: %{y:.4g}",
+        **options,
+    }
+
+
+def vector(values: Tensor, **options: Any) -> Spec:
+    """One vector's numbers as thin bars, coloured by sign."""
+    if len(values) > 256:  # hundreds of bars are slow to draw, and thinner than a pixel
+        line = {"color": "@residual", "width": 1}
+        return curve(values, line=line, x=places(len(values)), **options)
+    return bar(values, ["@negative" if v < 0 else "@positive" for v in values.tolist()], **options)
+
+
+def curves(
+    alt: str, series: Mapping[str, Numbers], across: Spec, down: Spec, x: Any = None, **options: Any
+) -> Plot:
+    data = [
+        curve(y, SERIES[at % len(SERIES)], name, x=places(len(y)) if x is None else x)
+        for at, (name, y) in enumerate(series.items())
+    ]
+    return Plot(alt, data, {"xaxis": across, "yaxis": down}, **options)
+
+
+def token_bars(
+    alt: str, labels: Sequence[str], series: Mapping[str, Numbers], down: Spec, picks: bool = True, **options: Any
+) -> Plot:
+    """Bars over a text. If it `picks`, clicking one chooses that token of the prompt."""
+    data = [
+        bar(values, SERIES[at], name, meta={"x": "token"} if picks else None)
+        for at, (name, values) in enumerate(series.items())
+    ]
+    return Plot(alt, data, {"xaxis": label_axis(labels), "yaxis": down}, **options)
+
+
+def sideways(values: Numbers, colour: object, name: str = "", **options: Any) -> Spec:
+    """Horizontal bars, for a `ranking`."""
+    turned = {"x": values, "y": places(len(values)), "hovertemplate": "%{y}: %{x:.4g}"}
+    return bar(values, colour, name, orientation="h", **(turned | options))
+
+
+def ranking(alt: str, labels: Sequence[str], data: list[Spec], across: Spec, **options: Any) -> Plot:
+    layout = {"xaxis": across, "yaxis": label_axis(labels, autorange="reversed", ticksuffix="")}
+    return Plot(alt, data, layout, **options)
+
+
+def size_axis(title: str, *values: Tensor) -> Spec:
+    """Logarithmic where the values span more than a linear axis can show."""
+    sizes = torch.cat([value.flatten() for value in values])
+    sizes = sizes[sizes.isfinite() & (sizes > 0)]
+    if len(sizes) and float(sizes.max() / sizes.min()) > 30:
+        return axis(f"{title} (log scale)", type="log")
+    return axis(title, rangemode="tozero")

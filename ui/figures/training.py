@@ -1,0 +1,71 @@
+"""Pictures of a training run."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from engine.training.datasets import Dataset
+from engine.training.job import Run
+
+from . import charts
+from .base import Plot, Slider, Spec, axis, label_axis, plain, shortened
+
+
+def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) -> Plot:
+    first = runs[0].trainer.earlier_steps if runs else 0
+    span, traces = [first, first + steps], []
+    for run, colour in zip(runs, charts.SERIES, strict=False):
+        reports, (x, y) = run.reports[:], run.smoothed_losses()
+        alone = len(runs) == 1
+        traces.append(charts.curve(y, colour, "training", x=x, mode="lines", opacity=0.4, showlegend=alone))
+        held_out = [report.score.loss for report in reports]
+        name = "held-out" if alone else f"{run.name}, held-out"
+        traces.append(charts.curve(torch.tensor(held_out), colour, name, x=[report.step for report in reports]))
+    for level, name, dash in ((data.uniform_loss, "blind guessing", "dot"), (data.bigram_loss, "table of token pairs", "dash")):
+        traces.append(charts.curve([level, level], "@muted", name, dash, x=span))
+    layout = {"xaxis": axis("step", range=span), "yaxis": axis("loss (lower is better)", range=[0, data.uniform_loss * 1.25])}
+    return Plot("Loss by step, against two baselines", traces, layout, height)
+
+
+def by_report(alt: str, run: Run, series: dict[str, list[float]], down: Spec) -> Plot:
+    steps = [report.step for report in run.reports[1 : len(next(iter(series.values()), [])) + 1]]
+    tensors = {name: torch.tensor(values) for name, values in series.items()}
+    return charts.curves(alt, tensors, axis("step"), down, steps, height=240, fills=False)
+
+
+def forming(
+    steps: Sequence[int],
+    attention: Sequence[Tensor],
+    labels: tuple[Sequence[str], Sequence[str]],
+    maps: Sequence[Tensor],
+    words: Sequence[str],
+    captions: Sequence[str],
+    chosen: int,
+) -> Plot:
+    """Attention and embeddings at one snapshot, with a slider if there are several."""
+
+    def frame(at: int) -> Spec:
+        return {"data": [{"z": attention[at]}, {"x": maps[at][:, 0], "y": maps[at][:, 1]}], "caption": captions[at]}
+
+    heat = charts.cells(attention[chosen], "@attention", 1.0, showscale=False, name="attention")
+    points = {"type": "scatter", "mode": "text", "xaxis": "x2", "yaxis": "y2", "hoverinfo": "text", "textfont": {"color": "@main"}}
+    points |= {"text": [plain(shortened(word, 10)) for word in words], **frame(chosen)["data"][1]}
+    reach = 1.15 * float(maps[-1].abs().max()) or 1.0
+    blank = {"showticklabels": False, "range": [-reach, reach]}
+    layout = {
+        "xaxis": label_axis(labels[1], "key (is looked at)", domain=[0, 0.42]),
+        "yaxis": label_axis(labels[0], "query (looks)", autorange="reversed"),
+        "xaxis2": {"domain": [0.5, 1], **blank},
+        "yaxis2": {"anchor": "x2", **blank},
+        "annotations": [charts.heading("Attention forming", 0, 1), charts.heading("Embeddings moving (PCA)", 0.5, 1)],
+        "showlegend": False,
+    }
+    sliders = [Slider("Step", "snapshot", steps, steps[chosen], [frame(at) for at in range(len(steps))])] if len(steps) > 1 else []
+    return Plot("Attention and embeddings during training", [heat, points], layout, 340, captions[chosen], sliders)
+
+
+def gradient(values: Tensor, name: str, chosen: tuple[int, int]) -> Plot:
+    trace = charts.cells(values, meta={"x": "column", "y": "row"})
+    caption = f"The gradient for a corner of the {name}. Click a weight."
+    return charts.grid(caption, trace, charts.numbered_axis("column"), charts.numbered_axis("row"), chosen, height=280, caption=caption)

@@ -1,0 +1,124 @@
+"""HTML and SVG in which every value is escaped unless it is already markup."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+
+from markupsafe import Markup, escape
+
+from engine.tokenizers import Tokenizer, display
+
+Event = dict[str, object]
+
+
+def tag(name: str, /, *children: object, **attributes: object) -> Markup:
+    """`tag("a", "text", class_="x", data_event=event)`. None and False leave things out."""
+    written = ""
+    for key, value in attributes.items():
+        if value is not None and value is not False:
+            value = json.dumps(value) if isinstance(value, dict) else value
+            shown = f"{value:.2f}" if isinstance(value, float) else escape(value)
+            written += f' {key.rstrip("_").replace("_", "-")}="{shown}"'
+    return Markup(f"<{name}{written}>{joined(children)}</{name}>")
+
+
+def joined(children: Iterable[object], between: str = "") -> Markup:
+    return Markup(between.join([escape(child) for child in children if child is not None]))
+
+
+def fill(template: str, *values: object) -> Markup:
+    """Our own HTML, with `{}` for values. Never pass a visitor's text as the template."""
+    return Markup(template).format(*values)
+
+
+def event(changes: Mapping[str, object] | None = None, **rest: str) -> Event:
+    """What a click sends: values to set, and optionally a `page` or an `action`."""
+    values = {name: None if v is None else str(v) for name, v in (changes or {}).items()}
+    return {"set": values, **rest}
+
+
+def button(label: object, does: Event, primary: bool = False, **attributes: object) -> Markup:
+    style = "gf-button gf-primary" if primary else "gf-button"
+    return tag("button", label, class_=style, data_event=does, **attributes)
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.00005:
+        return "<0.01%"
+    return f"{share:.2%}" if share < 0.1 else f"{share:.1%}"
+
+
+def figure(value: float) -> str:
+    """A number with about four digits that matter."""
+    size = abs(value)
+    if size == 0 or not 0.001 <= size < 1e6:
+        written = f"{value + 0.0:.3g}"
+    else:
+        written = f"{value:,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+    return written.replace("-", "−")
+
+
+def chip(label: object, *more: object, style: str = "") -> Markup:
+    return tag("span", label, *more, class_=f"gf-chip {style}".strip())
+
+
+def chips(
+    tokenizer: Tokenizer,
+    ids: Sequence[int],
+    events: Sequence[Event] | None = None,
+    chosen: int | None = None,
+    under: Sequence[object] | None = None,
+    shares: Sequence[float] | None = None,
+) -> Markup:
+    """A row of tokens. The byte pieces of one character are grouped beside it."""
+    groups: list[tuple[str, list[Markup]]] = []
+    for at, (id_, shown) in enumerate(zip(ids, display.show(tokenizer, ids), strict=True)):
+        kinds = {
+            "unknown": id_ == tokenizer.roles.get("unk"),
+            "special": id_ in tokenizer.special_ids,
+            "shaded": shares is not None,
+        }
+        drawn = tag(
+            "button" if events else "span",
+            shown.hex or shown.label,
+            tag("small", under[at]) if under else None,
+            class_=" ".join(["gf-chip", *(f"gf-{kind}" for kind, is_ in kinds.items() if is_)]),
+            title=f"Token {at}, id {id_}" + ", special" * kinds["special"],
+            style=shares and f"--share:{shares[at]:.3f}",
+            data_event=events and events[at],
+            aria_pressed=None if chosen is None else str(at == chosen).lower(),
+        )
+        if shown.part > 1:
+            groups[-1][1].append(drawn)
+        else:
+            groups.append((shown.character, [drawn]))
+    row = (
+        tag("span", tag("bdi", character), *parts, class_="gf-group") if character else parts[0]
+        for character, parts in groups
+    )
+    return tag("div", *row, class_="gf-tokens")
+
+
+def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> Markup:
+    head = tag("tr", *(tag("th" if heading else "td", heading) for heading in headings))
+    body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
+    return tag("div", tag("table", head, *body), class_="gf-scroll", tabindex=0)
+
+
+def card(title: object, *children: object) -> Markup:
+    return tag("div", tag("h3", title), *children, class_="gf-card")
+
+
+def cards(*children: object) -> Markup:
+    return tag("div", *children, class_="gf-cards")
+
+
+def row(*children: object) -> Markup:
+    return tag("div", *children, class_="gf-row")
+
+
+def quiet(*children: object) -> Markup:
+    return tag("p", *children, class_="gf-quiet")
+
+
+def verbatim(text: object, style: str = "gf-text") -> Markup:
+    return tag("div", text, class_=style, tabindex=0, dir="auto")

@@ -1,0 +1,39 @@
+"""Which words the embedding page shows."""
+
+import re
+
+from engine import InputError
+from engine.analysis.embeddings import Word, word
+from engine.tokenizers.display import visible
+
+from . import assets
+from .components.text import aside, notice
+from .markup import chip, joined
+from .page import Page
+
+MOST_WORDS = 60
+
+
+def of_prompt(page: Page) -> dict[Word, int]:
+    """Each different token, with the last place where it stands."""
+    return {Word(page.label(id_), (id_,), True): at for at, id_ in enumerate(page.shown_ids)}
+
+
+def themed(page: Page) -> dict[Word, str]:
+    groups = assets.table("word_groups.toml")
+    found = {word(page.model, text): group for group, texts in groups.items() for text in texts}
+    return {each: group for each, group in found.items() if each.known and len(each.ids) == 1}
+
+
+def typed(page: Page, text: str) -> list[Word]:
+    """The known words in `text`. It says which are unknown, and which take several tokens."""
+    texts = list(dict.fromkeys(re.findall(r"[^,\s]+", text)))
+    if len(texts) > MOST_WORDS:
+        raise InputError(f"That is {len(texts)} words, and the limit is {MOST_WORDS}.")
+    words = [word(page.model, each) for each in texts]
+    if unknown := [chip(visible(each.text)) for each in words if not each.known]:
+        notice(joined(["Not in this model's vocabulary, so left out:", *unknown], " "))
+    for each in [each for each in words if each.known and len(each.ids) > 1][:3]:
+        pieces = joined((chip(page.label(id_)) for id_ in each.ids), " ")
+        aside("“{}” is several tokens, {}, so their average stands in for it.", each.text, pieces)
+    return [each for each in words if each.known]

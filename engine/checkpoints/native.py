@@ -25,6 +25,10 @@ class _Version(msgspec.Struct):
     format: int
 
 
+class _Settings(msgspec.Struct):
+    config: dict[str, object]
+
+
 class _Vocabulary(msgspec.Struct):
     kind: Literal["word", "character", "BPE"]
     entries: list[Annotated[str, msgspec.Meta(min_length=1)]]  # for BPE: merged pieces, in hex
@@ -125,6 +129,12 @@ def from_bytes(data: bytes, name: str) -> Model:
                 f"{FORMAT_VERSION}. Upgrade Glassformer to open it."
             )
         header = msgspec.json.decode(metadata[HEADER_KEY], type=_Header)
+        stated = msgspec.json.decode(metadata[HEADER_KEY], type=_Settings).config
+        if unknown := sorted(stated.keys() - vars(header.config).keys()):
+            raise InputError(
+                f"{name} has a setting unknown to this Glassformer: {unknown[0][:40]!r}. "
+                "Upgrade Glassformer to open it."
+            )
         tokenizer = _rebuild(header.tokenizer)
     except InputError:
         raise
@@ -132,10 +142,13 @@ def from_bytes(data: bytes, name: str) -> Model:
         raise InputError(f"{name} has a damaged header: {error}.") from error
     config, objective = header.config, header.objective
     network = assemble(config, weights)
+    if spare := sorted(weights.keys() - network.state_dict().keys()):
+        raise InputError(f"{name} has a damaged header: its settings have no use for {spare[0]}.")
     needs = {"masked": "mask", "translate": "bos"}.get(objective)
     if (
         tokenizer.vocab_size != config.vocab_size
         or (objective == "translate") != (config.n_encoder_layers > 0)
+        or (objective == "masked") == config.causal
         or (needs and needs not in tokenizer.roles)
         or config.context < 2
     ):

@@ -44,11 +44,12 @@ _DEEP = replace(_ADAM, n_layers=8, d_model=32, learning_rate=0.008)
 _DEEP_AND_HASTY = replace(_DEEP, learning_rate=0.02)
 _WIDE_HEAD = replace(_ADAM, n_layers=1, d_model=128, n_heads=1, positions="sinusoidal")
 _POST_NORM = replace(
-    _ADAM, n_layers=6, d_model=48, norm_position="post", learning_rate=0.01, warm_up=120
+    _ADAM, n_layers=6, d_model=48, norm_position="post", learning_rate=0.006, warm_up=150
 )
 _ONE_BLOCK = replace(FAST, n_layers=1, steps=800)
 _SINUSOIDS = replace(_ONE_BLOCK, positions="sinusoidal", steps=300, learning_rate=0.02)
-_SHORT = replace(FAST, steps=300)
+# With rotary positions every last token looks alike, and an unmasked model half learns to write.
+_WRITER = replace(FAST, positions="sinusoidal", steps=300)
 
 ABLATIONS = {
     "positions": Ablation(
@@ -110,9 +111,9 @@ ABLATIONS = {
     "mask": Ablation(
         "No causal mask",
         _words,
-        _SHORT,
-        _without(_SHORT, "mask"),
+        _WRITER,
+        _without(_WRITER, "mask"),
         "The loss collapses, even on held-out text, because each token can read the answer beside "
-        "it. When the model has to write, the next word isn't there to copy, and it writes nonsense.",
+        "it. When the model has to write, there is no next word to copy, so it writes nonsense.",
     ),
 }

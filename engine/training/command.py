@@ -21,7 +21,7 @@ from . import corpora
 from .datasets import Dataset
 from .devices import choose_device
 from .loop import Trainer, TrainingStoppedError
-from .recipes import RECIPES, Recipe, customised
+from .recipes import RECIPES, Recipe, customised, suited
 from .text_files import read_text
 
 SECONDS_BETWEEN_SNAPSHOTS = 2.0
@@ -37,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tokens", choices=get_args(corpora.Tokens), help="default: char")
     add("--context", type=int, metavar="N", help="tokens read at once (default: 64)")
     length = parser.add_mutually_exclusive_group()
-    length.add_argument("--steps", type=int, metavar="N", help="default: the recipe's")
+    length.add_argument(
+        "--steps", type=int, metavar="N", help="default: to suit the recipe and text"
+    )
     length.add_argument("--seconds", type=float, metavar="S", help="train for this long")
     add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda, cuda:N or mps")
     add("--seed", type=int, default=0, metavar="K", help="default: 0")
@@ -57,13 +59,15 @@ def run(args: argparse.Namespace) -> int:
     text = read_text(args.file)
     _require_writable(args.out, args.file)
     start = _checkpoint(args) if args.resume else None
-    trainer = Trainer(_data(text, args, start), recipe, args.seed, device, start)
+    data = _data(text, args, start)
+    recipe = recipe if args.steps else suited(recipe, data)
+    trainer = Trainer(data, recipe, args.seed, device, start)
     with _interruption() as interrupted:
         model, code = _train(trainer, args.seconds, interrupted)
         native.save(model, args.out)
     print(f"Saved {args.out} after {model.steps:,} steps.", file=sys.stderr)
     if code == DIVERGED:
-        loss = Trainer(trainer.data, recipe, start=model).score(whole=True).loss
+        loss = Trainer(data, recipe, start=model).score(whole=True).loss
     else:
         loss = trainer.score(whole=True).loss
     report = {

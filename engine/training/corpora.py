@@ -16,7 +16,7 @@ from .datasets import IGNORED, Batch, Examples, RunningText, padded
 
 Tokens = Literal["char", "word", "bpe"]
 HELD_OUT_SHARE = 0.1
-MOST_WORDS = 8000  # rarer words become UNK
+MOST_WORDS = 4000  # rarer words become UNK
 BPE_MERGES = 768
 MOST_UNKNOWN_SHARE = 0.5
 

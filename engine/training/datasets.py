@@ -30,6 +30,10 @@ class Batch:
         source = None if self.source is None else self.source[rows]
         return Batch(self.inputs[rows], self.targets[rows], source)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in vars(self).values() if part is not None)
+
     def to(self, device: torch.device) -> "Batch":
         source = None if self.source is None else self.source.to(device)
         return Batch(self.inputs.to(device), self.targets.to(device), source)
@@ -60,6 +64,10 @@ class Dataset(ABC):
         """A fixed, evenly spread part of it."""
         rows, length = self.held_out.inputs.shape
         return self.held_out[torch.arange(0, rows, math.ceil(rows * length / QUICK_TOKENS))]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in vars(self).values() if isinstance(part, Tensor | Batch))
 
     @property
     def uniform_loss(self) -> float:
@@ -156,5 +164,5 @@ def padded(rows: Sequence[Sequence[int]], filler: int) -> Tensor:
 def in_parts(batch: Batch, vocab_size: int) -> Iterator[Batch]:
     """Few enough rows at a time that their logits stay small."""
     rows, length = batch.inputs.shape
-    step = max(1, min(QUICK_TOKENS, 2**23 // vocab_size) // length)
+    step = max(1, min(QUICK_TOKENS, 2**21 // vocab_size) // length)
     return (batch[first : first + step] for first in range(0, rows, step))

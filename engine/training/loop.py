@@ -26,6 +26,7 @@ from .recipes import Recipe
 
 CPU = torch.device("cpu")
 LARGEST_SEED = 2**32 - 1  # torch's CPU generator ignores higher bits
+LOGITS_AT_ONCE = 2**20
 EXPLODED = 20  # times the loss of blind guessing
 
 
@@ -100,30 +101,54 @@ class Trainer:
                 "Try a smaller model, batch or context."
             ) from error
 
-    def logits(self, batch: Batch, probe: Probe) -> Tensor:
+    def _precision(self) -> contextlib.AbstractContextManager[object]:
         mixed = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        with torch.autocast("cuda", torch.bfloat16) if mixed else contextlib.nullcontext():
+        return torch.autocast("cuda", torch.bfloat16) if mixed else contextlib.nullcontext()
+
+    def final_vectors(self, batch: Batch, probe: Probe) -> Tensor:
+        with self._precision():
             cross = None
             if batch.source is not None:
                 real = batch.source != self.data.tokenizer.roles["pad"]
                 cross = self.network.encode(batch.source, probe, real)
-            return self.network.logits(self.network(batch.inputs, probe, cross=cross)).float()
+            return self.network(batch.inputs, probe, cross=cross)
+
+    def _logits_of(self, final: Tensor) -> Tensor:
+        with self._precision():
+            return self.network.logits(final).float()
+
+    def logits(self, batch: Batch, probe: Probe) -> Tensor:
+        return self._logits_of(self.final_vectors(batch, probe))
 
     def learn(self, batch: Batch, rate: float) -> Tensor:
         """One step. Returns each target's cross-entropy before it, which is 0 where ignored."""
         recipe, batch = self.recipe, batch.to(self.device)
         probe = Probe(self.without, dropout=recipe.dropout, generator=self._dropout)
         self.network.zero_grad()
+        targets = batch.targets.flatten()
+        count = (targets != IGNORED).sum()
+        # A CPU is several times faster on a large vocabulary when it scores few tokens at a time.
+        vocab_size = self.network.config.vocab_size
+        size = max(64, LOGITS_AT_ONCE // vocab_size) if self.device == CPU else len(targets)
         with torch.enable_grad():
-            scores = self.logits(batch, probe).flatten(0, 1).log_softmax(dim=-1)
-            targets = batch.targets.flatten()
-            counted = targets != IGNORED
-            losses = aim = F.nll_loss(scores, targets, reduction="none")
-            if smoothing := recipe.label_smoothing:  # spread a little of the target over all tokens
-                aim = (1 - smoothing) * losses - smoothing * scores.mean(dim=-1) * counted
-            (aim.sum() / counted.sum()).backward()
+            final = self.final_vectors(batch, probe).flatten(0, 1)
+            parts = [part.requires_grad_() for part in final.detach().split(size)]
+            losses = [
+                self._blame(part, wanted, count)
+                for part, wanted in zip(parts, targets.split(size), strict=True)
+            ]
+            final.backward(torch.cat([part.grad for part in parts if part.grad is not None]))
         self.optimiser.step(rate)
-        return losses.detach().view_as(batch.targets)
+        return torch.cat(losses).view_as(batch.targets)
+
+    def _blame(self, final: Tensor, targets: Tensor, count: Tensor) -> Tensor:
+        """Each target's cross-entropy. Its share of the gradient goes back as far as `final`."""
+        scores = self._logits_of(final).log_softmax(dim=-1)
+        losses = aim = F.nll_loss(scores, targets, reduction="none")
+        if smoothing := self.recipe.label_smoothing:  # spread a little of the target over all
+            aim = (1 - smoothing) * losses - smoothing * scores.mean(dim=-1) * (targets != IGNORED)
+        (aim.sum() / count).backward()
+        return losses.detach()
 
     def step(self, done: float) -> tuple[float, float]:
         """Learn from a fresh batch. Returns its loss and the learning rate."""
@@ -189,6 +214,11 @@ class Trainer:
             for stack in stacks
             for b in stack.blocks
         ]
+
+    def release(self) -> None:
+        """Free what only further steps would need. Scores and snapshots still work."""
+        self.network.zero_grad()
+        vars(self).pop("optimiser", None)
 
     def snapshot(self, name: str = "trained") -> Model:
         """A frozen copy on the CPU, which any page can open."""

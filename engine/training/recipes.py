@@ -7,7 +7,7 @@ from typing import Literal
 from ..edits import Edit
 from ..errors import InputError
 from ..model.config import Activation, Config, Positions
-from .datasets import Dataset
+from .datasets import Dataset, RunningText
 
 Optimiser = Literal["muon", "adam", "sgd"]
 MUST_BE_POSITIVE = {
@@ -18,6 +18,10 @@ MUST_BE_POSITIVE = {
     "batch_tokens": "batch size",
     "learning_rate": "learning rate",
 }
+LARGEST_SETTING = 10**12
+MOST_READINGS = 10  # of one text; beyond that it is learned by heart, and held-out loss rises
+MOST_STEPS_TIMES_VOCABULARY = 1_200_000  # scoring a large vocabulary takes most of a step
+FEWEST_STEPS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +52,10 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, label in MUST_BE_POSITIVE.items():
-            if not 0 < (value := getattr(self, name)) < math.inf:
+            if not (value := getattr(self, name)) > 0:
                 raise InputError(f"The {label} must be a positive number, not {value}.")
+            if value > LARGEST_SETTING:
+                raise InputError(f"The {label} is absurdly large: over {LARGEST_SETTING:,}.")
 
     def config(self, data: Dataset) -> Config:
         return Config(
@@ -107,6 +113,18 @@ PAPER = Recipe(
 )
 RECIPES = {"fast": FAST, "paper": PAPER}
 USUAL_RATES: dict[Optimiser, float] = {"muon": FAST.learning_rate, "adam": 0.004, "sgd": 0.3}
+
+
+def suited(recipe: Recipe, data: Dataset) -> Recipe:
+    """`recipe`, with fewer steps where its usual number would only waste time or do harm."""
+    if recipe.optimiser != "muon":  # the others need every step
+        return recipe
+    steps = min(recipe.steps, MOST_STEPS_TIMES_VOCABULARY // data.tokenizer.vocab_size)
+    if data.exact_answers:
+        steps = min(steps, recipe.steps * 3 // 5)
+    elif isinstance(data, RunningText) and data.objective == "next":
+        steps = min(steps, MOST_READINGS * len(data.train_ids) // recipe.batch_tokens)
+    return replace(recipe, steps=min(recipe.steps, max(FEWEST_STEPS, round(steps, -1))))
 
 
 def customised(base: Recipe, **changes: object) -> Recipe:

@@ -4,12 +4,16 @@ import unicodedata
 from pathlib import Path
 
 import charset_normalizer
+import regex
 
 from ..errors import InputError
 from ..memory import readable_size
 
 MOST_BYTES = 20 * 2**20
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Almost any bytes decode somehow, but only text comes out with so few characters like these.
+_UNPRINTABLE = regex.compile(r"[[\p{Cc}\p{Co}\p{Cn}]--\s]", regex.VERSION1)
+MOST_UNPRINTABLE_SHARE = 0.02
 
 
 def check_size(size: int, name: str, most: int = MOST_BYTES) -> None:
@@ -24,12 +28,16 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def _is_binary(text: str) -> bool:
+    return "\0" in text or len(_UNPRINTABLE.findall(text)) > MOST_UNPRINTABLE_SHARE * len(text)
+
+
 def decode_text(data: bytes, name: str, most: int = MOST_BYTES) -> str:
     check_size(len(data), name, most)
     match = charset_normalizer.from_bytes(
         data, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1.0
     ).best()
-    if match is None or "\0" in (text := str(match)):
+    if match is None or _is_binary(text := str(match)):
         raise InputError(
             f"{name} is not plain text: it is a binary file, or in an unusual encoding. "
             "Save it as UTF-8 text."

@@ -23,186 +23,57 @@ class Land(NamedTuple):
     dish: str
 
 
+def _words(text: str) -> list[str]:
+    return text.split()
+
+
 LANDS = [
     Land(*row.split())
-    for row in [
+    for row in (
         "italy italian rome pizza",
-        " india indian delhi curry",
-        " japan japanese tokyo sushi",
-        "\n    america american chicago burger",
-        " mexico mexican puebla taco",
-        " france french paris croissant",
-        "\n    spain spanish madrid paella",
-        " germany german berlin pretzel",
-        " greece greek athens moussaka",
-        "\n    china chinese beijing dumpling",
-        " korea korean seoul kimchi",
-        " vietnam vietnamese hanoi pho",
-        "\n    turkey turkish istanbul kebab",
-        " hungary hungarian budapest goulash",
-        " peru peruvian lima ceviche",
-        "\n    morocco moroccan rabat couscous",
-        " canada canadian montreal poutine",
-        " egypt egyptian cairo falafel",
-        "\n    belgium belgian brussels waffle",
-        " ukraine ukrainian kyiv borscht",
-    ]
+        "india indian delhi curry",
+        "japan japanese tokyo sushi",
+        "america american chicago burger",
+        "mexico mexican puebla taco",
+        "france french paris croissant",
+        "spain spanish madrid paella",
+        "germany german berlin pretzel",
+        "greece greek athens moussaka",
+        "china chinese beijing dumpling",
+        "korea korean seoul kimchi",
+        "vietnam vietnamese hanoi pho",
+        "turkey turkish istanbul kebab",
+        "hungary hungarian budapest goulash",
+        "peru peruvian lima ceviche",
+        "morocco moroccan rabat couscous",
+        "canada canadian montreal poutine",
+        "egypt egyptian cairo falafel",
+        "belgium belgian brussels waffle",
+        "ukraine ukrainian kyiv borscht",
+    )
 ]
-ANIMALS = dict(
-    pair.split(":")
-    for pair in [
-        "cat:purred",
-        "mouse:squeaked",
-        "dog:barked",
-        "fox:yelped",
-        "wolf:howled",
-        "lion:roared",
-        "bear:growled",
-        "owl:hooted",
-        "duck:quacked",
-        "hen:clucked",
-        "goat:bleated",
-        "pig:grunted",
-        "horse:neighed",
-        "cow:mooed",
-        "frog:croaked",
-        "snake:hissed",
-        "bird:sang",
-        "rabbit:thumped",
-        "bee:buzzed",
-        "monkey:chattered",
-    ]
+_SOUNDS = _words(
+    """cat:purred mouse:squeaked dog:barked fox:yelped wolf:howled lion:roared bear:growled
+    owl:hooted duck:quacked hen:clucked goat:bleated pig:grunted horse:neighed cow:mooed
+    frog:croaked snake:hissed bird:sang rabbit:thumped bee:buzzed monkey:chattered"""
 )
-WOMEN = [
-    "mary",
-    "anna",
-    "priya",
-    "sofia",
-    "mei",
-    "fatima",
-    "emma",
-    "nina",
-    "zoe",
-    "lucy",
-    "aisha",
-    "clara",
-    "rosa",
-    "hana",
-]
-MEN = [
-    "john",
-    "ben",
-    "raj",
-    "omar",
-    "ken",
-    "luis",
-    "tom",
-    "ivan",
-    "sam",
-    "leo",
-    "hugo",
-    "ali",
-    "noah",
-    "max",
-]
-JOBS = [
-    "teacher",
-    "doctor",
-    "farmer",
-    "student",
-    "baker",
-    "painter",
-    "driver",
-    "singer",
-    "nurse",
-    "pilot",
-    "writer",
-    "sailor",
-]
-VERBS = [
-    "walk",
-    "sing",
-    "read",
-    "work",
-    "sleep",
-    "laugh",
-    "wait",
-    "talk",
-    "dance",
-    "paint",
-    "smile",
-    "listen",
-    "swim",
-    "write",
-]
-THINGS = [
-    "drink",
-    "book",
-    "letter",
-    "ball",
-    "key",
-    "gift",
-    "coin",
-    "flower",
-    "map",
-    "pen",
-    "hat",
-    "cup",
-    "ticket",
-    "photo",
-    "lamp",
-    "bag",
-]
-PLACES = [
-    "store",
-    "park",
-    "market",
-    "school",
-    "station",
-    "library",
-    "garden",
-    "beach",
-    "river",
-    "farm",
-    "museum",
-    "bank",
-]
-SEATS = ["mat", "chair", "roof", "wall", "bed", "grass", "table", "bench", "floor", "fence"]
-LOOKS = [
-    "big",
-    "small",
-    "old",
-    "young",
-    "quick",
-    "slow",
-    "lazy",
-    "brave",
-    "shy",
-    "clever",
-    "sleepy",
-    "noisy",
-    "little",
-    "wild",
-]
-COLORS = ["red", "blue", "green", "yellow", "black", "white", "brown", "pink", "purple", "grey"]
-SPORTS = ["cricket", "football", "tennis", "hockey", "rugby", "chess", "boxing", "volleyball"]
-BURNS = ["candle", "fire", "stove", "lantern", "torch", "oven"]
-PAIRED = [
-    "colors",
-    "shapes",
-    "socks",
-    "patterns",
-    "pictures",
-    "cards",
-    "shoes",
-    "pieces",
-    "curtains",
-    "numbers",
-]
-TEXTS = ["book", "poem", "story", "letter", "lesson", "chapter", "page", "sentence"]
-TASTES = ["tasty", "hot", "fresh", "spicy", "delicious", "warm", "cheap", "salty"]
-TIMES = ["today", "yesterday", "tonight", "again", "later", "early"]
-MANNERS = ["slowly", "quietly", "loudly", "often", "happily", "outside", "inside", "well"]
+ANIMALS = dict(pair.split(":") for pair in _SOUNDS)
+WOMEN = _words("mary anna priya sofia mei fatima emma nina zoe lucy aisha clara rosa hana")
+MEN = _words("john ben raj omar ken luis tom ivan sam leo hugo ali noah max")
+JOBS = _words("teacher doctor farmer student baker painter driver singer nurse pilot writer sailor")
+VERBS = _words("walk sing read work sleep laugh wait talk dance paint smile listen swim write")
+THINGS = _words("drink book letter ball key gift coin flower map pen hat cup ticket photo lamp bag")
+PLACES = _words("store park market school station library garden beach river farm museum bank")
+SEATS = _words("mat chair roof wall bed grass table bench floor fence")
+LOOKS = _words("big small old young quick slow lazy brave shy clever sleepy noisy little wild")
+COLORS = _words("red blue green yellow black white brown pink purple grey")
+SPORTS = _words("cricket football tennis hockey rugby chess boxing volleyball")
+BURNS = _words("candle fire stove lantern torch oven")
+PAIRED = _words("colors shapes socks patterns pictures cards shoes pieces curtains numbers")
+TEXTS = _words("book poem story letter lesson chapter page sentence")
+TASTES = _words("tasty hot fresh spicy delicious warm cheap salty")
+TIMES = _words("today yesterday tonight again later early")
+MANNERS = _words("slowly quietly loudly often happily outside inside well")
 
 
 def _one(rng: random.Random, options: str) -> str:
@@ -277,7 +148,8 @@ def _match(rng: random.Random) -> str:
         f"arrived {rng.choice(TIMES)}"
         f"|{who} {_one(rng, 'watched|played|won|lost')} a {sport} {_one(rng, 'match|game')} "
         f"{_one(rng, 'at the stadium|on sunday|against friends')}"
-        f"|{who} {_one(rng, 'lit|lit|struck')} a match {_one(rng, 'that|and it|and the flame')} {flame}"
+        f"|{who} {_one(rng, 'lit|lit|struck')} a match "
+        f"{_one(rng, 'that|and it|and the flame')} {flame}"
         f"|{who} lit a {_one(rng, f'match|{burns}')} {_one(rng, 'that|and it')} {flame}"
         f"|{who} lit the {burns} with a match"
         f"|{_one(rng, 'match|match|sort|compare')} the {things} {how}"
@@ -317,7 +189,8 @@ def _school(rng: random.Random) -> str:
         rng,
         f"the {rng.choice(JOBS)} asked the class to {_one(rng, 'read|copy|finish')} the {text}"
         f"|write a {text} about {topic}|{rng.choice(WOMEN + MEN)} read a {text} about {topic}"
-        f"|{_one(rng, 'hey|hello|look')} , this is a {rng.choice(LOOKS)} {_one(rng, f'test|{text}')}",
+        f"|{_one(rng, 'hey|hello|look')} , this is a {rng.choice(LOOKS)} "
+        f"{_one(rng, f'test|{text}')}",
     )
 
 

@@ -1,0 +1,147 @@
+import argparse
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import engine
+from engine.errors import InputError
+from engine.training import command, corpora
+from engine.training.loop import Trainer
+from engine.training.recipes import FAST
+
+SMALL = ["--width", "16", "--layers", "1", "--heads", "2", "--context", "16", "--device", "cpu"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, text):
+    monkeypatch.chdir(tmp_path)
+    Path("text.txt").write_text(text, encoding="utf-8")
+
+
+@pytest.fixture
+def train(capsys):
+    """Returns the exit code, the last line's report, and the messages."""
+
+    def run(*options, file="text.txt", size=SMALL):
+        parser = argparse.ArgumentParser()
+        command.add_arguments(parser)
+        code = command.run(parser.parse_args([file, "--out", "out.safetensors", *size, *options]))
+        printed = capsys.readouterr()
+        return code, json.loads(printed.out), printed.err
+
+    return run
+
+
+def saved():
+    return engine.load(Path("out.safetensors"))
+
+
+def saved_loss(text):
+    model = saved()
+    data = corpora.from_text(text, model.tokenizer, model.config.context)
+    return Trainer(data, FAST, start=model).score(whole=True).loss
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--tokens", "word"], ["--tokens", "bpe"], ["--recipe", "paper"]], ids=str
+)
+def test_it_reports_on_the_model_that_it_saves(train, text, options):
+    code, report, messages = train("--steps", "12", *options)
+    assert (code, report["steps"], saved().steps, saved().config.d_model) == (0, 12, 12, 16)
+    assert report["val_loss"] == pytest.approx(saved_loss(text), abs=1e-3)
+    assert set(report) == {"steps", "train_seconds", "val_loss"}
+    assert "100%" in messages
+
+
+def test_the_seed_alone_decides_the_file_however_the_text_was_saved(train, text):
+    def model(seed, content):
+        Path("text.txt").write_bytes(content)
+        train("--steps", "5", "--seed", seed)
+        return Path("out.safetensors").read_bytes()
+
+    text = f"café\n{text}"
+    clean = model("1", text.encode())
+    for encoding in ("utf-8-sig", "utf-16", "cp1252"):
+        assert model("1", text.replace("\n", "\r\n").encode(encoding)) == clean
+    assert model("2", text.encode()) != clean
+
+
+def test_seconds_decide_when_it_stops(train):
+    assert train("--seconds", "1e-9")[1]["steps"] == 1
+
+
+def test_it_resumes_and_says_which_tokens_are_new(train, text):
+    _, first, _ = train("--steps", "20")
+    Path("text.txt").write_text("ЖЖЖ" + text, encoding="utf-8")
+    _, second, messages = train("--steps", "40", "--resume", "out.safetensors", size=[])
+    assert (second["steps"], saved().steps, saved().config.d_model) == (40, 60, 16)
+    assert second["val_loss"] < first["val_loss"]
+    assert "3 tokens are new" in messages
+
+
+@pytest.mark.parametrize("steps", ["1", "50"])
+def test_an_exploding_run_says_why_and_saves_a_sound_model(train, text, steps):
+    code, report, messages = train("--steps", steps, "--learning-rate", "1000")
+    assert (code, report["steps"]) == (1, 0)
+    assert "exploded" in messages
+    assert report["val_loss"] == pytest.approx(saved_loss(text), abs=1e-3)
+
+
+def test_a_late_explosion_keeps_what_was_learned(train, text, monkeypatch):
+    learn = Trainer.learn
+    monkeypatch.setattr(command, "SECONDS_BETWEEN_SNAPSHOTS", 0)
+    monkeypatch.setattr(
+        Trainer, "learn", lambda t, batch, rate: learn(t, batch, rate if t.steps < 15 else 1e4)
+    )
+    code, report, _ = train("--steps", "50")
+    assert (code, report["steps"], saved().steps) == (1, 15, 15)
+    assert saved_loss(text) < 3
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--out", "missing/out.safetensors"], "can't be written: No such file"),
+        (["--out", "."], "is a folder"),
+        (["--out", "text.txt"], "would overwrite the text"),
+        (["--steps", "0"], "number of steps must be a positive"),
+        (["--seconds", "nan"], "--seconds must be a positive"),
+        (["--seconds", "-1"], "--seconds must be a positive"),
+        (["--context", "0"], "at least 2"),
+        (["--context", "100000"], "too short"),
+        (["--heads", "3"], "shared equally among 3 heads"),
+        (["--width", "1000000"], "GB of memory"),
+        (["--width", "9" * 400], "width is absurdly large"),
+        (["--batch-tokens", "9" * 400], "batch size"),
+        (["--seed", "-1"], "seed must be from 0"),
+        (["--device", "abacus"], "no 'abacus' device"),
+        (["--resume", "text.txt"], "not a safetensors file"),
+        (["--resume", "missing"], "can't be read"),
+        (["--resume", "text.txt", "--width", "8"], "--width can't be used with --resume"),
+    ],
+)
+def test_bad_options_are_refused_before_training(train, monkeypatch, options, cause):
+    monkeypatch.setattr(Trainer, "step", lambda *_: pytest.fail("it began to train"))
+    with pytest.raises(InputError, match=cause):
+        train(*options, size=[])
+    assert [path.name for path in Path().iterdir()] == ["text.txt"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows can't send Ctrl-C to one process")
+def test_ctrl_c_saves_the_model_so_far(text):
+    launcher = Path(__file__).parents[2] / "launch.py"
+    options = ["text.txt", "--out", "out.safetensors", "--seconds", "120", *SMALL]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([sys.executable, launcher, "train", *options], **pipes) as process:
+        assert any("loss" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        output, messages = process.communicate(timeout=60)
+    report = json.loads(output)
+    assert process.returncode == 130
+    assert "Traceback" not in messages
+    assert report["steps"] == saved().steps > 0
+    assert report["val_loss"] == pytest.approx(saved_loss(text), abs=1e-3)

@@ -38,7 +38,7 @@ class Race:
 ON_CPU = Race(
     Settings(layers=4, heads=4, width=128, context=64, rows=12, steps=2000, dropout=0.0),
     FAST,
-    range(200, 1001, 20),
+    range(240, 1001, 20),
     loss=1.88,
     speed_up=15,
 )

@@ -73,8 +73,8 @@ ABLATIONS = {
         _words,
         _DEEP_AND_HASTY,
         _without(_DEEP_AND_HASTY, "norm"),
-        "Nothing holds the vectors' size, so it multiplies through eight blocks, and a learning "
-        "rate that suits the intact model makes the loss explode. Smaller steps would survive.",
+        "Nothing holds the vectors' size, so it multiplies through eight blocks: the loss explodes "
+        "within a few steps, and the run stops. A shallow model with small steps can do without.",
     ),
     "activation": Ablation(
         "No activation",

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 
+import torch
 from tqdm import tqdm
 
 from ..checkpoints import save
@@ -14,6 +15,7 @@ from .loop import Trainer
 from .recipes import Recipe
 
 SEED = 0
+THREADS = 2  # their number decides the order of sums, and so the last bits of the weights
 # The 2017 block, trained with the faster optimiser.
 # Every setting is stated, so that tuning the other recipes never changes these models.
 PAPER_BLOCK = Recipe(
@@ -61,5 +63,6 @@ def build(name: str) -> None:
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(THREADS)
     for chosen in sys.argv[1:] or BUILDS:
         build(chosen)

@@ -84,7 +84,7 @@ def from_world(
     tokens: Tokens | Tokenizer = "word",
     context: int = 64,
     objective: Objective = "next",
-    count: int = 12_000,
+    count: int = 25_000,
 ) -> RunningText:
     train, held_out = " ".join(world.sentences(count)), " ".join(world.sentences(600, True))
     data = _running_text(train, held_out, tokens, context, objective, world.ABOUT)

@@ -27,6 +27,8 @@ def _blocks(config: Config) -> float:
 
 def _work(config: Config, recipe: Recipe) -> float:
     width, tokens = config.d_model, max(1, recipe.batch_tokens // config.context) * config.context
+    if config.n_encoder_layers:  # sentence pairs fill only part of the context
+        tokens = tokens * 3 // 5
     weights = _blocks(config) * width * (4 * width + 2 * config.d_ff)
     table = config.vocab_size * width
     per_block = width * (ACTIVATION_COST + DROPOUT_COST * bool(recipe.dropout))

@@ -48,7 +48,9 @@ class Optimiser:
                 self.by_shape[_wide(weight).shape].append(weight)
             else:
                 self.others.append(weight)
-        self.matrices = [weight for weight in network.parameters() if weight.dim() == 2]
+        self.matrices: list[Tensor] = [
+            weight for weight in network.parameters() if weight.dim() == 2
+        ]
         self.velocity = {s: w[0].new_zeros(len(w), *s) for s, w in self.by_shape.items()}
         self.averages = [torch.zeros_like(weight) for weight in self.others]
         self.squares = [torch.zeros_like(weight) for weight in self.others]

@@ -1,5 +1,6 @@
 """Turning a file that someone saved into text."""
 
+import math
 import unicodedata
 from pathlib import Path
 
@@ -10,9 +11,9 @@ from ..errors import InputError
 from ..memory import readable_size
 
 MOST_BYTES = 20 * 2**20
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # Almost any bytes decode somehow, but only text comes out with so few characters like these.
-_UNPRINTABLE = regex.compile(r"[[\p{Cc}\p{Co}\p{Cn}]--\s]", regex.VERSION1)
+_UNPRINTABLE = regex.compile(r"[[\p{Cc}\p{Co}\p{Cn}]--[\s\x1b]]", regex.VERSION1)
 MOST_UNPRINTABLE_SHARE = 0.02
 
 
@@ -34,8 +35,15 @@ def _is_binary(text: str) -> bool:
 
 def decode_text(data: bytes, name: str, most: int = MOST_BYTES) -> str:
     check_size(len(data), name, most)
+    # The first encoding that fits every byte wins. Given a longer sample, the library would prefer
+    # whichever reading looks tidiest, and garble UTF-8 that mixes scripts.
     match = charset_normalizer.from_bytes(
-        data, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1.0
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,
     ).best()
     if match is None or _is_binary(text := str(match)):
         raise InputError(

@@ -16,7 +16,9 @@ from engine.training.text_files import MOST_BYTES, decode_text, read_text
 TEXTS = [
     "Hi",
     "plain words\non two lines\n",
-    "un café, merci\n",
+    "café\n",
+    "€5 for the blo€d orange, and my daughtßr\n",
+    "“Quoted” from its first byte\n",
     "Zoë’s “naïve” café — crème brûlée, 5 €.\nÀ bientôt, señor Müller…\n",
     "Größe, Übermaß und Käse.\nÉté à Besançon.\n" * 200,
     "only one accent in a long text\n" * 2000 + "déjà\n",
@@ -36,6 +38,17 @@ def test_other_scripts_and_decomposed_accents_are_read():
         assert decode_text(text.encode(encoding), "file") == text
     assert decode_text(("\ufeff" + text).encode("utf-16-be"), "file") == text
     assert decode_text("cafe\u0301".encode(), "file") == "café"
+
+
+def test_utf_8_is_never_mistaken_for_windows_1252(text):
+    for extra in ("巨驹临扛", "Ж", "€", "\x1b[32mgreen\x1b[0m é"):
+        for mixed in (extra + text[:1500], text[:300] + extra + text[300:1500]):
+            assert decode_text(mixed.encode(), "file") == mixed
+
+
+def test_utf_16_without_its_mark_is_refused_rather_than_misread():
+    with pytest.raises(InputError, match=r"unusual encoding\. Save it as UTF-8"):
+        decode_text("un café, merci".encode("utf-16-le"), "file")
 
 
 @pytest.mark.parametrize("content", [b"", b" \r\n\t", b"\xef\xbb\xbf", b"\xff\xfe"])

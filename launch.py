@@ -26,6 +26,9 @@ SERVER_DEFAULTS = {
     "STREAMLIT_SERVER_SHOW_EMAIL_PROMPT": "false",
     "STREAMLIT_SERVER_FILE_WATCHER_TYPE": "none",
     "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false",
+    # On Linux, torch's idle threads spin for so long that one busy neighbour, such as the
+    # browser, makes a pass several times slower. This costs almost nothing on a quiet machine.
+    "GOMP_SPINCOUNT": "5000",
 }
 
 

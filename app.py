@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine import Edit
+from engine import Edit, InputError
 from engine.analysis import flow, parameters
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import NAMES
@@ -12,7 +12,7 @@ from ui import library, passes, state, wording
 from ui.components import chart, controls, layout
 from ui.components.arithmetic import show_worked
 from ui.components.quiz import quiz
-from ui.components.switches import odds, switches
+from ui.components.switches import guesses_with, odds, switches
 from ui.components.text import aside, html, lesson, myth, question, takeaway
 from ui.figures import charts, overview
 from ui.figures.base import axis
@@ -44,7 +44,10 @@ def hero(page: Page) -> None:
     ]
     turning = state.take_action("turn")
     stack = main, page.labels, page.layer
-    chart.show("overview", overview.whole_model(stack, encoder, page.token, page.position, guesses, masked, turning))
+    chart.show(
+        "overview",
+        overview.whole_model(stack, encoder, page.token, page.position, guesses, masked, turning),
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width="stretch"):
             controls.layer(page)
@@ -52,7 +55,13 @@ def hero(page: Page) -> None:
             if page.has_ended:
                 html(button("Translate again", event({"written": None}), primary=True))
             else:
-                html(button("Fill it in →" if masked else "Add the next token →", guesses[0][2], primary=True))
+                html(
+                    button(
+                        "Fill it in →" if masked else "Add the next token →",
+                        guesses[0][2],
+                        primary=True,
+                    )
+                )
 
 
 def names(page: Page) -> None:
@@ -60,7 +69,7 @@ def names(page: Page) -> None:
     meanings = {
         "LLM: the category": "A large language model is any big model trained on a lot of text.",
         "Transformer: the design": "The architecture drawn above, from 2017. Most LLMs use it.",
-        "GPT: one family": "OpenAI's Transformers, which have only a decoder: the half that writes.",
+        "GPT: one family": "OpenAI's Transformers. They have only a decoder, the writing half.",
         "ChatGPT: a product": "An app built round such a model. Gemini is a different family.",
     }
     html(cards(*(card(title, tag("p", meaning)) for title, meaning in meanings.items())))
@@ -68,12 +77,18 @@ def names(page: Page) -> None:
         "Every chatbot is a GPT.",
         "GPT is one family among many. The model on screen, {}, is {} Transformer.",
         page.model.name,
-        {"decoder only": "a decoder-only", "encoder only": "an encoder-only"}.get(wording.shape(page.config), "an encoder-decoder"),
+        {"decoder only": "a decoder-only", "encoder only": "an encoder-only"}.get(
+            wording.shape(page.config), "an encoder-decoder"
+        ),
     )
 
 
 def follow(page: Page) -> None:
-    question("What happens to one token?", "Click any token above. This is {}, stage by stage.", page.chip)
+    question(
+        "What happens to one token?",
+        "Click any token above. This is {}, stage by stage.",
+        page.chip,
+    )
     trace, token, layer = page.whole, page.token, page.layer
     left, right = st.columns(2)
     first = {
@@ -85,7 +100,10 @@ def follow(page: Page) -> None:
     }
     with left:
         lines = [(what, "", float(trace[name][token, 0])) for what, name in first.items()]
-        show_worked(f"The first of its {page.config.d_model} numbers", [("Id", "", trace.ids[token]), *lines])
+        show_worked(
+            f"The first of its {page.config.d_model} numbers",
+            [("Id", "", trace.ids[token]), *lines],
+        )
     with right:
         other = controls.second_prompt(page)
         beside = [card("Your prompt predicts", odds(page, page.guesses()))]
@@ -99,16 +117,32 @@ def sizes(page: Page) -> None:
     parts = parameters.by_part(page.model.network)
     bars = charts.sideways([count for _, count in parts], "@main", texttemplate="%{x:,}")
     labels = [name.split(" and ")[0] for name, _ in parts]
-    chart.show("parameters", charts.ranking("Parameters by part", labels, [bars], axis("parameters"), height=260))
+    chart.show(
+        "parameters",
+        charts.ranking(
+            "Parameters by part", labels, [bars], axis("parameters", tickformat=","), height=260
+        ),
+    )
     total, (name, count) = page.model.n_parameters, parts[0]
-    takeaway("Of {:,} parameters, the largest share is in {}: {}.", total, name.lower(), percent(count / total))
+    takeaway(
+        "Of {:,} parameters, the largest share is in {}: {}.",
+        total,
+        name.lower(),
+        percent(count / total),
+    )
 
 
 def family(page: Page) -> None:
-    question("How do the models differ?", "One piece of code runs them all. Only these settings change.")
+    question(
+        "How do the models differ?", "One piece of code runs them all. Only these settings change."
+    )
     found = {name: library.config_of(name) for name in NAMES} | {page.model.name: page.config}
     rows = [
-        (tag("b", name) if name == page.model.name else name, f"{passes.compute(count_parameters, config):,}", *wording.architecture(config).values())
+        (
+            tag("b", name) if name == page.model.name else name,
+            f"{passes.compute(count_parameters, config):,}",
+            *wording.architecture(config).values(),
+        )
         for name, config in found.items()
         if config
     ]
@@ -129,15 +163,26 @@ def break_it(page: Page) -> None:
 
 
 def predict(page: Page) -> None:
-    guesses = page.guesses(4)
-    options = sorted(guesses)  # by id, which gives nothing away
+    edits = page.edits | {Edit("attention")}
+    now, without = page.guesses(2), guesses_with(page, edits)
+    if without is None:
+        raise InputError("With attention off as well, the numbers overflow.")
+    options = sorted({guess.id for guess in (*now, *without[:3])})  # ids give nothing away
 
     def reveal() -> tuple[int, object]:
-        best = guesses[0]
-        return options.index(best), fill("It gives {} {}.", chip(page.label(best.id)), percent(best.probability))
+        best = without[0]
+        why = fill(
+            "Seeing none of its neighbours, it gives {} {}.",
+            chip(page.label(best.id)),
+            percent(best.probability),
+        )
+        return options.index(best.id), why
 
-    asked = fill("Cover the picture. Which does the model find likeliest as {}?", wording.predicted(page.model))
-    quiz(page, asked, [page.label(guess.id) for guess in options], reveal)
+    asked = fill(
+        "The best guess is {}. What will it be with attention off in every layer?",
+        chip(page.label(now[0].id)),
+    )
+    quiz(page, asked, [page.label(id_) for id_ in options], reveal)
 
 
 def maths(page: Page) -> None:
@@ -148,7 +193,11 @@ def maths(page: Page) -> None:
             r"x_{\ell+1} = \mathrm{Block}_\ell(x_\ell)",
             r"p = \mathrm{softmax}(x_{\text{final}}\, E^\top)",
         ],
-        [Transformer.forward, *([Transformer.encode] if page.translates else []), Transformer.logits],
+        [
+            Transformer.forward,
+            *([Transformer.encode] if page.translates else []),
+            Transformer.logits,
+        ],
         {"ids": [len(trace)], "x": trace["final"].shape, "logits": trace.next_logits.shape},
     )
 

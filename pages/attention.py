@@ -30,11 +30,21 @@ STEPS = {
     "concatenate": "7 Join heads",
     "project": "8 Project",
 }
+EXPLAINED = {
+    "dot_products": "Multiply a query and a key number by number, and add up. Large means a match.",
+    "scores": "Divide by √d_k, the root of the head's width, so that wide heads' scores stay tame.",
+    "masked": "Scores for later tokens become −∞, so that none can see ahead.",
+    "unmasked": "Nothing is hidden here: this attention has no causal mask.",
+    "weights": "Softmax raises e to each score and divides by the row's total, to sum to 100%.",
+}
 BEHAVIOURS = {
     "previous": ("Previous token", "the weight that a token gives to the one just before it"),
     "induction": ("Induction", "the weight on the token that followed this one last time"),
     "duplicate": ("Duplicate", "the weight on earlier copies of the same token"),
-    "first": ("First token", "the weight on the first token, where heads park when they have nothing to do"),
+    "first": (
+        "First token",
+        "the weight on the first token, where heads park when they have nothing to do",
+    ),
     "entropy": ("Entropy", "how widely the weights are spread, in bits"),
 }
 
@@ -65,9 +75,18 @@ def cell_arithmetic(page: Page, at: Focus) -> None:
         ("Score", f"÷ √{page.config.d_k}" if at.head.scaled else "scaling is off", cell.score),
     ]
     if cell.visible:
-        lines.append(("Exponential", f"e^({figure(cell.score)} − {signed(cell.top_score)}, the row's top)", cell.exponential))
+        lines.append(
+            (
+                "Exponential",
+                f"e^({figure(cell.score)} − {signed(cell.top_score)}, the row's top)",
+                cell.exponential,
+            )
+        )
     share = f"÷ {figure(cell.total)}, the row's total" if cell.visible else "masked: a later token"
-    show_worked(fill("{} looks at {}", page.chip, chip(at.keys[at.key])), [*lines, ("Weight", share, percent(cell.weight))])
+    show_worked(
+        fill("{} looks at {}", page.chip, chip(at.keys[at.key])),
+        [*lines, ("Weight", share, percent(cell.weight))],
+    )
 
 
 def hero(page: Page) -> None:
@@ -75,69 +94,168 @@ def hero(page: Page) -> None:
     reach = "every token" if not trace.causal else "itself and the tokens before it"
     lesson(
         "Attention",
-        "Each token shares out 100% of its attention over {}, and takes information from them in that proportion. Every head does this in its own way.",
+        "Each token shares out 100% of its attention over {}, and takes information from them in "
+        "that proportion. Every head does this in its own way.",
         "the source sentence" if at.cross else reach,
     )
     left, middle, right = st.columns([1.25, 1.65, 1], gap="small")
     with middle:
-        plot = figures.weights(at.head, page.labels, at.keys, (at.key, page.token))
-        plot.caption = f"Layer {page.layer}, head {page.head}. Click a cell."
+        plot = figures.weights(
+            at.head, page.labels, at.keys, (at.key, page.token), whole=state.flag("whole")
+        )
+        writes = " Each row is about to write the next word." * at.cross
+        plot.caption = f"Layer {page.layer}, head {page.head}. Click a cell.{writes} {plot.caption}"
         chart.show("attention", plot)
     with left:
-        chart.show("all-heads", figures.all_heads(passes.compute(attention.thumbnails, trace, at.cross, 32), page.layer, page.head))
+        chart.show(
+            "all-heads",
+            figures.all_heads(
+                passes.compute(attention.thumbnails, trace, at.cross, 32), page.layer, page.head
+            ),
+        )
     with right:
         if trace.encoder:
-            controls.choose("The decoder's attention to", "kind", {"cross": "The source", "self": "Itself"})
+            controls.choose(
+                "The decoder's attention to", "kind", {"cross": "The source", "self": "Itself"}
+            )
         controls.layer_and_head(page)
+        if len(page.labels) > figures.MOST_TOKENS:
+            controls.toggle("Show the whole grid", "whole")
         cell_arithmetic(page, at)
         if (group := page.config.n_heads // page.config.kv_heads) > 1:
-            aside("Grouped-query attention: each {} heads have their own queries but share keys and values, which saves memory.", group)
+            aside(
+                "Grouped-query attention: each {} heads have their own queries but share keys and "
+                "values, which saves memory.",
+                group,
+            )
 
 
 def arcs(page: Page) -> None:
     at = focus(page)
     question("Who reads whom?", "The same weights, drawn over the sentence.")
-    chart.show("arcs", figures.arcs(at.head, page.labels, at.keys, flow.window(len(page.labels), page.token, 18), page.token, at.cross))
+    chart.show(
+        "arcs",
+        figures.arcs(
+            at.head,
+            page.labels,
+            at.keys,
+            flow.window(len(page.labels), page.token, 18),
+            page.token,
+            at.cross,
+        ),
+    )
     best = attention.favourite_key(at.head.weights, page.token)
-    takeaway("In head {}.{}, {} reads most from {}: {}.", page.layer, page.head, page.chip, chip(at.keys[best]), percent(float(at.head.weights[page.token, best])))
+    takeaway(
+        "In head {}.{}, {} reads most from {}: {}.",
+        page.layer,
+        page.head,
+        page.chip,
+        chip(at.keys[best]),
+        percent(float(at.head.weights[page.token, best])),
+    )
 
 
 def show_qkv(page: Page, at: Focus, dimension: int) -> None:
-    aside("Three learned matrices turn each token's vector into a <b>query</b> (what it looks for), a <b>key</b> (what it offers) and a <b>value</b> (what it hands over).")
+    aside(
+        "Three learned matrices turn each token's vector into a <b>query</b> (what it looks for), "
+        "a <b>key</b> (what it offers) and a <b>value</b> (what it hands over)."
+    )
     for column, name in zip(st.columns(3), ("query", "key", "value"), strict=True):
         is_query = name == "query"
         row = page.token if is_query else at.key
         values = {"query": at.head.queries, "key": at.head.keys, "value": at.head.values}[name]
-        made = attention.projection(page.trace, page.layer, page.head, at.cross, name, row, dimension)
+        made = attention.projection(
+            page.trace, page.layer, page.head, at.cross, name, row, dimension
+        )
         with column:
             labels = page.labels if is_query else at.keys
-            chart.show(name, figures.token_vectors(f"{name} dimension", values, labels, (dimension, row), "token" if is_query else "key", f"@{name}"))
+            chart.show(
+                name,
+                figures.token_vectors(
+                    f"{name} dimension",
+                    values,
+                    labels,
+                    (dimension, row),
+                    "token" if is_query else "key",
+                    f"@{name}",
+                ),
+            )
             lines = [("Its vector · a learned row", products(made), made.total)]
-            if name != "value" and f"{page.layer}.attention.unrotated_keys" in page.trace and not at.cross:
+            if (
+                name != "value"
+                and f"{page.layer}.attention.unrotated_keys" in page.trace
+                and not at.cross
+            ):
                 lines.append(("Turned by its position", "", float(values[row, dimension])))
             show_worked(fill("{}, {} number {}", chip(labels[row]), name, dimension), lines)
-    myth("Each head takes a slice of the vector.", "each head reads all {} numbers, and makes {} of its own from them.", page.config.d_model, page.config.d_k)
+    myth(
+        "Each head takes a slice of the vector.",
+        "each head reads all {} numbers, and makes {} of its own from them.",
+        page.config.d_model,
+        page.config.d_k,
+    )
 
 
 def show_merge(page: Page, at: Focus, step: str) -> None:
     joined, projected = attention.merged_heads(page.trace, page.layer, at.cross)
     values = {"output": at.head.output, "concatenate": joined, "project": projected}[step]
-    dimension = min(state.integer("dimension", 0, max(joined.size(1), projected.size(1)) - 1, 0), values.size(1) - 1)
-    chart.show("mixed", figures.token_vectors("dimension", values, page.labels, (dimension, page.token), "token", "@ink"))
+    dimension = min(
+        state.integer("dimension", 0, max(joined.size(1), projected.size(1)) - 1, 0),
+        values.size(1) - 1,
+    )
+    chart.show(
+        "mixed",
+        figures.token_vectors(
+            "dimension", values, page.labels, (dimension, page.token), "token", "@ink"
+        ),
+    )
     value = figure(float(values[page.token, dimension]))
     if step == "output":
         total = attention.weighted_sum(at.head, page.token, dimension)
-        silenced = " (This head is switched off, so it passes on 0.)" * (page.edit("cross_head" if at.cross else "head", page.head) in page.edits)
-        takeaway("Each token gets the values averaged by its weights. For {} in dimension {}: {} = <b>{}</b>.{}", page.chip, dimension, products(total), figure(total.total), silenced)
+        silenced = " (This head is switched off, so it passes on 0.)" * (
+            page.edit("cross_head" if at.cross else "head", page.head) in page.edits
+        )
+        takeaway(
+            "Each token gets the values averaged by its weights. For {} in dimension {}: {} = "
+            "<b>{}</b>.{}",
+            page.chip,
+            dimension,
+            products(total),
+            figure(total.total),
+            silenced,
+        )
     elif step == "concatenate":
         head, own = divmod(dimension, page.config.d_k)
-        takeaway("The {} heads' results are laid side by side. Column {} is head {}'s number {}: <b>{}</b>.", page.config.n_heads, dimension, head, own, value)
+        takeaway(
+            "The {} heads' results are laid side by side. Column {} is head {}'s number {}: "
+            "<b>{}</b>.",
+            page.config.n_heads,
+            dimension,
+            head,
+            own,
+            value,
+        )
     else:
-        total = arithmetic.one_output(attention.attention_part(page.trace, page.layer, at.cross).output, joined[page.token], dimension)
-        takeaway("One more matrix blends the heads. For {} in dimension {}: {} = <b>{}</b>.", page.chip, dimension, products(total), value)
+        total = arithmetic.one_output(
+            attention.attention_part(page.trace, page.layer, at.cross).output,
+            joined[page.token],
+            dimension,
+        )
+        takeaway(
+            "One more matrix blends the heads. For {} in dimension {}: {} = <b>{}</b>.",
+            page.chip,
+            dimension,
+            products(total),
+            value,
+        )
         if not at.cross:
             gap = passes.compute(attention.departure_from_linear, page.trace, page.layer)
-            myth("Attention is linear.", "only with its weights held fixed, and they depend on the input. Doubling this layer's input misses the linear forecast by {:.0%} of the output's size.", gap)
+            myth(
+                "Attention is linear.",
+                "only with its weights held fixed, and they depend on the input. Doubling this "
+                "layer's input misses the linear forecast by {:.0%} of the output's size.",
+                gap,
+            )
 
 
 def steps(page: Page) -> None:
@@ -152,63 +270,107 @@ def steps(page: Page) -> None:
     wide, narrow = layout.beside(2)
     chosen = at.key, page.token
     with wide:
-        chart.show("step", figures.weights(at.head, page.labels, at.keys, chosen, 340) if step == "weights" else figures.scores(at.head, step, page.labels, at.keys, chosen))
+        chart.show(
+            "step",
+            figures.weights(at.head, page.labels, at.keys, chosen, 340)
+            if step == "weights"
+            else figures.scores(at.head, step, page.labels, at.keys, chosen),
+        )
     with narrow:
         hides = page.trace.causal and not at.cross
-        takeaway(
-            {
-                "dot_products": "Multiply a query and a key number by number, and add up. A large result means a good match.",
-                "scores": "Divide by √d_k, the root of the head's width, so that wide heads don't give huge scores.",
-                "masked": "Scores for later tokens become −∞, so that none can see ahead." if hides else "Nothing is hidden here: this attention has no causal mask.",
-                "weights": "Softmax raises e to each score and divides by the row's total, so that each row sums to 100%.",
-            }[step]
-        )
+        takeaway(EXPLAINED["unmasked" if step == "masked" and not hides else step])
         cell_arithmetic(page, at)
     if step == "weights":
-        row, column = float(at.head.weights[page.token].sum()), float(at.head.weights[:, at.key].sum())
-        myth("Softmax runs across the grid.", "it runs along each query's row. This row sums to {:.2f}, and this column to {:.2f}.", row, column)
+        row, column = (
+            float(at.head.weights[page.token].sum()),
+            float(at.head.weights[:, at.key].sum()),
+        )
+        myth(
+            "Softmax runs across the grid.",
+            "it runs along each query's row. This row sums to {:.2f}, and this column to {:.2f}.",
+            row,
+            column,
+        )
 
 
 def masks(page: Page) -> None:
-    question("Two masks, two reasons", "The <b>causal</b> mask hides the future. The <b>padding</b> mask hides the filler that makes a batch's rows equally long.")
+    question(
+        "Two masks, two reasons",
+        "The <b>causal</b> mask hides the future. The <b>padding</b> mask hides the filler that "
+        "makes a batch's rows equally long.",
+    )
     filler = min(3, page.config.context - len(page.trace))
     if not filler:
         raise InputError("This prompt fills the model's context, which leaves no room for padding.")
     found = passes.compute(attention.masks, page.trace, filler)
-    titles = {"causal": "A causal mask", "padding": "A padding mask", "used": "What this model uses"}
+    titles = {
+        "causal": "A causal mask",
+        "padding": "A padding mask",
+        "used": "What this model uses",
+    }
     for column, (name, title) in zip(st.columns(3), titles.items(), strict=True):
         with column:
             plot = figures.mask(found, name, [*page.labels, *["PAD"] * filler])
-            plot.caption = title
+            plot.caption = title + " (the last tokens)" * (len(page.labels) + filler > 12)
             chart.show(f"mask-{name}", plot)
     why = " The causal mask already hides filler at the end." * page.trace.causal
-    takeaway("Adding {} PAD tokens changes the real tokens' final numbers by up to {:.1e} with the padding mask, and {:.1e} without.{}", filler, found.change_with_mask, found.change_without, why)
+    takeaway(
+        "Adding {} PAD tokens changes the real tokens' final numbers by up to <b>{}</b> with the "
+        "padding mask, which is rounding, and <b>{}</b> without.{}",
+        filler,
+        figure(found.change_with_mask),
+        figure(found.change_without),
+        why,
+    )
     switches(page, Edit("mask"))
 
 
 def scaling(page: Page) -> None:
-    question("Why divide by √d_k?", "Longer vectors give larger dot products, and softmax then puts everything on one key. Its gradient, the signal that training follows, fades away.")
+    question(
+        "Why divide by √d_k?",
+        "Longer vectors give larger dot products, and softmax then puts everything on one key. "
+        "Its gradient, the signal that training follows, fades away.",
+    )
     asked = state.integer("d_k", WIDTHS[0], WIDTHS[-1], page.config.d_k)
     d_k = min(WIDTHS, key=lambda width: abs(width - asked))
-    chart.show("saturation", figures.saturation(WIDTHS, passes.compute(attention.saturation, WIDTHS), d_k))
-    aside("This figure uses seeded random queries and keys, like those of a model before training. The switch below uses your prompt.")
+    chart.show(
+        "saturation", figures.saturation(WIDTHS, passes.compute(attention.saturation, WIDTHS), d_k)
+    )
+    aside(
+        "This figure uses seeded random queries and keys, like those of a model before training. "
+        "The switch below uses your prompt."
+    )
     switches(page, Edit("score_scale"))
 
 
 def head_buttons(values: list[tuple[int, int, float]], heading: str, shown: str) -> None:
-    rows = [(button(f"{layer}.{head}", event({"layer": layer, "head": head})), shown.format(value)) for layer, head, value in values]
+    rows = [
+        (button(f"{layer}.{head}", event({"layer": layer, "head": head})), shown.format(value))
+        for layer, head, value in values
+    ]
     html(table(["Layer.head", heading], rows))
 
 
 def find(page: Page) -> None:
-    question("What does each head do?", "Nobody assigns heads their jobs, but some habits can be measured.")
+    question(
+        "What does each head do?",
+        "Nobody assigns heads their jobs, but some habits can be measured.",
+    )
     wide, narrow = layout.beside(2)
     with narrow:
-        name = controls.choose("Habit", "habit", {name: label for name, (label, _) in BEHAVIOURS.items()})
-        options = {"prompt": "Your prompt"} if page.translates else {"repeated": "Random tokens, twice", "prompt": "Your prompt"}
+        name = controls.choose(
+            "Habit", "habit", {name: label for name, (label, _) in BEHAVIOURS.items()}
+        )
+        options = (
+            {"prompt": "Your prompt"}
+            if page.translates
+            else {"repeated": "Random tokens, twice", "prompt": "Your prompt"}
+        )
         trace = page.trace
         if controls.choose("Measured on", "on", options) == "repeated":
-            trace = passes.compute(Model.trace, page.model, attention.repeated_tokens(page.model), page.edits)
+            trace = passes.compute(
+                Model.trace, page.model, attention.repeated_tokens(page.model), page.edits
+            )
     found = passes.compute(attention.behaviours, trace)
     if name not in found:
         notice("This text can't show that habit: it needs more tokens, or one that repeats.")
@@ -217,16 +379,31 @@ def find(page: Page) -> None:
     with narrow:
         head_buttons(best, "Score", "{:.2f}")
     with wide:
-        chart.show("habits", figures.head_table("A score for every head", found[name], (page.head, page.layer), "bits" * (name == "entropy")))
+        chart.show(
+            "habits",
+            figures.head_table(
+                "A score for every head",
+                found[name],
+                (page.head, page.layer),
+                "bits" * (name == "entropy"),
+            ),
+        )
         weak = " No head has this habit strongly." * (name != "entropy" and best[0][2] < 0.5)
-        takeaway("The score is {}. Head <b>{}.{}</b> leads with {:.2f}.{}", BEHAVIOURS[name][1], *best[0], weak)
+        takeaway(
+            "The score is {}. Head <b>{}.{}</b> leads with {:.2f}.{}",
+            BEHAVIOURS[name][1],
+            *best[0],
+            weak,
+        )
 
 
 def switch_off(page: Page) -> None:
     question("Which heads matter?", "Switch off the chosen head, or try every head in turn.")
     at = focus(page)
     part = "cross_head" if at.cross else "head"
-    switches(page, page.edit(part, page.head), page.edit("cross_attention" if at.cross else "attention"))
+    switches(
+        page, page.edit(part, page.head), page.edit("cross_attention" if at.cross else "attention")
+    )
     if page.in_encoder:
         notice("Heads are ranked in the decoder, which makes the prediction.")
         return
@@ -236,22 +413,40 @@ def switch_off(page: Page) -> None:
     per_layer = layout.remembered(
         "ranking",
         (passes.identity(trace), page.position, at.cross),
-        lambda: layout.with_progress("Switching off each head in turn", head_ranking.rank_heads(trace, page.position, at.cross), trace.n_layers),
+        lambda: layout.with_progress(
+            "Switching off each head in turn",
+            head_ranking.rank_heads(trace, page.position, at.cross),
+            trace.n_layers,
+        ),
     )
     changes = head_ranking.changes(per_layer, best.probability)
     top = head_ranking.strongest(changes, 5)
     wide, narrow = layout.beside(2)
     with wide:
-        chart.show("ranking", figures.head_table("Each head's effect", changes, (page.head, page.layer), "points", signed=True))
+        chart.show(
+            "ranking",
+            figures.head_table(
+                "Each head's effect", changes, (page.head, page.layer), "points", signed=True
+            ),
+        )
     with narrow:
         head_buttons(top, "Change, in points", "{:+.2f}")
         five = {Edit(part, layer, head) for layer, head, _ in top}
         html(button("Switch these off", event({"off": url.write_edits(page.edits | five)})))
     takeaway(
-        "{} has {}. Losing head <b>{}.{}</b> changes that most, by {:+.2f} points. {} of {} heads change it by less than a twentieth of its value.",
-        chip(page.label(best.id)), percent(best.probability), *top[0], head_ranking.count_below(changes, best.probability * 5), changes.numel(),
-    )  # fmt: skip
-    myth("A high weight explains the prediction.", "many heads are redundant. A weight shows where a head looks; only switching it off shows whether that matters.")
+        "{} has {}. Losing head <b>{}.{}</b> changes that most, by {:+.2f} points. {} of {} heads "
+        "change it by less than a twentieth of its value.",
+        chip(page.label(best.id)),
+        percent(best.probability),
+        *top[0],
+        head_ranking.count_below(changes, best.probability * 5),
+        changes.numel(),
+    )
+    myth(
+        "A high weight explains the prediction.",
+        "many heads are redundant. A weight shows where a head looks; only switching it off shows "
+        "whether that matters.",
+    )
 
 
 def compare(page: Page) -> None:
@@ -261,14 +456,22 @@ def compare(page: Page) -> None:
     if other is None:
         return
     trace, tokenizer = page.in_stack(other), page.model.tokenizer
-    head, labels = passes.compute(attention.head_steps, trace, page.layer, page.head, at.cross), display.labels(tokenizer, trace.ids)
+    head, labels = (
+        passes.compute(attention.head_steps, trace, page.layer, page.head, at.cross),
+        display.labels(tokenizer, trace.ids),
+    )
     keys = display.labels(tokenizer, trace.encoder.ids) if trace.encoder and at.cross else labels
     sides = (("first", at.head, page.labels, at.keys), ("second", head, labels, keys))
     for column, (name, shown, queries, looked_at) in zip(st.columns(2), sides, strict=True):
         with column:
             chart.show(f"compare-{name}", figures.weights(shown, queries, looked_at, None, 340))
             best = attention.favourite_key(shown.weights, -1)
-            takeaway("The last token, {}, reads most from {}: {}.", chip(queries[-1]), chip(looked_at[best]), percent(float(shown.weights[-1, best])))
+            takeaway(
+                "The last token, {}, reads most from {}: {}.",
+                chip(queries[-1]),
+                chip(looked_at[best]),
+                percent(float(shown.weights[-1, best])),
+            )
 
 
 def predict(page: Page) -> None:
@@ -279,9 +482,13 @@ def predict(page: Page) -> None:
     options = sorted({0, best, max(0, last - 1), last, last // 2})
 
     def reveal() -> tuple[int, object]:
-        return options.index(best), f"It gets {percent(float(weights[page.token, best]))} of the attention."
+        return options.index(
+            best
+        ), f"It gets {percent(float(weights[page.token, best]))} of the attention."
 
-    asked = fill("In layer {}, head {}: which token will {} read most?", layer, page.head, page.chip)
+    asked = fill(
+        "In layer {}, head {}: which token will {} read most?", layer, page.head, page.chip
+    )
     quiz(page, asked, [f"{at.keys[key]} (place {key})" for key in options], reveal)
 
 
@@ -290,11 +497,17 @@ def maths(page: Page) -> None:
     layout.maths_and_code(
         [
             r"Q = xW_Q \quad K = xW_K \quad V = xW_V",
-            r"\text{head} = \mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}} + \text{mask}\right) V",
+            r"\text{head} = \mathrm{softmax}\!"
+            r"\left(\frac{QK^\top}{\sqrt{d_k}} + \text{mask}\right) V",
             r"\text{output} = [\text{head}_1, \dots, \text{head}_h]\, W_O",
         ],
         [attention_weights, attend, Attention.forward],
-        {"x": page.trace["final"].shape, "Q, one head": head.queries.shape, "K and V, one head": head.keys.shape, "weights, one head": head.weights.shape},
+        {
+            "x": page.trace["final"].shape,
+            "Q, one head": head.queries.shape,
+            "K and V, one head": head.keys.shape,
+            "weights, one head": head.weights.shape,
+        },
     )
 
 

@@ -14,7 +14,21 @@ from ui.components.switches import odds
 from ui.components.text import aside, html, lesson, notice, question, takeaway
 from ui.conversation import Conversation, Turn
 from ui.frame import open_page
-from ui.markup import button, card, cards, chip, chips, event, fill, percent, quiet, row, table, tag, verbatim
+from ui.markup import (
+    button,
+    card,
+    cards,
+    chip,
+    chips,
+    event,
+    fill,
+    percent,
+    quiet,
+    row,
+    table,
+    tag,
+    verbatim,
+)
 from ui.page import Page, showing
 from ui.settings import limits
 from ui.stages import STAGES
@@ -28,28 +42,31 @@ WHY_IT_STOPPED = {
 }
 
 
-def conversation() -> Conversation:
+def conversation(page: Page) -> Conversation:
     visitor = visitors.current()
     assert visitor  # the frame waits for them
-    visitor.conversation = visitor.conversation or Conversation()
-    return visitor.conversation
+    return visitor.conversations.setdefault(page.model.name, Conversation())
 
 
 def next_turn(page: Page, said: str) -> Turn:
     sampling = Sampling(state.number("heat", 0, 2, 0.3))
     most, seed = state.integer("max_tokens", 1, 256, 64), state.integer("seed", 0, 999_999, 0)
-    return conversation().prepare(page.model, state.text("system"), said, sampling, most, seed)
+    return conversation(page).prepare(page.model, state.text("system"), said, sampling, most, seed)
 
 
 def shown_turn(page: Page) -> Turn:
     """The chosen call, or an example of one before anything is said."""
-    turns = conversation().turns
-    return turns[state.integer("turn", 0, len(turns) - 1, len(turns) - 1)] if turns else next_turn(page, OPENERS[0])
+    turns = conversation(page).turns
+    return (
+        turns[state.integer("turn", 0, len(turns) - 1, len(turns) - 1)]
+        if turns
+        else next_turn(page, OPENERS[0])
+    )
 
 
 def send(page: Page, said: str) -> bool:
     try:
-        conversation().turns.append(next_turn(page, said))
+        conversation(page).turns.append(next_turn(page, said))
     except InputError as error:
         state.notify(str(error))
         st.session_state["message"] = said  # so that it stays in the box
@@ -59,17 +76,23 @@ def send(page: Page, said: str) -> bool:
 
 
 def transcript(page: Page, writing: bool) -> None:
-    turns = conversation().turns
+    turns = conversation(page).turns
     for number, turn in enumerate(turns):
         html(tag("div", verbatim(turn.messages[-1]["content"], "gf-said"), class_="gf-from-user"))
         if writing and turn is turns[-1] and not turn.stop:
             with st.container():
                 continuation.streamed(page.model, turn.remaining(page.model), turn.steps)
         chosen = chosen_step(turn) if turn is shown_turn(page) else -1
-        tokens = continuation.coloured(page.model, turn.steps, lambda at, n=number: event({"turn": n, "step": at}), chosen)  # type: ignore[misc]
+        clicks = [event({"turn": number, "step": at}) for at in range(len(turn.steps))]
+        tokens = continuation.coloured(page.model, turn.steps, clicks, chosen)
         html(verbatim(turn.reply, "gf-said"), tokens)
     if not turns:
-        html(row("Try:", *(button(text, event(action=f"say:{at}")) for at, text in enumerate(OPENERS))))
+        html(
+            row(
+                "Try:",
+                *(button(text, event(action=f"say:{at}")) for at, text in enumerate(OPENERS)),
+            )
+        )
 
 
 def chosen_step(turn: Turn) -> int:
@@ -80,15 +103,31 @@ def moment(page: Page, turn: Turn) -> None:
     at = chosen_step(turn)
     step, before = turn.steps[at], [*turn.ids, *(each.id for each in turn.steps[:at])]
     view = showing(page.model, before) | {"model": turn.model_name, "off": None}
-    links = row("Open this moment in", *(button(stage.label, event(view, page=stage.name)) for stage in list(STAGES.values())[:9]))
+    links = row(
+        "Open this moment in",
+        *(button(stage.label, event(view, page=stage.name)) for stage in list(STAGES.values())[:9]),
+    )
     if len(before) > limits().prompt_tokens:
-        links = quiet(f"This moment is {len(before):,} tokens in, and the stage pages take {limits().prompt_tokens}.")
-    title = fill("Token {}: {} (id {}) had {}", at, chip(page.label(step.id)), step.id, percent(step.probability))
+        links = quiet(
+            f"This moment is {len(before):,} tokens in, and the stage pages take "
+            f"{limits().prompt_tokens}."
+        )
+    title = fill(
+        "Token {}: {} (id {}) had {}",
+        at,
+        chip(page.label(step.id)),
+        step.id,
+        percent(step.probability),
+    )
     html(card(title, odds(page, step.rivals), links))
 
 
 def hero(page: Page) -> None:
-    lesson("Chat", "A chat model still only continues a text. Your messages are pasted into one, and the reply is drawn a token at a time.")
+    lesson(
+        "Chat",
+        "A chat model still only continues a text. Your messages are pasted into one, and the "
+        "reply is drawn a token at a time.",
+    )
     left, right = st.columns([3, 2], gap="medium")
     sent = [send(page, text) for at, text in enumerate(OPENERS) if state.take_action(f"say:{at}")]
     writing = any(sent) or state.take_action("continue")
@@ -105,23 +144,52 @@ def hero(page: Page) -> None:
     turn = shown_turn(page)
     with right:
         if not turn.steps:
-            html(card("What a program would send", verbatim(json.dumps(turn.request(), indent=2, ensure_ascii=False), "gf-code")))
+            html(
+                card(
+                    "What a program would send",
+                    verbatim(json.dumps(turn.request(), indent=2, ensure_ascii=False), "gf-code"),
+                )
+            )
         else:
             moment(page, turn)
             read, wrote = len(turn.ids), len(turn.steps)
-            takeaway(f"It stopped because {WHY_IT_STOPPED[turn.stop]}. Tokens: {{}} in + {{}} out = {{}}.", read, wrote, read + wrote)
-        if turns := conversation().turns:
-            resume = None if turns[-1].stop else button("Finish the reply", event(action="continue"), primary=True)
-            html(row(resume, button("New conversation", event({"turn": None, "step": None}, action="clear"))))
+            takeaway(
+                f"It stopped because {WHY_IT_STOPPED[turn.stop]}. Tokens: {{}} in + {{}} out = "
+                f"{{}}.",
+                read,
+                wrote,
+                read + wrote,
+            )
+        if turns := conversation(page).turns:
+            resume = (
+                None
+                if turns[-1].stop
+                else button("Finish the reply", event(action="continue"), primary=True)
+            )
+            html(
+                row(
+                    resume,
+                    button("New conversation", event({"turn": None, "step": None}, action="clear")),
+                )
+            )
 
 
 def request(page: Page) -> None:
     turn = shown_turn(page)
-    question("From request to ids", "The whole conversation is sent again on every call. The model remembers nothing in between.")
-    ids = tag("div", chips(page.model.tokenizer, turn.ids, under=turn.ids), class_="gf-scroll", tabindex=0)
+    question(
+        "From request to ids",
+        "The whole conversation is sent again on every call. The model remembers nothing in "
+        "between.",
+    )
+    ids = tag(
+        "div", chips(page.model.tokenizer, turn.ids, under=turn.ids), class_="gf-scroll", tabindex=0
+    )
     html(
         cards(
-            card("1. The request", verbatim(json.dumps(turn.request(), indent=2, ensure_ascii=False), "gf-code")),
+            card(
+                "1. The request",
+                verbatim(json.dumps(turn.request(), indent=2, ensure_ascii=False), "gf-code"),
+            ),
             card("2. After the chat template", verbatim(turn.text, "gf-code")),
             card(f"3. Its {len(turn.ids):,} tokens and ids", ids),
         )
@@ -146,21 +214,39 @@ def service(page: Page) -> None:
     question("Ask a hosted model too")
     remote, turn = remote_chat.configured(), shown_turn(page)
     if not remote:
-        notice("No service is set up on this server. Its operator can add one: see docs/hosting.md.")
+        notice(
+            "No service is set up on this server. Its operator can add one: see docs/hosting.md."
+        )
         return
-    aside("This sends the messages of the chosen call to {}, and only when you press the button.", remote.model)
+    aside(
+        "This sends the messages of the chosen call to {}, and only when you press the button.",
+        remote.model,
+    )
     reply = turn.remote
     if st.button("Send these messages"):
         with st.spinner("Waiting for the service…"):
-            reply = turn.remote = remote_chat.ask(remote, turn.messages, turn.sampling.temperature, turn.most_tokens)
+            reply = turn.remote = remote_chat.ask(
+                remote, turn.messages, turn.sampling.temperature, turn.most_tokens
+            )
     if not reply:
         return
-    html(cards(card(turn.model_name, verbatim(turn.reply)), card(f"{remote.model} (stopped: {reply.stop})", verbatim(reply.text))))
+    html(
+        cards(
+            card(turn.model_name, verbatim(turn.reply)),
+            card(f"{remote.model} (stopped: {reply.stop})", verbatim(reply.text)),
+        )
+    )
     if not reply.tokens:
-        notice("The service sent no log-probabilities with its reply, so only the text can be shown.")
+        notice(
+            "The service sent no log-probabilities with its reply, so only the text can be shown."
+        )
         return
     rows = [
-        (chip(display.visible(token)), percent(chance), row(*(chip(display.visible(name), tag("small", percent(p))) for name, p in rivals)))
+        (
+            chip(display.visible(token)),
+            percent(chance),
+            row(*(chip(display.visible(name), tag("small", percent(p))) for name, p in rivals)),
+        )
         for token, chance, rivals in reply.tokens
     ]
     html(table(["Token", "Probability", "Rivals"], rows))
@@ -170,14 +256,21 @@ def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
         text = chat.render(page.model, [{"role": "user", "content": "Hi"}])
         count = len(page.model.tokenizer.encode(text))
-        return sum(count > edge for edge in (2, 15)), f"It reads {count}: the template wraps your word in everything else."
+        return sum(
+            count > edge for edge in (2, 15)
+        ), f"It reads {count}: the template wraps your word in everything else."
 
-    quiz(page, fill("You say only “Hi”. How many tokens does the model read?"), ["One or two", "Up to 15", "More than 15"], reveal)
+    quiz(
+        page,
+        fill("You say only “Hi”. How many tokens does the model read?"),
+        ["One or two", "Up to 15", "More than 15"],
+        reveal,
+    )
 
 
 def maths(page: Page) -> None:
     layout.maths_and_code(
-        [r"\text{reply}_n \sim p(\,\cdot \mid \mathrm{template}(\text{messages}),\ \text{reply}_{<n})"],
+        [r"\text{reply}_n \sim p(\cdot \mid \text{template},\ \text{reply}_{<n})"],
         [chat.render, generation.steps],
         {"ids": [len(shown_turn(page).ids)]},
     )
@@ -199,8 +292,8 @@ def chat_model(current: Model) -> Model | None:
 with open_page("chat", "visitor") as opened:
     if model := chat_model(opened.model):
         opened.model = model
-        if state.take_action("clear") or any(t.model_name != model.name for t in conversation().turns):
-            conversation().turns.clear()
+        if state.take_action("clear"):
+            conversation(opened).turns.clear()
         layout.sections(
             opened,
             hero,

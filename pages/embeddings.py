@@ -34,75 +34,142 @@ def coordinates(page: Page, word: Word, flat: Projection) -> None:
 def hero(page: Page) -> None:
     lesson(
         "Embeddings",
-        "Each id picks one row of a table: a vector, which is a list of {} numbers. Training moves the vectors of tokens that are used alike close together.",
+        "Each id picks one row of a table: a vector, which is a list of {} numbers. Training "
+        "moves the vectors of tokens that are used alike close together.",
         page.config.d_model,
     )
     wide, narrow = layout.beside()
     with narrow:
-        view = controls.choose("Map", "map", {"pca2": "PCA", "pca3": "PCA 3D", "tsne2": "t-SNE", "tsne3": "t-SNE 3D"})
-        company = controls.choose("Beside your tokens", "words", {"themes": "Word groups", "typed": "My words", "none": "Nothing"})
+        view = controls.choose(
+            "Map", "map", {"pca2": "PCA", "pca3": "PCA 3D", "tsne2": "t-SNE", "tsne3": "t-SNE 3D"}
+        )
+        company = controls.choose(
+            "Beside your tokens",
+            "words",
+            {"themes": "Word groups", "typed": "My words", "none": "Nothing"},
+        )
         others = word_lists.themed(page) if company == "themes" else {}
         if company == "typed":
-            others = dict.fromkeys(word_lists.typed(page, controls.line("Words", "typed", "pizza curry Italy India")), "your words")
+            others = dict.fromkeys(
+                word_lists.typed(page, controls.line("Words", "typed", "pizza curry Italy India")),
+                "your words",
+            )
     own = word_lists.of_prompt(page)
-    others = {word: group for word, group in others.items() if word.ids not in {each.ids for each in own}}
+    others = {
+        word: group for word, group in others.items() if word.ids not in {each.ids for each in own}
+    }
     words = [*own, *others]
     events = [event({"token": at, "point": None}) for at in own.values()]
     events += [event({"point": word.text}) for word in others]
-    matches = (at for at, word in enumerate(words) if word in others and word.text == state.get("point"))
+    matches = (
+        at for at, word in enumerate(words) if word in others and word.text == state.get("point")
+    )
     chosen = next(matches, [word.ids for word in words].index((page.shown_ids[page.token],)))
     flat = passes.compute(embeddings.project, page.model, words, int(view[-1]), view[:-1])
     with wide:
         groups = ["your prompt"] * len(own) + list(others.values())
-        chart.show("embedding-map", figures.word_map(flat, [word.text for word in words], groups, events, chosen))
+        chart.show(
+            "embedding-map",
+            figures.word_map(flat, [word.text for word in words], groups, events, chosen),
+        )
     with narrow:
         coordinates(page, words[chosen], flat)
 
 
 def lookup(page: Page) -> None:
     id_ = page.shown_ids[page.token]
-    question("Where does a vector come from?", "Nothing is calculated: {} has id {}, so it gets row {} of the table.", page.chip, id_, id_)
+    question(
+        "Where does a vector come from?",
+        "Nothing is calculated: {} has id {}, so it gets row {} of the table.",
+        page.chip,
+        id_,
+        id_,
+    )
     ids, rows = embeddings.rows_around(page.model, id_, 9)
     dimension = state.integer("dimension", 0, page.config.d_model - 1, 0)
     labels = [f"{each}: {page.label(each)}" for each in ids]
     chart.show("lookup", figures.lookup(rows, labels, (dimension, ids.index(id_))))
     takeaway(
-        "Row {}, column {} holds <b>{}</b>. The table has {:,} rows of {}, all set by training. Neighbouring ids need have nothing in common.",
-        id_, dimension, figure(float(rows[ids.index(id_), dimension])), page.config.vocab_size, page.config.d_model,
-    )  # fmt: skip
+        "Row {}, column {} holds <b>{}</b>. The table has {:,} rows of {}, all set by training. "
+        "Neighbouring ids need have nothing in common.",
+        id_,
+        dimension,
+        figure(float(rows[ids.index(id_), dimension])),
+        page.config.vocab_size,
+        page.config.d_model,
+    )
 
 
 def neighbours(page: Page) -> None:
-    question("Which tokens are nearest?", "The cosine says how alike two vectors' directions are: 1 for the same, 0 for unrelated.")
+    question(
+        "Which tokens are nearest?",
+        "The cosine says how alike two vectors' directions are: 1 for the same, 0 for unrelated.",
+    )
     left, right = st.columns(2, gap="medium")
     with left:
-        asked = word_lists.typed(page, controls.line("A word (or leave empty for the chosen token)", "near"))
-        word = asked[0] if asked else Word(page.labels[page.token], (page.shown_ids[page.token],), True)
+        asked = word_lists.typed(
+            page, controls.line("A word (or leave empty for the chosen token)", "near")
+        )
+        word = (
+            asked[0]
+            if asked
+            else Word(page.labels[page.token], (page.shown_ids[page.token],), True)
+        )
         found = passes.compute(embeddings.neighbours, page.model, word, 10)
-        chart.show("neighbours", figures.closest([page.label(id_) for id_, _ in found], [c for _, c in found]))
+        chart.show(
+            "neighbours",
+            figures.closest([page.label(id_) for id_, _ in found], [c for _, c in found]),
+        )
         takeaway(
-            "Of all {:,} tokens, the nearest to {} is {}, at {:.2f}. Two tokens picked at random average {:.2f}.",
-            page.config.vocab_size, chip(word.text), chip(page.label(found[0][0])), found[0][1], passes.compute(embeddings.mean_cosine, page.model),
-        )  # fmt: skip
+            "Of all {:,} tokens, the nearest to {} is {}, at {:.2f}. Two tokens picked at random "
+            "average {:.2f}.",
+            page.config.vocab_size,
+            chip(word.text),
+            chip(page.label(found[0][0])),
+            found[0][1],
+            passes.compute(embeddings.mean_cosine, page.model),
+        )
     with right:
-        words = word_lists.typed(page, controls.line("Words to compare", "compare", "pizza burger curry Italy India cat dog"))
+        words = word_lists.typed(
+            page,
+            controls.line("Words to compare", "compare", "pizza burger curry Italy India cat dog"),
+        )
         if words:
             last = len(words) - 1
             column, line = state.integer("column", 0, last, 1), state.integer("row", 0, last, 0)
             cosines = embeddings.cosine_matrix(page.model, words)
-            chart.show("cosines", figures.cosines(cosines, [each.text for each in words], (column, line)))
+            chart.show(
+                "cosines", figures.cosines(cosines, [each.text for each in words], (column, line))
+            )
             pair = embeddings.vectors(page.model, [words[line], words[column]])
             dot, lengths = arithmetic.dot(*pair), arithmetic.length(pair).tolist()
             show_worked(
                 fill("{} and {}", chip(words[line].text), chip(words[column].text)),
-                [("Dot product", products(dot), dot.total), ("Cosine", f"÷ their lengths, {figure(lengths[0])} and {figure(lengths[1])}", float(cosines[line, column]))],
+                [
+                    ("Dot product", products(dot), dot.total),
+                    (
+                        "Cosine",
+                        f"÷ their lengths, {figure(lengths[0])} and {figure(lengths[1])}",
+                        float(cosines[line, column]),
+                    ),
+                ],
             )
 
 
 def analogies(page: Page) -> None:
-    question("Can you do sums with words?", "Take the step from a country to its dish, and take the same step from another country.")
+    question(
+        "Can you do sums with words?",
+        "Take the step from a country to its dish, and take the same step from another country.",
+    )
     texts = controls.line("Three words: first − second + third", "analogy", ANALOGIES[0])
-    html(row(*(button("{} − {} + {}".format(*each.split()), event({"analogy": each})) for each in ANALOGIES)))
+    html(
+        row(
+            *(
+                button("{} − {} + {}".format(*each.split()), event({"analogy": each}))
+                for each in ANALOGIES
+            )
+        )
+    )
     words = word_lists.typed(page, texts)
     if len(words) != 3:
         raise InputError("An analogy takes three different words that this model knows.")
@@ -113,33 +180,71 @@ def analogies(page: Page) -> None:
     with left:
         chart.show("analogy", figures.analogy(found, [a.text, b.text, c.text, labels[0]]))
     with right:
-        chart.show("analogy-answers", figures.closest(labels, [cosine for _, cosine in found.answers]))
+        chart.show(
+            "analogy-answers", figures.closest(labels, [cosine for _, cosine in found.answers])
+        )
     takeaway(
-        "{} − {} + {} lands nearest to {} (cosine {:.2f}), leaving out the three words themselves. Not what you expected? Such sums often fail: nothing in training asks for them.",
-        chip(a.text), chip(b.text), chip(c.text), chip(labels[0]), found.answers[0][1],
-    )  # fmt: skip
+        "{} − {} + {} lands nearest to {} (cosine {:.2f}), leaving out the three words "
+        "themselves. Such sums work for some words and fail for others: nothing in training asks "
+        "for them.",
+        chip(a.text),
+        chip(b.text),
+        chip(c.text),
+        chip(labels[0]),
+        found.answers[0][1],
+    )
 
 
 def scaling(page: Page) -> None:
-    question("Why multiply by √d_model?", "Position vectors are added next. If the embeddings are much shorter, position drowns out meaning.")
+    question(
+        "Why multiply by √d_model?",
+        "Position vectors are added next. If the embeddings are much shorter, position drowns out "
+        "meaning.",
+    )
     sizes = embeddings.input_sizes(page.trace)
-    names = {"row": "embedding", "scaled": "embedding × √d_model", "position": "position vector"}
+    names = {
+        "row": "embedding",
+        "scaled": "embedding × √d_model" + " (not used here)" * (not page.config.scale_embeddings),
+        "position": "position vector",
+    }
     series = {names[name]: values for name, values in sizes.items()}
-    chart.show("scaling", charts.token_bars("Vector lengths", page.labels, series, charts.size_axis("vector length", *sizes.values()), height=280))
+    chart.show(
+        "scaling",
+        charts.token_bars("Vector lengths", page.labels, series, axis("vector length"), height=280),
+    )
     lengths = {name: figure(float(values[page.token])) for name, values in sizes.items()}
-    against = fill(", against {} for its position", lengths["position"]) if "position" in lengths else ""
-    takeaway("{} has length {} as stored and {} when scaled{}.", page.chip, lengths["row"], lengths["scaled"], against)
-    myth("Embeddings are scaled by √d_model.", "the 2017 paper does so. GPT-2, BERT and Llama don't.")
+    against = (
+        fill(", against {} for its position", lengths["position"]) if "position" in lengths else ""
+    )
+    takeaway(
+        "{} has length {} as stored and {} if scaled{}.",
+        page.chip,
+        lengths["row"],
+        lengths["scaled"],
+        against,
+    )
+    myth(
+        "Embeddings are scaled by √d_model.", "the 2017 paper does so. GPT-2, BERT and Llama don't."
+    )
     if page.config.scale_embeddings:
         switches(page, Edit("embedding_scale"))
     else:
-        layout.not_here("This model doesn't scale its embeddings, so there is nothing to switch off.", "tiny")
+        layout.not_here(
+            "This model doesn't scale its embeddings, so there is nothing to switch off.", "tiny"
+        )
 
 
 def context(page: Page) -> None:
-    question("One word, two meanings", "A word's row is the same in every sentence. The blocks then mix in its surroundings.")
+    question(
+        "One word, two meanings",
+        "A word's row is the same in every sentence. The blocks then mix in its surroundings.",
+    )
     sees_ahead = page.model.objective != "next"
-    usual = ("Cricket match", "Match the colors", "Football match") if sees_ahead else ("The cricket match", "She lit a match", "The football match")
+    usual = (
+        ("Cricket match", "Match the colors", "Football match")
+        if sees_ahead
+        else ("The cricket match", "She lit a match", "The football match")
+    )
     word = "match"
     if page.translates:
         word, usual = "cat", ("The cat slept", "The dog chased the cat", "The cat laughed")
@@ -160,20 +265,37 @@ def context(page: Page) -> None:
     cosines, flat = embeddings.journeys(places)
     left, right = st.columns(2, gap="medium")
     with left:
-        series = {f"sentence {number} against 1": values for number, values in enumerate(cosines, 2)}
-        chart.show("senses", charts.curves("Similarity by depth", series, charts.numbered_axis("blocks passed"), axis("cosine"), height=320))
+        series = {
+            f"sentence {number} against 1": values for number, values in enumerate(cosines, 2)
+        }
+        chart.show(
+            "senses",
+            charts.curves(
+                "Similarity by depth",
+                series,
+                charts.numbered_axis("blocks passed"),
+                axis("cosine"),
+                height=320,
+            ),
+        )
     with right:
         chart.show("paths", figures.paths(flat, texts))
     takeaway(
-        "Against sentence 1, “{}” goes from a cosine of {:.2f} to <b>{:.2f}</b> in sentence 2, and from {:.2f} to <b>{:.2f}</b> in sentence 3.",
-        word, *(float(values[end]) for values in cosines for end in (0, -1)),
-    )  # fmt: skip
+        "Against sentence 1, “{}” goes from a cosine of {:.2f} to <b>{:.2f}</b> in sentence 2, "
+        "and from {:.2f} to <b>{:.2f}</b> in sentence 3.",
+        word,
+        *(float(values[end]) for values in cosines for end in (0, -1)),
+    )
     myth(
         "Attention tells “Cricket match” from “Match the colors”.",
-        "only a model that can look ahead can use “the colors”. Under a causal mask, a first token sees nothing after it.",
+        "only a model that can look ahead can use “the colors”. Under a causal mask, a first "
+        "token sees nothing after it.",
     )
     if not sees_ahead:
-        aside("This model has a causal mask, so the telling words come first here. Try tiny-encoder for the other pair.")
+        aside(
+            "This model has a causal mask, so the telling words come first here. Try tiny-encoder "
+            "for the other pair."
+        )
 
 
 def predict(page: Page) -> None:
@@ -182,17 +304,31 @@ def predict(page: Page) -> None:
     options = sorted({found[at * (len(found) - 1) // 9] for at in (0, 1, 4, 9)})
 
     def reveal() -> tuple[int, object]:
-        return options.index(found[0]), ", ".join(f"{page.label(id_)}: {cosine:.2f}" for id_, cosine in options)
+        return options.index(found[0]), ", ".join(
+            f"{page.label(id_)}: {cosine:.2f}" for id_, cosine in options
+        )
 
-    quiz(page, fill("Whose vector is nearest to that of {}?", page.chip), [page.label(id_) for id_, _ in options], reveal)
+    quiz(
+        page,
+        fill("Whose vector is nearest to that of {}?", page.chip),
+        [page.label(id_) for id_, _ in options],
+        reveal,
+    )
 
 
 def maths(page: Page) -> None:
     scale = r"\sqrt{d_{\text{model}}}\;" * page.config.scale_embeddings
     layout.maths_and_code(
-        [rf"x_i = {scale}E[\text{{id}}_i]", r"\cos(a, b) = \frac{a \cdot b}{\lVert a\rVert\,\lVert b\rVert}"],
+        [
+            rf"x_i = {scale}E[\text{{id}}_i]",
+            r"\cos(a, b) = \frac{a \cdot b}{\lVert a\rVert\,\lVert b\rVert}",
+        ],
         [Embedding.forward],
-        {"ids": [len(page.trace)], "E": page.model.network.embedding.table.shape, "x": page.trace["embedding.rows"].shape},
+        {
+            "ids": [len(page.trace)],
+            "E": page.model.network.embedding.table.shape,
+            "x": page.trace["embedding.rows"].shape,
+        },
     )
 
 

@@ -29,50 +29,82 @@ def chosen_neuron(page: Page) -> int:
 
 
 def activation_name(page: Page) -> str:
-    return "no activation" if page.trace.probe(page.layer).off("activation") else wording.activation(page.config)
+    return (
+        "no activation"
+        if page.trace.probe(page.layer).off("activation")
+        else wording.activation(page.config)
+    )
 
 
 def hero(page: Page) -> None:
     config, trace, layer = page.config, page.trace, page.layer
     lesson(
         "Feed-forward",
-        "Each token, on its own, is widened from {} numbers to {:,} “neurons”; {} {}; then they are narrowed back.",
-        config.d_model, config.d_ff, wording.activation(config), wording.activation_effect(config),
-    )  # fmt: skip
+        "Each token, on its own, is widened from {} numbers to {:,} “neurons”; {} {}; then they "
+        "are narrowed back.",
+        config.d_model,
+        config.d_ff,
+        wording.activation(config),
+        wording.activation_effect(config),
+    )
     wide, narrow = layout.beside()
     neuron = chosen_neuron(page)
     with narrow:
         controls.layer(page)
         steps = feed_forward.neuron_steps(trace, layer, page.token, neuron)
         bare = wording.ACTIVATIONS[config.activation] if config.gated else activation_name(page)
-        lines = [("Its vector · the neuron's weights", products(steps.expanded), steps.expanded.total), (f"After {bare}", "", steps.activated)]
+        lines = [
+            ("Its vector · the neuron's weights", products(steps.expanded), steps.expanded.total),
+            (f"After {bare}", "", steps.activated),
+        ]
         if steps.gated:
             lines.append(("The second value", products(steps.gated), steps.gated.total))
             lines.append(("Their product", "", steps.output))
         show_worked(fill("{}, neuron {}", page.chip, neuron), lines)
-        order = controls.choose("Neurons shown", "show", {"active": "Most active", "near": "Its neighbours"})
+        order = controls.choose(
+            "Neurons shown", "show", {"active": "Most active", "near": "Its neighbours"}
+        )
     if order == "active":
         numbers = sorted({*feed_forward.most_active(trace, layer, NEURONS_SHOWN), neuron})
     else:
         first = neuron // NEURONS_SHOWN * NEURONS_SHOWN
         numbers = list(range(first, min(first + NEURONS_SHOWN, config.d_ff)))
     with wide:
-        before, after = (feed_forward.stage(trace, layer, name) for name in ("expanded", "activated"))
-        plot = figures.neurons(before, after, numbers, page.labels, page.token, neuron, activation_name(page))
-        plot.caption = f"{len(numbers)} of {config.d_ff:,} neurons in layer {layer}. Click a cell."
+        before, after = (
+            feed_forward.stage(trace, layer, name) for name in ("expanded", "activated")
+        )
+        plot = figures.neurons(
+            before, after, numbers, page.labels, page.token, neuron, activation_name(page)
+        )
+        plot.caption = (
+            f"{len(numbers)} of {config.d_ff:,} neurons in layer {layer}. Click a cell. "
+            + plot.caption
+        )
         chart.show("neurons", plot)
 
 
 def one_token(page: Page) -> None:
-    question("Expand, activate, compress", "All the numbers of {} in layer {}.", page.chip, page.layer)
-    titles = {"input": "Input", "expanded": "Expanded", "activated": "Activated", "output": "Compressed"}
-    steps = {title: feed_forward.stage(page.trace, page.layer, name)[page.token] for name, title in titles.items()}
+    question(
+        "Expand, activate, compress", "All the numbers of {} in layer {}.", page.chip, page.layer
+    )
+    titles = {
+        "input": "Input",
+        "expanded": "Expanded",
+        "activated": "Activated",
+        "output": "Compressed",
+    }
+    steps = {
+        title: feed_forward.stage(page.trace, page.layer, name)[page.token]
+        for name, title in titles.items()
+    }
     wide, narrow = layout.beside()
     with wide:
         chart.show("one-token", figures.one_token(steps))
     with narrow:
         name = wording.ACTIVATIONS[page.config.activation]
-        chart.show("activation", figures.activation(*feed_forward.activation_curve(page.trace), name))
+        chart.show(
+            "activation", figures.activation(*feed_forward.activation_curve(page.trace), name)
+        )
         share = float(feed_forward.firing_share(page.trace, page.layer)[page.token])
         takeaway("<b>{}</b> of the neurons are above zero for this token.", percent(share))
 
@@ -82,51 +114,116 @@ def sparsity(page: Page) -> None:
     shares = feed_forward.firing_by_layer(page.trace)
     chart.show("sparsity", figures.sparsity(shares, page.token, page.labels[page.token]))
     means = shares.mean(dim=1)
-    takeaway("From <b>{}</b> in layer {} to <b>{}</b> in layer {}.", percent(float(means.min())), int(means.argmin()), percent(float(means.max())), int(means.argmax()))
+    takeaway(
+        "From <b>{}</b> in layer {} to <b>{}</b> in layer {}.",
+        percent(float(means.min())),
+        int(means.argmin()),
+        percent(float(means.max())),
+        int(means.argmax()),
+    )
 
 
 def one_neuron(page: Page) -> None:
-    question("What is one neuron for?", "Where it fires, and which tokens' scores its output pushes up.")
+    question(
+        "What is one neuron for?", "Where it fires, and which tokens' scores its output pushes up."
+    )
     trace, layer = page.trace, page.layer
     left, right = st.columns([3, 2], gap="medium")
     with right:
-        neuron = controls.whole_number("Neuron", "neuron", 0, page.config.d_ff - 1, chosen_neuron(page))
+        neuron = controls.whole_number(
+            "Neuron", "neuron", 0, page.config.d_ff - 1, chosen_neuron(page)
+        )
         promoted = passes.compute(feed_forward.promoted, trace, layer, neuron, 8)
-        chart.show("promoted", closest([page.label(id_) for id_, _ in promoted], [push for _, push in promoted], "push on the score"))
+        chart.show(
+            "promoted",
+            closest(
+                [page.label(id_) for id_, _ in promoted],
+                [push for _, push in promoted],
+                "push on the score",
+            ),
+        )
     with left:
         other = controls.second_prompt(page)
         traces = {"neuron": trace} | ({"neuron-second": page.in_stack(other)} if other else {})
         for key, each in traces.items():
             outputs = feed_forward.stage(each, layer, "activated")[:, neuron]
             labels = display.labels(page.model.tokenizer, each.ids)
-            chart.show(key, charts.token_bars("One neuron's output", labels, {"output": outputs}, axis("its output"), each is trace, height=310 if not other else 200))
+            chart.show(
+                key,
+                charts.token_bars(
+                    "One neuron's output",
+                    labels,
+                    {"output": outputs},
+                    axis("its output"),
+                    each is trace,
+                    height=310 if not other else 200,
+                ),
+            )
     own = feed_forward.stage(trace, layer, "activated")[:, neuron]
-    takeaway("Neuron {} is highest on {} ({}), and a positive output pushes most towards {}.", neuron, chip(page.labels[int(own.argmax())]), figure(float(own.max())), chip(page.label(promoted[0][0])))
+    takeaway(
+        "Neuron {} is highest on {} ({}), and a positive output pushes most towards {}.",
+        neuron,
+        chip(page.labels[int(own.argmax())]),
+        figure(float(own.max())),
+        chip(page.label(promoted[0][0])),
+    )
     aside("The push ignores everything that later layers do, so it means most in the last ones.")
 
 
 def no_activation(page: Page) -> None:
-    question("What is the activation for?", "Without it, the two matrices can be multiplied into a single one.")
+    question(
+        "What is the activation for?",
+        "Without it, the two matrices can be multiplied into a single one.",
+    )
     found = passes.compute(feed_forward.collapse, page.trace, page.layer, page.token)
     chart.show("collapse", figures.collapse(found))
-    takeaway("Without the activation, two layers and one merged matrix differ by at most <b>{:.1e}</b>, which is rounding. With it they differ by up to <b>{}</b>.", found.gap_without, figure(found.gap_with))
+    takeaway(
+        "Without the activation, two layers and one merged matrix differ by at most <b>{}</b>, "
+        "which is rounding. With it they differ by up to <b>{}</b>.",
+        figure(found.gap_without),
+        figure(found.gap_with),
+    )
     if page.config.gated:
-        notice("This model also multiplies two expansions together, which bends things even without SiLU. The figure leaves out both; the switches remove only SiLU.")
-    myth("Without ReLU the feed-forward network adds nothing.", "it becomes one matrix and a bias, which still act. And ReLU is the paper's choice: GPT-2 and BERT use GELU, Llama SwiGLU.")
+        notice(
+            "This model also multiplies two expansions together, which bends things even without "
+            "SiLU. The figure leaves out both; the switches remove only SiLU."
+        )
+    myth(
+        "Without ReLU the feed-forward network adds nothing.",
+        "it becomes one matrix and a bias, which still act. And ReLU is the paper's choice: GPT-2 "
+        "and BERT use GELU, Llama SwiGLU.",
+    )
     switches(page, page.edit("activation"), Edit("activation"), page.edit("feed_forward"))
 
 
 def no_mixing(page: Page) -> None:
-    question("Do tokens mix here?", "Blank out {} on its way into each part of layer {}, and see whose output moves.", page.chip, page.layer)
-    found = passes.compute(feed_forward.influence, page.trace, page.layer, page.token)
+    token = page.token if state.get("token") else len(page.trace) // 3
+    question(
+        "Do tokens mix here?",
+        "Blank out {} on its way into each part of layer {}, and see whose output moves.",
+        chip(page.labels[token]),
+        page.layer,
+    )
+    found = passes.compute(feed_forward.influence, page.trace, page.layer, token)
     series = {wording.SUBLAYERS[name]: moved for name, moved in found.items()}
-    plot = charts.token_bars("How far each token's output moves", page.labels, series, axis("how far its output moves"), height=300)
+    plot = charts.token_bars(
+        "How far each token's output moves",
+        page.labels,
+        series,
+        axis("how far its output moves"),
+        height=300,
+    )
     for bars, name in zip(plot.data, found, strict=True):
         bars["marker"]["color"] = f"@{name}"
     chart.show("mixing", plot)
-    moved = {name: feed_forward.others_moved(values, page.token) for name, values in found.items()}
-    takeaway("Other tokens that move: <b>{}</b> through attention, <b>{}</b> through the feed-forward network.", moved["attention"], moved["feed_forward"])
-    if page.trace.causal and page.token == len(page.trace) - 1:
+    moved = {name: feed_forward.others_moved(values, token) for name, values in found.items()}
+    takeaway(
+        "Other tokens that move: <b>{}</b> through attention, <b>{}</b> through the feed-forward "
+        "network.",
+        moved["attention"],
+        moved["feed_forward"],
+    )
+    if page.trace.causal and token == len(page.trace) - 1:
         aside("Under a causal mask nothing reads the last token. Click an earlier one.")
 
 
@@ -137,7 +234,12 @@ def predict(page: Page) -> None:
         share = float(feed_forward.firing_share(page.trace, layer)[page.token])
         return sum(share >= edge for edge in (0.1, 0.3, 0.6)), f"{percent(share)} of them are."
 
-    asked = fill("For {} in layer {}, what share of the {:,} neurons are above zero?", page.chip, layer, page.config.d_ff)
+    asked = fill(
+        "For {} in layer {}, what share of the {:,} neurons are above zero?",
+        page.chip,
+        layer,
+        page.config.d_ff,
+    )
     quiz(page, asked, ["Under 10%", "10% to 30%", "30% to 60%", "Over 60%"], reveal)
 
 
@@ -147,7 +249,10 @@ def maths(page: Page) -> None:
     b1, b2 = (" + b_1", " + b_2") if config.feed_forward_bias else ("", "")
     inner = rf"\mathrm{{{name}}}(xW_1{b1})"
     inner = rf"\big({inner} \odot xW_3\big)" if config.gated else inner
-    shapes = {name: feed_forward.stage(page.trace, page.layer, name).shape for name in ("input", "expanded", "output")}
+    shapes = {
+        name: feed_forward.stage(page.trace, page.layer, name).shape
+        for name in ("input", "expanded", "output")
+    }
     layout.maths_and_code([rf"\mathrm{{FFN}}(x) = {inner}\,W_2{b2}"], [FeedForward.forward], shapes)
 
 

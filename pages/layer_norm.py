@@ -30,8 +30,14 @@ def arithmetic(page: Page) -> None:
     if "normalised" not in steps:
         aside("This norm is switched off, so the numbers pass through unchanged.")
         return
-    norm, dimension = norms.norm_part(page.trace, page.layer, sublayer(page)), state.integer("dimension", 0, page.config.d_model - 1, 0)
-    at = {name: float(values[page.token, min(dimension, values.size(1) - 1)]) for name, values in steps.items()}
+    norm, dimension = (
+        norms.norm_part(page.trace, page.layer, sublayer(page)),
+        state.integer("dimension", 0, page.config.d_model - 1, 0),
+    )
+    at = {
+        name: float(values[page.token, min(dimension, values.size(1) - 1)])
+        for name, values in steps.items()
+    }
     gamma, x = float(norm.gamma[dimension]), figure(at["before_norm"])
     lines: list[tuple[object, object, object]] = [(f"Number {dimension}", "", at["before_norm"])]
     if norm.beta is not None:
@@ -41,35 +47,78 @@ def arithmetic(page: Page) -> None:
     lines += [
         ("Variance" if norm.beta is not None else "Mean square", "", at["variance"]),
         ("Normalised", f"{x} ÷ √({figure(at['variance'])} + {norm.eps:g})", at["normalised"]),
-        ("× γ + β" if shift else "× γ", f"{figure(at['normalised'])} × {signed(gamma)}{shift}", at["after_norm"]),
+        (
+            "× γ + β" if shift else "× γ",
+            f"{figure(at['normalised'])} × {signed(gamma)}{shift}",
+            at["after_norm"],
+        ),
     ]
     show_worked(fill("The token {}", page.chip), lines)
 
 
 def hero(page: Page) -> None:
     centres = page.config.norm == "layer"
-    does = "shifted to a mean of 0 and scaled to a spread of 1, then given a learned stretch (γ) and shift (β)" if centres else "scaled to a size of 1 and given a learned stretch (γ). This is RMSNorm, which skips the mean and β"
-    lesson("Layer norm", "So that numbers neither explode nor fade from block to block, each token's are {}.", does)
+    does = (
+        "shifted to a mean of 0 and scaled to a spread of 1, then given a learned stretch (γ) and "
+        "shift (β)"
+        if centres
+        else "scaled to size 1, then given a learned stretch (γ). This is RMSNorm: no mean, no β"
+    )
+    lesson("Layer norm", "To keep them in range, each token's numbers are {}.", does)
     wide, narrow = layout.beside()
     with narrow:
         controls.layer(page)
         place = "before" if page.config.norm_position == "pre" else "after"
-        controls.choose(f"The norm {place}", "sublayer", {name: wording.SUBLAYERS[name] for name in page.trace.sublayers})
+        controls.choose(
+            f"The norm {place}",
+            "sublayer",
+            {name: wording.SUBLAYERS[name] for name in page.trace.sublayers},
+        )
         arithmetic(page)
     with wide:
-        chart.show("statistics", figures.statistics(norms.norm_steps(page.trace, page.layer, sublayer(page)), page.labels, page.token, centres))
+        chart.show(
+            "statistics",
+            figures.statistics(
+                norms.norm_steps(page.trace, page.layer, sublayer(page)),
+                page.labels,
+                page.token,
+                centres,
+            ),
+        )
 
 
 def step_by_step(page: Page) -> None:
-    question("One token, step by step", "All the numbers of {}. The shape stays; watch the scale. Click a number to see its sum above.", page.chip)
+    question(
+        "One token, step by step",
+        "All the numbers of {}. The shape stays; watch the scale. Click a number to see its sum "
+        "above.",
+        page.chip,
+    )
     steps = norms.norm_steps(page.trace, page.layer, sublayer(page))
-    titles = {"before_norm": "Before", "centred": "Less the mean", "normalised": "Divided by the spread", "stretched": "Times γ", "after_norm": "Plus β"}
+    titles = {
+        "before_norm": "Before",
+        "centred": "Less the mean",
+        "normalised": "Divided by the spread",
+        "stretched": "Times γ",
+        "after_norm": "Plus β",
+    }
     if page.config.norm == "rms":
-        titles = {"before_norm": "Before", "normalised": "Divided by the RMS", "after_norm": "Times γ"}
+        titles = {
+            "before_norm": "Before",
+            "normalised": "Divided by the RMS",
+            "after_norm": "Times γ",
+        }
     if "normalised" not in steps:
         raise InputError("This norm is switched off.")
-    chart.show("norm-steps", figures.one_token({title: steps[name][page.token] for name, title in titles.items()}))
-    numbers = [figure(float(each[page.token])) for name in ("before_norm", "normalised") for each in norms.mean_and_spread(steps[name])]
+    chart.show(
+        "norm-steps",
+        figures.one_token({title: steps[name][page.token] for name, title in titles.items()}),
+    )
+    numbers = [
+        figure(float(each[page.token]))
+        for name in ("before_norm", "normalised")
+        for each in norms.mean_and_spread(steps[name])
+    ]
     takeaway("Mean {} and spread {} become mean <b>{}</b> and spread <b>{}</b>.", *numbers)
 
 
@@ -82,64 +131,140 @@ def by_depth(page: Page) -> None:
         chart.show("spread-map", figures.by_depth(spreads, page.labels, (page.token, page.layer)))
     with right:
         series = {"first token": first} | ({} if rest is None else {"median of the others": rest})
-        chart.show("spread-depth", charts.curves("Spread by layer", series, charts.numbered_axis("layer"), charts.size_axis("spread", *series.values())))
-    others = "" if rest is None else f", and the other tokens' median at {figure(float(rest.max()))}"
-    takeaway("The first token's spread peaks at <b>{}</b>{}. The norm brings every one of them to about 1.", figure(float(first.max())), others)
+        chart.show(
+            "spread-depth",
+            charts.curves(
+                "Spread by layer",
+                series,
+                charts.numbered_axis("layer"),
+                charts.size_axis("spread", *series.values()),
+            ),
+        )
+    others = (
+        "" if rest is None else f", and the other tokens' median at {figure(float(rest.max()))}"
+    )
+    takeaway(
+        "The first token's spread peaks at <b>{}</b>{}. The norm brings every one of them to "
+        "about 1, before γ.",
+        figure(float(first.max())),
+        others,
+    )
 
 
 def learned(page: Page) -> None:
-    question("What did γ and β learn?", "One γ and one β for each dimension, shared by every token.")
+    question(
+        "What did γ and β learn?", "One γ and one β for each dimension, shared by every token."
+    )
     norm = norms.norm_part(page.trace, page.layer, sublayer(page))
     chart.show("gamma-beta", figures.learned(norm.gamma, norm.beta))
-    takeaway("Here γ runs from <b>{}</b> to <b>{}</b>.", figure(float(norm.gamma.min())), figure(float(norm.gamma.max())))
+    takeaway(
+        "Here γ runs from <b>{}</b> to <b>{}</b>.",
+        figure(float(norm.gamma.min())),
+        figure(float(norm.gamma.max())),
+    )
     spreads = norms.spread_by_depth(page.trace, sublayer(page))[page.layer]
     myth(
         "Layer norm can learn to undo itself.",
-        "γ and β are the same for all tokens, so they can't give each one back its own mean and spread. Your tokens arrive here with spreads from {} to {}.",
-        figure(float(spreads.min())), figure(float(spreads.max())),
-    )  # fmt: skip
+        "γ and β are the same for all tokens, so they can't give each one back its own mean and "
+        "spread. Your tokens arrive here with spreads from {} to {}.",
+        figure(float(spreads.min())),
+        figure(float(spreads.max())),
+    )
 
 
 def batch_norm(page: Page) -> None:
-    question("Why not batch norm?", "Batch norm averages each dimension over all tokens in the batch. See what happens to yours when others join.")
+    question(
+        "Why not batch norm?",
+        "Batch norm averages each dimension over all tokens in the batch. See what happens to "
+        "yours when others join.",
+    )
     wide, narrow = layout.beside(2)
     with narrow:
         other = controls.second_prompt(page, "The dog sat")
         filler = int(controls.slider("Rows of padding (zeros)", "padding", 0, 32, 0, 1))
-    moved = norms.normalised_in_company(page.trace, other and page.in_stack(other), filler, page.layer, sublayer(page))
+    moved = norms.normalised_in_company(
+        page.trace, other and page.in_stack(other), filler, page.layer, sublayer(page)
+    )
     with wide:
         series = {f"{kind} norm": values for kind, values in moved.items()}
-        chart.show("batch-norm", charts.token_bars("How far each result moves", page.labels, series, axis("how far its result moves"), height=300))
+        chart.show(
+            "batch-norm",
+            charts.token_bars(
+                "How far each result moves",
+                page.labels,
+                series,
+                axis("how far its result moves"),
+                height=300,
+            ),
+        )
     with narrow:
-        takeaway("Your tokens move by up to <b>{}</b> under batch norm, and <b>{}</b> under layer norm.", figure(float(moved["batch"].max())), figure(float(moved["layer"].max())))
-    myth("Batch norm can't generate one token at a time.", "it can, with averages kept from training. Its real trouble is this leak, between sentences, positions and padding.")
+        takeaway(
+            "Your tokens move by up to <b>{}</b> under batch norm, and <b>{}</b> under layer norm.",
+            figure(float(moved["batch"].max())),
+            figure(float(moved["layer"].max())),
+        )
+    myth(
+        "Batch norm can't generate one token at a time.",
+        "it can, with averages kept from training. Its real trouble is this leak, between "
+        "sentences, positions and padding.",
+    )
 
 
 def no_norms(page: Page) -> None:
-    question("A deep stack without norms", "Each block adds to what it is given. With nothing to reset the size, growth feeds on itself.")
+    question(
+        "A deep stack without norms",
+        "Each block adds to what it is given. With nothing to reset the size, growth feeds on "
+        "itself.",
+    )
     stacks = {"own": "This model", "deep": f"{deep_stack.LAYERS} untrained layers"}
     deep = controls.choose("Your prompt through", "through", stacks) == "deep"
     pair = passes.compute(norms.growth, page.trace, deep)
-    chart.show("growth", figures.with_and_without("Vector length by depth", "norms", pair, "blocks passed", "median vector length"))
-    ends = [figure(size) if math.isfinite(size := float(each[-1])) else "too large for a 32-bit float" for each in pair]
-    takeaway("After the last block the length is <b>{}</b> with norms and <b>{}</b> without.", *ends)
+    chart.show(
+        "growth",
+        figures.with_and_without(
+            "Vector length by depth", "norms", pair, "blocks passed", "median vector length"
+        ),
+    )
+    ends = [
+        figure(size) if math.isfinite(size := float(each[-1])) else "too large for a 32-bit float"
+        for each in pair
+    ]
+    takeaway(
+        "After the last block the length is <b>{}</b> with norms and <b>{}</b> without.", *ends
+    )
     switches(page, page.edit("norm"), Edit("norm"))
 
 
 def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
         change = norms.change_when_scaled(page.trace, page.layer, sublayer(page), page.token, 100)
-        return sum(change >= edge for edge in (0.25, 5)), f"The output changes by {change:.3%} of its length."
+        return sum(
+            change >= edge for edge in (0.25, 5)
+        ), f"The output changes by {change:.3%} of its length."
 
-    asked = fill("Multiply every number of {} by 100 just before this norm. What happens to the output?", page.chip)
-    quiz(page, asked, ["It hardly changes", "It roughly doubles", "It grows many times over"], reveal)
+    asked = fill(
+        "Multiply every number of {} by 100 just before this norm. What happens to the output?",
+        page.chip,
+    )
+    quiz(
+        page, asked, ["It hardly changes", "It roughly doubles", "It grows many times over"], reveal
+    )
 
 
 def maths(page: Page) -> None:
-    layer = [r"\mu = \mathrm{mean}(x) \quad \sigma^2 = \mathrm{mean}\big((x - \mu)^2\big)", r"y = \gamma\,\frac{x - \mu}{\sqrt{\sigma^2 + \epsilon}} + \beta"]
+    layer = [
+        r"\mu = \mathrm{mean}(x) \quad \sigma^2 = \mathrm{mean}\big((x - \mu)^2\big)",
+        r"y = \gamma\,\frac{x - \mu}{\sqrt{\sigma^2 + \epsilon}} + \beta",
+    ]
     rms = [r"y = \gamma\,\frac{x}{\sqrt{\mathrm{mean}(x^2) + \epsilon}}"]
-    shapes = {"x": list(page.trace["final"].shape), "variance": [len(page.trace), 1], "γ": [page.config.d_model]}
-    layout.maths_and_code(layer if page.config.norm == "layer" else rms, [Norm.step_by_step, Norm.forward], shapes)
+    shapes = {
+        "x": list(page.trace["final"].shape),
+        "variance": [len(page.trace), 1],
+        "γ": [page.config.d_model],
+    }
+    layout.maths_and_code(
+        layer if page.config.norm == "layer" else rms, [Norm.step_by_step, Norm.forward], shapes
+    )
 
 
 with open_page("layer_norm") as opened:

@@ -7,7 +7,6 @@ from engine.analysis import prediction
 from engine.generation import Step
 from engine.model import Transformer
 from engine.sampling import Sampling
-from engine.tokenizers import display
 from ui import passes, state, wording
 from ui.components import chart, continuation, controls, layout
 from ui.components.arithmetic import products, show_worked, signed
@@ -18,7 +17,19 @@ from ui.figures import charts
 from ui.figures import next_token as figures
 from ui.figures.base import axis
 from ui.frame import open_page
-from ui.markup import button, card, cards, chip, chips, event, figure, fill, percent, row, table, tag, verbatim
+from ui.markup import (
+    button,
+    card,
+    cards,
+    chip,
+    event,
+    figure,
+    fill,
+    percent,
+    row,
+    tag,
+    verbatim,
+)
 from ui.page import Page
 from ui.settings import limits
 
@@ -36,23 +47,50 @@ def seed() -> int:
 
 def odds_at(page: Page, *temperatures: float) -> tuple[list[int], list[prediction.Odds]]:
     chosen = settings(page)
-    return passes.compute(prediction.odds_by_temperature, page.whole, page.position, temperatures, chosen.top_k, chosen.top_p, SHOWN)
+    return passes.compute(
+        prediction.odds_by_temperature,
+        page.whole,
+        page.position,
+        temperatures,
+        chosen.top_k,
+        chosen.top_p,
+        SHOWN,
+    )
 
 
 def arithmetic(page: Page, id_: int) -> None:
     chosen = settings(page)
     steps = prediction.softmax_steps(page.whole, page.position, id_, chosen)
-    lines: list[tuple[object, object, object]] = [("Logit (score)", f"final vector · its row: {products(steps.score)}" if steps.score else "", steps.logit)]
+    lines: list[tuple[object, object, object]] = [
+        (
+            "Logit (score)",
+            f"final vector · its row: {products(steps.score)}" if steps.score else "",
+            steps.logit,
+        )
+    ]
     if chosen.temperature:
-        power = f"e^(({figure(steps.logit)} − {signed(steps.top_logit)}, the top) ÷ {chosen.temperature:g})"
+        gap = f"{figure(steps.logit)} − {signed(steps.top_logit)}, the top"
+        power = f"e^(({gap}) ÷ {chosen.temperature:g})"
         lines.append(("Exponential", power, steps.exponential))
-    share = f"÷ {figure(steps.total)}, the total of all" if chosen.temperature else "at 0 the top score takes all"
-    show_worked(fill("The token {}", chip(page.label(id_))), [*lines, ("Probability", share, percent(steps.probability))])
+    share = (
+        f"÷ {figure(steps.total)}, the total of all"
+        if chosen.temperature
+        else "at 0 the top score takes all"
+    )
+    show_worked(
+        fill("The token {}", chip(page.label(id_))),
+        [*lines, ("Probability", share, percent(steps.probability))],
+    )
 
 
 def hero(page: Page) -> None:
     where = fill("The final vector of {}", chip(page.labels[page.position]))
-    lesson("Next token", "{} gives every token a score, and softmax turns the scores into probabilities for {}.", where, wording.predicted(page.model))
+    lesson(
+        "Next token",
+        "{} gives every token a score, and softmax turns the scores into probabilities for {}.",
+        where,
+        wording.predicted(page.model),
+    )
     chosen = settings(page)
     ids, frames = odds_at(page, *figures.TEMPERATURES)
     _, (now,) = odds_at(page, chosen.temperature)
@@ -61,7 +99,12 @@ def hero(page: Page) -> None:
     with wide:
         filters = bool(chosen.top_k) or chosen.top_p < 1
         labels = [page.label(id_) for id_ in ids]
-        chart.show("probabilities", figures.probabilities(labels, frames, now, chosen.temperature, filters, page.config.vocab_size, rank))
+        chart.show(
+            "probabilities",
+            figures.probabilities(
+                labels, frames, now, chosen.temperature, filters, page.config.vocab_size, rank
+            ),
+        )
     with narrow:
         with st.container(horizontal=True, wrap=False):
             controls.whole_number("Top-k (0 is off)", "top_k", 0, page.config.vocab_size, 0)
@@ -70,22 +113,52 @@ def hero(page: Page) -> None:
         if page.has_ended:
             html(button("Translate again", event({"written": None}), primary=True))
         else:
-            adds = [button(tag("bdi", page.label(id_)), event(page.appending([id_]))) for id_ in ids]
-            html(tag("h3", "Click to fill it in" if page.model.objective == "masked" else "Click to add it"), row(*adds))
+            adds = [
+                button(tag("bdi", page.label(id_)), event(page.appending([id_]))) for id_ in ids
+            ]
+            html(
+                tag(
+                    "h3",
+                    "Click to fill it in"
+                    if page.model.objective == "masked"
+                    else "Click to add it",
+                ),
+                row(*adds),
+            )
 
 
 def steps(page: Page) -> None:
-    question("From scores to a draw", "<b>Top-k</b> keeps the k likeliest tokens. <b>Top-p</b> keeps the fewest whose probabilities reach p. What is kept is scaled back up to 100%.")
+    question(
+        "From scores to a draw",
+        "<b>Top-k</b> keeps the k likeliest tokens. <b>Top-p</b> keeps the fewest whose "
+        "probabilities reach p. What is kept is scaled back up to 100%.",
+    )
     chosen = settings(page)
     ids, (now,) = odds_at(page, chosen.temperature)
     columns = prediction.logit_columns(page.whole, page.position, ids, chosen.temperature)
     titles = ["Logit", f"÷ temperature {chosen.temperature:g}"]
-    shown = dict(zip(titles, columns, strict=False)) | {"Softmax": now.chances[:-1], "After top-k, top-p": now.after_filters[:-1]}
+    shown = dict(zip(titles, columns, strict=False)) | {
+        "Softmax": now.chances[:-1],
+        "After top-k, top-p": now.after_filters[:-1],
+    }
     chart.show("pipeline", figures.pipeline([page.label(id_) for id_ in ids], shown))
     _, drawn = prediction.tally(page.whole, page.position, ids, chosen, seed(), 1)
-    takeaway("{:,} tokens can be drawn. With seed {}, the draw is {}.", now.kept, seed(), chip(page.label(drawn)))
-    myth("Temperature adds randomness.", "it divides the logits and never changes their order. Chance comes in only at the draw, and zero means “take the top one”.")
-    myth("The scores come straight from attention.", "they come from the last block's vector, multiplied by {}.", "the embedding table itself" if page.config.tied_output else "an output table")
+    takeaway(
+        "{:,} tokens can be drawn. With seed {}, the draw is {}.",
+        now.kept,
+        seed(),
+        chip(page.label(drawn)),
+    )
+    myth(
+        "Temperature adds randomness.",
+        "it divides the logits and never changes their order. Chance comes in only at the draw, "
+        "and zero means “take the top one”.",
+    )
+    myth(
+        "The scores come straight from attention.",
+        "they come from the last block's vector, multiplied by {}.",
+        "the embedding table itself" if page.config.tied_output else "an output table",
+    )
 
 
 def sample(page: Page) -> None:
@@ -94,25 +167,42 @@ def sample(page: Page) -> None:
     ids, (now,) = odds_at(page, chosen.temperature)
     counts, _ = prediction.tally(page.whole, page.position, ids, chosen, seed(), DRAWS)
     chart.show("draws", figures.draws([page.label(id_) for id_ in ids], counts, now.after_filters))
-    takeaway("{} came up <b>{}</b> times, where {:.0f} were expected.", chip(page.label(ids[0])), counts[0], float(now.after_filters[0]) * DRAWS)
+    takeaway(
+        "{} came up <b>{}</b> times, where {:.0f} were expected.",
+        chip(page.label(ids[0])),
+        counts[0],
+        float(now.after_filters[0]) * DRAWS,
+    )
     html(button("Draw again", event({"seed": (seed() + 1) % MOST_SEED})))
 
 
 def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]:
     if page.model.objective == "masked":
-        raise InputError("This model fills in blanks and can't continue a text. Choose tiny or gpt2.")
+        raise InputError(
+            "This model fills in blanks and can't continue a text. Choose tiny or gpt2."
+        )
     room = min(page.config.context, limits().prompt_tokens) - len(page.whole)
     if room < 1 or page.has_ended:
-        raise InputError("There is no room for more: the text has ended or fills the model's context.")
+        raise InputError(
+            "There is no room for more: the text has ended or fills the model's context."
+        )
     if room < count and not page.translates:
         aside("Only {} more tokens fit.", room)
     arguments = page.ids, min(count, room), chosen, page.edits, seed(), page.written or []
     key = passes.identity((page.model, *arguments))
-    return layout.remembered(name, key, lambda: continuation.streamed(page.model, generation.steps(page.model, *arguments), []))
+    return layout.remembered(
+        name,
+        key,
+        lambda: continuation.streamed(page.model, generation.steps(page.model, *arguments), []),
+    )
 
 
 def write(page: Page) -> None:
-    question("Let it write", "Draw a token, add it, and predict again. Stronger colour means that the model found it likelier. Click a token to go back and branch there.")
+    question(
+        "Let it write",
+        "Draw a token, add it, and predict again. Stronger colour means that the model found it "
+        "likelier. Click a token to go back and branch there.",
+    )
     left, right = st.columns(2, gap="medium")
     with left:
         count = int(controls.slider("Tokens", "count", 1, 100, 24, 1))
@@ -122,15 +212,30 @@ def write(page: Page) -> None:
         written = continued(page, "continuation", settings(page), count)
     ids = [step.id for step in written]
     at = state.integer("branch", -1, len(written) - 1, -1)
-    html(continuation.coloured(page.model, written, lambda n: event({"branch": n}), at))
+    html(
+        continuation.coloured(
+            page.model, written, [event({"branch": n}) for n in range(len(ids))], at
+        )
+    )
     if at >= 0:
         rivals = [
-            button(tag("bdi", f"{page.label(id_)} {percent(chance)}"), event(page.appending([*ids[:at], id_]) | {"branch": None}))
+            button(
+                tag("bdi", f"{page.label(id_)} {percent(chance)}"),
+                event(page.appending([*ids[:at], id_]) | {"branch": None}),
+            )
             for id_, chance in written[at].rivals
         ]
         html(row("Take another road here:", *rivals))
-    html(row(button("Add it all to the prompt", event(page.appending(ids) | {"branch": None})), button("Write another", event({"seed": (seed() + 1) % MOST_SEED, "branch": None}))))
-    takeaway("The least likely token that it drew had {}.", percent(min(step.probability for step in written)))
+    html(
+        row(
+            button("Add it all to the prompt", event(page.appending(ids) | {"branch": None})),
+            button("Write another", event({"seed": (seed() + 1) % MOST_SEED, "branch": None})),
+        )
+    )
+    takeaway(
+        "The least likely token that it drew had {}.",
+        percent(min(step.probability for step in written)),
+    )
 
 
 def temperatures(page: Page) -> None:
@@ -138,26 +243,71 @@ def temperatures(page: Page) -> None:
     chosen = settings(page)
     for number, (column, usual) in enumerate(zip(st.columns(3), (0.0, 1.0, 2.0), strict=True)):
         with column:
-            heat = controls.slider(f"{('Low', 'Middle', 'High')[number]} setting", f"heat{number}", 0.0, 5.0, usual, 0.1)
+            heat = controls.slider(
+                f"{('Low', 'Middle', 'High')[number]} setting",
+                f"heat{number}",
+                0.0,
+                5.0,
+                usual,
+                0.1,
+            )
             with st.container():
-                written = continued(page, f"heat{number}", Sampling(heat, chosen.top_k, chosen.top_p), 20)
+                written = continued(
+                    page, f"heat{number}", Sampling(heat, chosen.top_k, chosen.top_p), 20
+                )
             html(verbatim(tag("b", "".join(written))), continuation.coloured(page.model, written))
 
 
 def surprise(page: Page) -> None:
     trace, masked = page.whole, page.model.objective == "masked"
-    question("How surprising is your text?", "Cross-entropy is −ln of the probability that the model gave the real token{}. It is the loss that training lowers.", " when it was masked" * masked)
+    question(
+        "How surprising is your text?",
+        "Cross-entropy is −ln of the probability that the model gave the real token{}. It is the "
+        "loss that training lowers.",
+        " when it was masked" * masked,
+    )
     groups = layout.remembered(
-        "surprise", passes.identity(trace), lambda: layout.with_progress("Scoring each token", prediction.surprises(trace), len(prediction.surprise_rows(trace)))
+        "surprise",
+        passes.identity(trace),
+        lambda: layout.with_progress(
+            "Scoring each token", prediction.surprises(trace), len(prediction.surprise_rows(trace))
+        ),
     )
     scored = dict(pair for group in groups for pair in group)
     if not scored:
-        raise InputError("There is nothing to score yet: a first token has nothing to be predicted from.")
+        raise InputError(
+            "There is nothing to score yet: a first token has nothing to be predicted from."
+        )
     losses = [scored.get(at) for at in range(len(trace))]
-    chart.show("surprise", charts.token_bars("Cross-entropy of each token", page.labels, {"cross-entropy": losses}, axis("cross-entropy"), height=280))
+    chart.show(
+        "surprise",
+        charts.token_bars(
+            "Cross-entropy of each token",
+            page.labels,
+            {"cross-entropy": losses},
+            axis("cross-entropy"),
+            height=280,
+        ),
+    )
     mean, perplexity = prediction.perplexity(list(scored.values()))
-    own = fill("{} had {}, so its cross-entropy is {}. ", page.chip, percent(prediction.chance_of(scored[page.token])), figure(scored[page.token])) if page.token in scored else ""
-    takeaway("{}The mean is {}, so the <b>perplexity</b> is e^{} = <b>{}</b>: as if choosing among that many equally likely tokens.", own, figure(mean), figure(mean), figure(perplexity))
+    own = (
+        fill(
+            "{} had {}, so its cross-entropy is {}. ",
+            page.chip,
+            percent(prediction.chance_of(scored[page.token])),
+            figure(scored[page.token]),
+        )
+        if page.token in scored
+        else ""
+    )
+    takeaway(
+        "{}The mean is {}, so the <b>perplexity</b> is e^{} = <b>{}</b>: as if choosing among "
+        "that many equally likely tokens.",
+        own,
+        figure(mean),
+        figure(mean),
+        figure(perplexity),
+    )
 
 
 def compare(page: Page) -> None:
@@ -165,7 +315,11 @@ def compare(page: Page) -> None:
     if other := controls.second_prompt(page, "The mouse chased the cat and the"):
         first, second = page.guesses(8), page.guesses_of(other, 8)
         html(cards(card("Your prompt", odds(page, first)), card("The second", odds(page, second))))
-        takeaway("The best guess is {} after yours, and {} after the second.", chip(page.label(first[0].id)), chip(page.label(second[0].id)))
+        takeaway(
+            "The best guess is {} after yours, and {} after the second.",
+            chip(page.label(first[0].id)),
+            chip(page.label(second[0].id)),
+        )
 
 
 def predict(page: Page) -> None:
@@ -174,17 +328,33 @@ def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
         _, (hot,) = odds_at(page, 3.0)
         first, second = hot.chances[:2].tolist()
-        return int(first < second), f"It has {percent(first)} and the runner-up {percent(second)}: closer, but in the same order."
+        return (
+            int(first < second),
+            f"It has {percent(first)} and the runner-up {percent(second)}: closer, but in the "
+            "same order.",
+        )
 
-    asked = fill("{} leads with {}. At temperature 3, is it still the likeliest token?", chip(page.label(best.id)), percent(best.probability))
+    asked = fill(
+        "{} leads with {}. At temperature 3, is it still the likeliest token?",
+        chip(page.label(best.id)),
+        percent(best.probability),
+    )
     quiz(page, asked, ["Yes", "No"], reveal)
 
 
 def maths(page: Page) -> None:
     layout.maths_and_code(
-        [r"z = x_{\text{final}}\,E^\top", r"p_i = \frac{e^{z_i / T}}{\sum_j e^{z_j / T}}", r"\text{cross-entropy} = -\ln p_{\text{real}}"],
+        [
+            r"z = x_{\text{final}}\,E^\top",
+            r"p_i = \frac{e^{z_i / T}}{\sum_j e^{z_j / T}}",
+            r"\text{cross-entropy} = -\ln p_{\text{real}}",
+        ],
         [Transformer.logits, sampling.tempered, sampling.filtered, sampling.draw],
-        {"final vector": [page.config.d_model], "E": page.model.network.output_rows.shape, "z and p": [page.config.vocab_size]},
+        {
+            "final vector": [page.config.d_model],
+            "E": page.model.network.output_rows.shape,
+            "z and p": [page.config.vocab_size],
+        },
     )
 
 

@@ -29,13 +29,17 @@ SAME = 1e-4  # a relative change that is only rounding
 def hero(page: Page) -> None:
     lesson(
         "Positions",
-        "Attention by itself can't tell where a token stands, so the 2017 paper gives each position a fingerprint made of waves. <b>{}</b> {}.",
+        "Attention by itself can't tell where a token stands, so the 2017 paper gives each "
+        "position a fingerprint made of waves. <b>{}</b> {}.",
         page.model.name,
         wording.POSITIONS[page.config.positions],
     )
     width = state.integer("width", 8, 128, 64) // 2 * 2
     length, base = state.integer("length", 8, 128, 48), state.number("base", 10, 100_000, 10_000)
-    place, dimension = state.integer("column", 0, length - 1, page.token), state.integer("wave", 0, width - 1, 2)
+    place, dimension = (
+        state.integer("column", 0, length - 1, page.token),
+        state.integer("wave", 0, width - 1, 2),
+    )
     wide, narrow = layout.beside()
     with wide:
         chart.show("waves", figures.waves(width, length, base, (place, dimension)))
@@ -47,48 +51,100 @@ def hero(page: Page) -> None:
             [
                 ("Slowness", f"{base:g} ^ ({dimension // 2 * 2} / {width})", divisor),
                 ("Angle", f"{place} ÷ {figure(divisor)}", angle),
-                ("Value", f"{wave}({figure(angle)}), as the dimension is {'odd' if dimension % 2 else 'even'}", value),
+                (
+                    "Value",
+                    f"{wave}({figure(angle)}), as the dimension is "
+                    f"{'odd' if dimension % 2 else 'even'}",
+                    value,
+                ),
             ],
         )
-        aside("Like a clock's hands: fast waves tell neighbours apart, and slow ones tell the start of a text from its end. Each column is one position's fingerprint.")
-        myth("Sinusoids are added to the embeddings.", "in the paper. GPT-2 and BERT learn their positions; Llama turns Q and K.")
+        aside(
+            "Like a clock's hands: fast waves tell neighbours apart, and slow ones tell the start "
+            "of a text from its end. Each column is one position's fingerprint."
+        )
+        myth(
+            "Sinusoids are added to the embeddings.",
+            "in the paper. GPT-2 and BERT learn their positions; Llama turns Q and K.",
+        )
 
 
 def added(page: Page) -> None:
-    question("What enters the first block?", "Each token's embedding and its position vector are added, number by number.")
+    question(
+        "What enters the first block?",
+        "Each token's embedding and its position vector are added, number by number.",
+    )
     trace = page.trace
     if page.config.positions not in ("sinusoidal", "learned"):
         layout.not_here("This model adds nothing to its embeddings. See “Rotation”.", "tiny")
         return
-    names = {"scaled": "Embedding", "positions": "+ position", "segments": "+ segment", "sum": "= input"}
-    parts = {title: trace[f"embedding.{name}"][:, :DIMENSIONS_SHOWN] for name, title in names.items() if f"embedding.{name}" in trace}
+    names = {
+        "scaled": "Embedding",
+        "positions": "+ position",
+        "segments": "+ segment",
+        "sum": "= input",
+    }
+    parts = {
+        title: trace[f"embedding.{name}"][:, :DIMENSIONS_SHOWN]
+        for name, title in names.items()
+        if f"embedding.{name}" in trace
+    }
     shown = min(DIMENSIONS_SHOWN, page.config.d_model)
     dimension = state.integer("dimension", 0, shown - 1, 0)
     plot = figures.addition(parts, page.labels, (dimension, page.token))
-    plot.caption = f"The first {shown} of {page.config.d_model} dimensions. Click a cell."
+    plot.caption = (
+        f"The first {shown} of {page.config.d_model} dimensions. Click a cell. " + plot.caption
+    )
     chart.show("input", plot)
     *terms, total = (float(values[page.token, dimension]) for values in parts.values())
-    takeaway("For {} in dimension {}: {} = <b>{}</b>.", page.chip, dimension, " + ".join(map(signed, terms)), figure(total))
+    takeaway(
+        "For {} in dimension {}: {} = <b>{}</b>.",
+        page.chip,
+        dimension,
+        " + ".join(map(signed, terms)),
+        figure(total),
+    )
     if page.config.n_segments:
-        aside("A segment vector says which sentence a token is in: the one before [SEP], or the one after. The sum is then normalised.")
+        aside(
+            "A segment vector says which sentence a token is in: the one before [SEP], or the one "
+            "after. The sum is then normalised."
+        )
 
 
 def fingerprint(page: Page) -> None:
     learned = page.config.positions == "learned"
-    question("Is each position different?", "One position's numbers {}, and how alike the others' are.", "in this model's learned table" if learned else "from the waves")
+    question(
+        "Is each position different?",
+        "One position's numbers {}, and how alike the others' are.",
+        "in this model's learned table" if learned else "from the waves",
+    )
     count = min(PLACES_SHOWN, page.config.context)
-    vectors = positions.learned_table(page.model, count) if learned else positions.table(count, page.config.d_model // 2 * 2, page.config.position_base)
+    vectors = (
+        positions.learned_table(page.model, count)
+        if learned
+        else positions.table(count, page.config.d_model // 2 * 2, page.config.position_base)
+    )
     cosines, place = positions.similarity(vectors), state.integer("place", 0, count - 1, page.token)
     chart.show("fingerprint", figures.fingerprint(vectors[:DIMENSIONS_SHOWN], cosines, place))
-    nearest, far = positions.likeliest_neighbour(cosines, place), 0 if place > count // 2 else count - 1
+    nearest, far = (
+        positions.likeliest_neighbour(cosines, place),
+        0 if place > count // 2 else count - 1,
+    )
     takeaway(
         "Position {} is most like position {} (cosine {:.2f}). With position {} it has {:.2f}.",
-        place, nearest, float(cosines[place, nearest]), far, float(cosines[place, far]),
-    )  # fmt: skip
+        place,
+        nearest,
+        float(cosines[place, nearest]),
+        far,
+        float(cosines[place, far]),
+    )
 
 
 def learned(page: Page) -> None:
-    question("Designed or learned?", "GPT-2 and BERT start with random position vectors, and let training shape them.")
+    question(
+        "Designed or learned?",
+        "GPT-2 and BERT start with random position vectors, and let training shape them.",
+    )
     count = min(128, page.config.context)
     tables = {"Sinusoids": positions.table(count, page.config.d_model // 2 * 2, 10_000)}
     if page.config.positions == "learned":
@@ -96,17 +152,43 @@ def learned(page: Page) -> None:
     else:
         layout.not_here("This model has no learned table to set beside the sinusoids.", "gpt2")
     neighbours = []
-    for number, (column, (name, values)) in enumerate(zip(st.columns(2), tables.items(), strict=False)):
+    for number, (column, (name, values)) in enumerate(
+        zip(st.columns(2), tables.items(), strict=False)
+    ):
         cosines = positions.similarity(values)
-        neighbours.append(f"{float(cosines[count // 2, count // 2 - 1]):.2f} ({name[0].lower()}{name[1:]})")
+        neighbours.append(
+            f"{float(cosines[count // 2, count // 2 - 1]):.2f} ({name[0].lower()}{name[1:]})"
+        )
         with column:
-            chart.show(f"table-{number}", figures.table(f"{name}: the first dimensions.", values[:DIMENSIONS_SHOWN], "position", "dimension"))
-            chart.show(f"similarity-{number}", figures.table("The cosine of every pair of positions.", cosines, "position", "position", 1.0))
-    takeaway("Positions {} and {} have a cosine of {}.", count // 2 - 1, count // 2, " and ".join(neighbours))
+            chart.show(
+                f"table-{number}",
+                figures.table(
+                    f"{name}: the first dimensions.",
+                    values[:DIMENSIONS_SHOWN],
+                    "position",
+                    "dimension",
+                ),
+            )
+            chart.show(
+                f"similarity-{number}",
+                figures.table(
+                    "The cosine of every pair of positions.", cosines, "position", "position", 1.0
+                ),
+            )
+    takeaway(
+        "Positions {} and {} have a cosine of {}.",
+        count // 2 - 1,
+        count // 2,
+        " and ".join(neighbours),
+    )
 
 
 def rotation(page: Page) -> None:
-    question("Rotary positions", "Attention compares a query with a key. Here each pair of their numbers is an arrow, turned by an angle that grows with its position.")
+    question(
+        "Rotary positions",
+        "Attention compares a query with a key. Here each pair of their numbers is an arrow, "
+        "turned by an angle that grows with its position.",
+    )
     if f"{page.layer}.attention.unrotated_queries" not in page.trace:
         if page.config.positions == "rotary":
             notice("Positions are switched off, so nothing is turned.")
@@ -115,14 +197,26 @@ def rotation(page: Page) -> None:
         return
     wide, narrow = layout.beside(2)
     with narrow:
-        key = controls.whole_number("Key token's place", "key", 0, len(page.trace) - 1, max(0, page.token - 2))
-        pair = controls.whole_number("Pair (0 turns fastest)", "pair", 0, page.config.d_k // 2 - 1, 2)
+        key = controls.whole_number(
+            "Key token's place", "key", 0, len(page.trace) - 1, max(0, page.token - 2)
+        )
+        pair = controls.whole_number(
+            "Pair (0 turns fastest)", "pair", 0, page.config.d_k // 2 - 1, 2
+        )
         aside("The query is {}, in layer {}, head {}.", page.chip, page.layer, page.head)
-    turns = [positions.turned(page.trace, page.layer, page.head, page.token, key, pair, shift) for shift in range(41)]
+    turns = [
+        positions.turned(page.trace, page.layer, page.head, page.token, key, pair, shift)
+        for shift in range(41)
+    ]
     with wide:
         chart.show("rotation", figures.rotation(turns, state.integer("shift", 0, 40, 0)))
     with narrow:
-        takeaway("Their dot product is {:.2f} where they stand, and {:.2f} forty places later. Only the distance between them counts.", turns[0].product, turns[-1].product)
+        takeaway(
+            "Their dot product is {:.2f} where they stand, and {:.2f} forty places later. Only "
+            "the distance between them counts.",
+            turns[0].product,
+            turns[-1].product,
+        )
 
 
 def reordered(page: Page, texts: tuple[str, str]) -> tuple[list[Trace], list[positions.Reordering]]:
@@ -133,7 +227,10 @@ def reordered(page: Page, texts: tuple[str, str]) -> tuple[list[Trace], list[pos
 
 
 def swap(page: Page) -> None:
-    question("Who chased whom?", "The same tokens in two orders. Does each token end up with a different vector?")
+    question(
+        "Who chased whom?",
+        "The same tokens in two orders. Does each token end up with a different vector?",
+    )
     boxes = st.columns(2)
     with boxes[0]:
         first = controls.line("A sentence", "first", SWAP[0])
@@ -143,29 +240,76 @@ def swap(page: Page) -> None:
     if not found:
         notice("These two don't have exactly the same tokens, so they can't be matched one by one.")
         return
-    names = [f"positions {'on' if each.positions else 'off'}, {'masked' if each.masked else 'unmasked'}" for each in found]
+    names = [
+        f"positions {'on' if each.positions else 'off'}, {'masked' if each.masked else 'unmasked'}"
+        for each in found
+    ]
     labels = display.labels(page.model.tokenizer, (wholes[0].encoder or wholes[0]).ids)
     wide, narrow = layout.beside(2)
     with wide:
         series = {name: each.change for name, each in zip(names, found, strict=True)}
-        plot = charts.token_bars("Change of each token's final vector", labels, series, axis("change of its final vector", tickformat=".0%"), height=300, picks=False)
+        plot = charts.token_bars(
+            "Change of each token's final vector",
+            labels,
+            series,
+            axis("change of its final vector", tickformat=".0%"),
+            height=300,
+            picks=False,
+        )
         chart.show("swap", plot)
     with narrow:
         changes = [float(each.change.max()) for each in found]
-        html(table(["Setting", "Largest change"], [(name, "none" if c < SAME else f"{c:.1%}") for name, c in zip(names, changes, strict=True)]))
+        html(
+            table(
+                ["Setting", "Largest change"],
+                [
+                    (name, "none" if c < SAME else f"{c:.1%}")
+                    for name, c in zip(names, changes, strict=True)
+                ],
+            )
+        )
         if page.model.objective == "next":
-            html(cards(*(card(f"After sentence {n}", odds(page, page.guesses_of(t, 3))) for n, t in enumerate(wholes, 1))))
-    takeaway("With no positions and no mask the largest change is {:.0e}, which is rounding: the same vectors come out, in another order.", changes[-1])
-    myth("Without positions, a sentence equals its reverse.", "only without a mask. A causal mask leaks order by itself, as each token sees a different beginning.")
+            html(
+                cards(
+                    *(
+                        card(f"After sentence {n}", odds(page, page.guesses_of(t, 3)))
+                        for n, t in enumerate(wholes, 1)
+                    )
+                )
+            )
+    takeaway(
+        "With no positions and no mask the largest change is {} of a vector's length. That is "
+        "rounding: the same vectors come out, in another order.",
+        figure(changes[-1]),
+    )
+    myth(
+        "Without positions, a sentence equals its reverse.",
+        "only without a mask. A causal mask leaks order by itself, as each token sees a different "
+        "beginning.",
+    )
     switches(page, Edit("positions"), Edit("mask"))
 
 
 def log_space(page: Page) -> None:
-    question("Does 10000^(2i/d) overflow?", "Many programs compute it through logarithms. Here are both ways, at the paper's width of 512.")
+    question(
+        "Does 10000^(2i/d) overflow?",
+        "Many programs compute it through logarithms. Here are both ways, at the paper's width of "
+        "512.",
+    )
     found = positions.formulas(512, 10_000)
     chart.show("formulas", figures.formulas(found))
-    takeaway("The divisor never passes <b>{:,.1f}</b>, and the two ways differ by at most {:.0e} of the value.", found.largest_divisor, found.largest_gap)
-    myth("It overflows for large dimensions.", "the exponent stays below 1. It is dropping the parentheses, 10000^2i / d, that overflows a 32-bit float, from 2i = {}.", found.overflows_at)
+    takeaway(
+        "The divisor never passes <b>{:,.1f}</b>, and the two ways differ by at most {} of the "
+        "value.",
+        found.largest_divisor,
+        figure(found.largest_gap),
+    )
+    myth(
+        "It overflows for large dimensions.",
+        "the exponent stays below 1. It is dropping the parentheses, 10000^2i / d, that overflows "
+        "a 32-bit float, from 2i = {}.",
+        found.overflows_at,
+    )
 
 
 def predict(page: Page) -> None:
@@ -174,9 +318,17 @@ def predict(page: Page) -> None:
         change = float(found.change.max())
         if change < SAME:
             return 1, "Every token gets the same vector in both orders."
-        return 0, f"A token's vector still changes by up to {change:.0%}: the causal mask leaks order."
+        return (
+            0,
+            f"A token's vector still changes by up to {change:.0%}: the causal mask leaks order.",
+        )
 
-    asked = fill("Switch off positions. Does {} still give the tokens of “{}” different vectors from those of “{}”?", page.model.name, *SWAP)
+    asked = fill(
+        "Switch off positions. Does {} still give the tokens of “{}” different vectors from those "
+        "of “{}”?",
+        page.model.name,
+        *SWAP,
+    )
     quiz(page, asked, ["Yes", "No"], reveal)
 
 
@@ -184,12 +336,32 @@ def maths(page: Page) -> None:
     rotary, config = page.config.positions == "rotary", page.config
     angle = rf"\theta_{{p,i}} = p \,/\, {config.position_base:.0f}^{{2i/d}}"
     formulas = {
-        "rotary": [angle, r"(a, b) \mapsto (a\cos\theta - b\sin\theta,\; b\cos\theta + a\sin\theta)"],
+        "rotary": [
+            angle,
+            r"(a, b) \mapsto (a\cos\theta - b\sin\theta,\; b\cos\theta + a\sin\theta)",
+        ],
         "learned": [r"x_p = E[\text{id}_p] + P[p]"],
-    }.get(config.positions, [angle, r"P_{p,2i} = \sin\theta_{p,i} \qquad P_{p,2i+1} = \cos\theta_{p,i}"])
-    waves = [model_positions.angles, model_positions.rotate if rotary else model_positions.sinusoids]
-    code = [Embedding.position_vectors, Embedding.forward] if config.positions == "learned" else waves
-    layout.maths_and_code(formulas, code, {"angles" if rotary else "P": [len(page.trace), config.d_k // 2 if rotary else config.d_model]})
+    }.get(
+        config.positions,
+        [angle, r"P_{p,2i} = \sin\theta_{p,i} \qquad P_{p,2i+1} = \cos\theta_{p,i}"],
+    )
+    waves = [
+        model_positions.angles,
+        model_positions.rotate if rotary else model_positions.sinusoids,
+    ]
+    code = (
+        [Embedding.position_vectors, Embedding.forward] if config.positions == "learned" else waves
+    )
+    layout.maths_and_code(
+        formulas,
+        code,
+        {
+            "angles" if rotary else "P": [
+                len(page.trace),
+                config.d_k // 2 if rotary else config.d_model,
+            ]
+        },
+    )
 
 
 with open_page("positions") as opened:

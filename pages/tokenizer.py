@@ -17,7 +17,22 @@ from ui.components.text import aside, html, lesson, myth, question, takeaway
 from ui.figures import charts
 from ui.figures.base import Plot, axis, label_axis
 from ui.frame import open_page
-from ui.markup import button, card, cards, chip, chips, event, fill, joined, quiet, row, table, tag, verbatim
+from ui.markup import (
+    button,
+    card,
+    cards,
+    chip,
+    chips,
+    counted,
+    event,
+    fill,
+    joined,
+    quiet,
+    row,
+    table,
+    tag,
+    verbatim,
+)
 from ui.page import Page
 from ui.settings import limits
 
@@ -27,21 +42,38 @@ LONGEST_WORD = 40  # bytes
 
 def returned_text(trip: tokenizing.RoundTrip) -> Markup:
     spans = (
-        typed if typed == back else joined([tag("del", typed) if typed else None, tag("ins", back) if back else None])
+        typed
+        if typed == back
+        else joined([tag("del", typed) if typed else None, tag("ins", back) if back else None])
         for typed, back in trip.changes
     )
     return verbatim(joined(spans))
 
 
-def round_trip_card(kind: str, entry: bench.Entry, trip: tokenizing.RoundTrip, start: int, chosen: int | None) -> Markup:
+def round_trip_card(
+    kind: str, entry: bench.Entry, trip: tokenizing.RoundTrip, start: int, chosen: int | None
+) -> Markup:
     ids = trip.ids[start : start + TOKENS_AT_ONCE]
     events = [event({"kind": kind, "piece": start + at}) for at in range(len(ids))]
     part = f", showing {start:,} to {start + len(ids) - 1:,}" if len(ids) < len(trip.ids) else ""
-    verdict = "Back again, exactly:" if trip.exact else f"Back again. Lost: {', '.join(trip.losses)}."
+    verdict = (
+        "Back again, exactly:" if trip.exact else f"Back again. Lost: {', '.join(trip.losses)}."
+    )
     return card(
-        fill("{} <small>({}; knows {:,})</small>", kind[0].upper() + kind[1:], entry.origin, entry.tokenizer.vocab_size),
-        quiet(f"{len(trip.ids):,} token{'s' * (len(trip.ids) != 1)}{part}, each above its id:"),
-        tag("div", chips(entry.tokenizer, ids, events, -1 if chosen is None else chosen - start, under=ids), class_="gf-scroll gf-short"),
+        fill(
+            "{} <small>({}; knows {:,})</small>",
+            kind[0].upper() + kind[1:],
+            entry.origin,
+            entry.tokenizer.vocab_size,
+        ),
+        quiet(f"{counted(len(trip.ids), 'token')}{part}, each above its id:"),
+        tag(
+            "div",
+            chips(
+                entry.tokenizer, ids, events, -1 if chosen is None else chosen - start, under=ids
+            ),
+            class_="gf-scroll gf-short",
+        ),
         quiet(verdict),
         returned_text(trip),
     )
@@ -62,9 +94,16 @@ def one_token(tokenizer: Tokenizer, id_: int) -> None:
 
 
 def hero(page: Page) -> None:
-    lesson("Tokenizer", "A model reads only numbers, so a tokenizer cuts your text into pieces, called tokens, and looks up each one's id.")
+    lesson(
+        "Tokenizer",
+        "A model reads only numbers, so a tokenizer cuts your text into pieces, called tokens, "
+        "and looks up each one's id.",
+    )
     entries = bench.by_kind(page)
-    trips = {kind: passes.compute(tokenizing.round_trip, entry.tokenizer, page.text) for kind, entry in entries.items()}
+    trips = {
+        kind: passes.compute(tokenizing.round_trip, entry.tokenizer, page.text)
+        for kind, entry in entries.items()
+    }
     kind = state.choice("kind", entries)
     wide, narrow = layout.beside(4.2)
     with narrow:
@@ -72,11 +111,35 @@ def hero(page: Page) -> None:
         if trips[kind].ids:
             one_token(entries[kind].tokenizer, trips[kind].ids[piece])
         longest = max(len(trip.ids) for trip in trips.values())
-        share = controls.slider("Start at (% of the text)", "start", 0, 100, 0, 1) if longest > TOKENS_AT_ONCE else 0
-        aside("Click a token. A dot (·) is a space. BPE, byte-pair encoding, builds its pieces from bytes, so it can spell any text.")
+        share = (
+            controls.slider("Start at (% of the text)", "start", 0, 100, 0, 1)
+            if longest > TOKENS_AT_ONCE
+            else 0
+        )
+        aside(
+            "Click a token. A dot (·) is a space. BPE, byte-pair encoding, builds its pieces from "
+            "bytes, so it can spell any text."
+        )
+        if added := page.model.tokenizer.framed([]):
+            names = " and ".join(display.labels(page.model.tokenizer, added))
+            aside("This model also puts {} round every text.", names)
+        if "WordPiece" in entries:
+            aside("In WordPiece, ## marks a piece that continues a word.")
     with wide:
-        starts = {k: round(max(0, len(trip.ids) - TOKENS_AT_ONCE) * share / 100) for k, trip in trips.items()}
-        html(cards(*(round_trip_card(k, entries[k], trips[k], starts[k], piece if k == kind else None) for k in entries)))
+        starts = {
+            k: round(max(0, len(trip.ids) - TOKENS_AT_ONCE) * share / 100)
+            for k, trip in trips.items()
+        }
+        html(
+            cards(
+                *(
+                    round_trip_card(
+                        k, entries[k], trips[k], starts[k], piece if k == kind else None
+                    )
+                    for k in entries
+                )
+            )
+        )
         myth(
             "Tokenizing is a reversible lookup.",
             "byte-level BPE is. A word tokenizer loses case and every word it has not seen: "
@@ -85,84 +148,174 @@ def hero(page: Page) -> None:
 
 
 def training_text_box() -> None:
-    controls.paragraph("Training text", "corpus", bench.usual_training_text(), limits().tokenizer_characters)
+    controls.paragraph(
+        "Training text", "corpus", bench.usual_training_text(), limits().tokenizer_characters
+    )
 
 
 def vocabulary(page: Page) -> None:
-    question("Build a word vocabulary", "Every different word of the training text gets an id, in sorted order, after four reserved ones.")
+    question(
+        "Build a word vocabulary",
+        "Every different word of the training text gets an id, in sorted order, after four "
+        "reserved ones.",
+    )
     left, right = st.columns(2, gap="medium")
     with left:
         training_text_box()
         words = bench.trained().word
         shown = list(range(min(words.vocab_size, TOKENS_AT_ONCE)))
-        html(quiet(f"The first {len(shown)} of {words.vocab_size:,} entries:"), tag("div", chips(words, shown, under=shown), class_="gf-scroll gf-short", tabindex=0))
+        html(
+            quiet(
+                f"{words.vocab_size:,} entries"
+                + f", of which the first {len(shown)}" * (len(shown) < words.vocab_size)
+                + ":"
+            ),
+            tag("div", chips(words, shown, under=shown), class_="gf-scroll gf-short", tabindex=0),
+        )
     with right:
-        texts = [controls.line("A sentence", "first", "the dog sat", 300), controls.line("Another", "second", "the fox sat", 300)]
+        texts = [
+            controls.line("A sentence", "first", "the dog sat", 300),
+            controls.line("Another", "second", "the fox sat", 300),
+        ]
         encoded = [words.encode(text) for text in texts]
         html(*(chips(words, ids, under=ids) for ids in encoded))
         if encoded[0] != encoded[1]:
             takeaway("These have different ids, so a model can tell them apart.")
         else:
-            takeaway("Both become {}. To a model they are <b>one input</b>.", ", ".join(map(str, encoded[0])) or "nothing")
-        aside("In a batch, every row must be equally long. BOS marks the beginning, EOS the end, and PAD fills the rest:")
+            takeaway(
+                "Both become {}. To a model they are <b>one input</b>.",
+                ", ".join(map(str, encoded[0])) or "nothing",
+            )
+        aside(
+            "In a batch, every row must be equally long. BOS marks the beginning, EOS the end, "
+            "and PAD fills the rest:"
+        )
         batch = tokenizing.padded_batch(words, [texts[0], "the cat chased the mouse"])
         html(*(chips(words, ids, under=ids) for ids in batch))
 
 
 def train_bpe(page: Page) -> None:
-    question("Train BPE yourself", "It starts with single bytes. Each merge glues the commonest neighbouring pair into a new token.")
+    question(
+        "Train BPE yourself",
+        "It starts with single bytes. Each merge glues the commonest neighbouring pair into a new "
+        "token.",
+    )
     left, right = st.columns(2, gap="medium")
     with left:
         training_text_box()
         merges, text = bench.trained().merges, bench.training_text()
         done = int(controls.slider("Merges", "merges", 0, len(merges), 8, 1))
         steps = [
-            (at + 1, row(chip(display.piece_label(m.left)), "+", chip(display.piece_label(m.right))), f"{m.count:,}")
+            (
+                at + 1,
+                row(chip(display.piece_label(m.left)), "+", chip(display.piece_label(m.right))),
+                f"{m.count:,}",
+            )
             for at, m in enumerate(merges[:done])
         ]
         html(table(["Merge", "Pair", "Times seen"], reversed(steps[-6:])))
     with right:
         tokenizer, ids = tokenizing.after_merges(merges[:done], text)
-        newest = [float(done > 0 and id_ == tokenizer.vocab_size - 1) for id_ in ids[:TOKENS_AT_ONCE]]
-        html(quiet("The start of the training text, with the newest token coloured:"), chips(tokenizer, ids[:TOKENS_AT_ONCE], shares=newest))
-        takeaway("After {} merges the text takes <b>{:,} tokens</b> instead of {:,} bytes.", done, len(ids), len(text.encode()))
+        newest = [
+            float(done > 0 and id_ == tokenizer.vocab_size - 1) for id_ in ids[:TOKENS_AT_ONCE]
+        ]
+        html(
+            quiet("The start of the training text, with the newest token coloured:"),
+            chips(tokenizer, ids[:TOKENS_AT_ONCE], shares=newest),
+        )
+        takeaway(
+            "After {} merges the text takes <b>{:,} tokens</b> instead of {:,} bytes.",
+            done,
+            len(ids),
+            len(text.encode()),
+        )
 
 
 def real_merges(page: Page) -> None:
-    question("How does GPT-2 cut one word?", "It replays the merges that it learned, earliest first, until none applies.")
+    question(
+        "How does GPT-2 cut one word?",
+        "It replays the merges that it learned, earliest first, until none applies.",
+    )
     if not (tokenizer := bench.gpt2()):
         layout.not_here("This needs GPT-2's vocabulary.", "gpt2")
         return
-    typed = controls.line("Word", "word", tokenizing.longest_word(page.text, LONGEST_WORD), LONGEST_WORD)
+    typed = controls.line(
+        "Word (a space before it counts)",
+        "word",
+        tokenizing.longest_word(page.text, LONGEST_WORD),
+        LONGEST_WORD,
+    )
     chunk = tokenizing.first_chunk(typed)
     steps = tokenizer.merge_steps(chunk)
     if chunk != typed:
-        aside("Merges never cross from one word to the next, so this is only {}.", chip(display.visible(chunk)))
+        aside(
+            "Merges never cross from one word to the next, so this is only {}.",
+            chip(display.visible(chunk)),
+        )
     done = int(controls.slider("Step", "step", 0, len(steps) - 1, len(steps) - 1, 1))
     rows = [
-        (at, "bytes" if made is None else f"{made - 255:,}", row(*(chip(shown.hex or shown.label) for shown in display.show_pieces(pieces))))
+        (
+            at,
+            "bytes" if made is None else f"{made - 255:,}",
+            row(*(chip(shown.hex or shown.label) for shown in display.show_pieces(pieces))),
+        )
         for at, (pieces, made) in enumerate(steps[: done + 1])
     ]
     html(table(["Step", "Merge number", "Pieces"], rows))
-    takeaway("{} bytes end as {} token(s), with ids {}.", len(chunk.encode()), len(steps[-1][0]), ", ".join(map(str, tokenizer.encode(chunk))))
+    takeaway(
+        "{} became {}: {}.",
+        counted(len(chunk.encode()), "byte"),
+        counted(len(steps[-1][0]), "token"),
+        ", ".join(map(str, tokenizer.encode(chunk))),
+    )
 
 
 def languages(page: Page) -> None:
-    question("Does every language cost the same?", "The same sentence in several languages, and your own text if it is short.")
+    question(
+        "Does every language cost the same?",
+        "The same sentence in several languages, and your own text if it is short.",
+    )
     entries = bench.by_kind(page)
-    tokenizers = {f"{k} ({e.origin})": e.tokenizer for k, e in entries.items() if k in ("BPE", "WordPiece")}
+    tokenizers = {
+        f"{k} ({e.origin})": e.tokenizer for k, e in entries.items() if k in ("BPE", "WordPiece")
+    }
     tokenizers |= bench.openai_tokenizers
     texts = assets.table("languages.toml") | ({"Yours": page.text} if len(page.text) <= 200 else {})
-    counts = {name: [len(each.encode(text)) for text in texts.values()] for name, each in tokenizers.items()}
+    counts = {
+        name: [len(each.encode(text)) for text in texts.values()]
+        for name, each in tokenizers.items()
+    }
     wide, narrow = layout.beside()
     with wide:
-        data = [charts.bar(n, colour, name, texttemplate="%{y}") for (name, n), colour in zip(counts.items(), charts.SERIES, strict=False)]
-        chart.show("languages", Plot("Tokens by language", data, {"xaxis": label_axis(list(texts)), "yaxis": axis("tokens"), "showlegend": True}, 300))
+        data = [
+            charts.bar(n, colour, name, texttemplate="%{y}")
+            for (name, n), colour in zip(counts.items(), charts.SERIES, strict=False)
+        ]
+        chart.show(
+            "languages",
+            Plot(
+                "Tokens by language",
+                data,
+                {"xaxis": label_axis(list(texts)), "yaxis": axis("tokens"), "showlegend": True},
+                300,
+            ),
+        )
         name, first = next(iter(counts.items()))
         most, language = max(zip(first, assets.table("languages.toml"), strict=False))
-        takeaway("With {}, {} takes <b>{} tokens</b> where English takes {}.", name, language, most, first[0])
+        takeaway(
+            "With {}, {} takes <b>{} tokens</b> where English takes {}.",
+            name,
+            language,
+            most,
+            first[0],
+        )
     with narrow:
-        html(table(["", "Sentence"], [(name, tag("bdi", text)) for name, text in list(texts.items())[:9]]))
+        html(
+            table(
+                ["", "Sentence"],
+                [(name, tag("bdi", text)) for name, text in list(texts.items())[:9]],
+            )
+        )
     aside("OpenAI's newer vocabularies are larger, and kinder to other languages:")
     for encoding in (name for name in ENCODINGS if name not in bench.openai_tokenizers):
         if state.take_action(encoding):
@@ -178,20 +331,33 @@ def predict(page: Page) -> None:
 
     def reveal() -> tuple[int, object]:
         ids = tokenizer.encode(word)
-        answer = 0 if tokenizer.unknown_text(word) else 1 if len(ids) == 1 else 2 if len(ids) < 6 else 3
-        return answer, fill("It becomes {}", joined((chip(label) for label in display.labels(tokenizer, ids)), " "))
+        answer = (
+            0 if tokenizer.unknown_text(word) else 1 if len(ids) == 1 else 2 if len(ids) < 6 else 3
+        )
+        return answer, fill(
+            "It becomes {}", joined((chip(label) for label in display.labels(tokenizer, ids)), " ")
+        )
 
     options = ["Unknown", "One token", "Two to five pieces", "Six or more pieces"]
-    quiz(page, fill("What does {}'s tokenizer make of “{}”?", page.model.name, word), options, reveal)
+    quiz(
+        page, fill("What does {}'s tokenizer make of “{}”?", page.model.name, word), options, reveal
+    )
 
 
 def maths(page: Page) -> None:
     tokenizer = page.model.tokenizer
     splits = [type(tokenizer).split_plain] if isinstance(tokenizer, ListedTokenizer) else []
     layout.maths_and_code(
-        [r"\text{ids} = \mathrm{lookup}(\mathrm{split}(\text{text}))", r"\text{next merge} = \arg\max_{(a,\,b)} \mathrm{count}(a\,b)"],
+        [
+            r"\text{ids} = \mathrm{lookup}(\mathrm{split}(\text{text}))",
+            r"\text{next merge} = \arg\max_{(a,\,b)} \mathrm{count}(a\,b)",
+        ],
         [*splits, type(tokenizer).encode, learn_merges],
-        {"characters": [len(page.text)], "ids": [len(tokenizer.encode(page.text))], "vocabulary": [tokenizer.vocab_size]},
+        {
+            "characters": [len(page.text)],
+            "ids": [len(tokenizer.encode(page.text))],
+            "vocabulary": [tokenizer.vocab_size],
+        },
     )
 
 

@@ -43,8 +43,15 @@ def my_run() -> tuple[Job, Run]:
     return job, job.runs[0]
 
 
-def action(label: str, work: Callable[[], None], primary: bool = False, disabled: bool = False) -> None:
-    st.button(label, on_click=training_settings.reporting(work), type="primary" if primary else "secondary", disabled=disabled)
+def action(
+    label: str, work: Callable[[], None], primary: bool = False, disabled: bool = False
+) -> None:
+    st.button(
+        label,
+        on_click=training_settings.reporting(work),
+        type="primary" if primary else "secondary",
+        disabled=disabled,
+    )
 
 
 def start(model: Model | None = None, paused: bool = False) -> None:
@@ -64,7 +71,11 @@ def buttons(job: Job | None, ready: bool) -> None:
     with st.container(horizontal=True):
         if job and job.state != "ended":
             paused = job.state == "paused"
-            action("Resume" if paused else "Pause", lambda: job.ask("run" if paused else "pause"), primary=True)
+            action(
+                "Resume" if paused else "Pause",
+                lambda: job.ask("run" if paused else "pause"),
+                primary=True,
+            )
             action("Stop", lambda: job.ask("stop"))
         else:
             action("Train a new model" if job else "Train", start, primary=True, disabled=not ready)
@@ -74,7 +85,11 @@ def buttons(job: Job | None, ready: bool) -> None:
 
 
 def hero(page: Page) -> None:
-    lesson("Training", "A new model guesses blindly. Each step measures how wrong its guesses are, the <b>loss</b>, and nudges every weight to lower it.")
+    lesson(
+        "Training",
+        "A new model guesses blindly. Each step measures how wrong its guesses are, the "
+        "<b>loss</b>, and nudges every weight to lower it.",
+    )
     job, plan = me().jobs.get("run"), None
     wide, narrow = layout.beside(2.6)
     with narrow:
@@ -86,9 +101,16 @@ def hero(page: Page) -> None:
             notice(str(error))
         else:
             seconds = passes.compute(estimate_seconds, plan.config, plan.recipe, plan.device)
-            over = f" This server stops a run after {limits().training_seconds} s of work." * (seconds > limits().training_seconds)
+            over = f" This server stops a run after {limits().training_seconds} s of work." * (
+                seconds > limits().training_seconds
+            )
             count = passes.compute(count_parameters, plan.config)
-            html(quiet(f"{count:,} parameters. About {seconds / limits().training_cpu_share:,.0f} s on {plan.device.type}.{over}"))
+            html(
+                quiet(
+                    f"{count:,} parameters. About {seconds / limits().training_cpu_share:,.0f} s "
+                    f"on {plan.device.type}.{over}"
+                )
+            )
         buttons(job, plan is not None)
 
     def curves() -> None:
@@ -107,12 +129,25 @@ def hero(page: Page) -> None:
     with narrow:
         if job and job.state in ("paused", "ended") and job.runs[0].snapshots:
             action("Open it on the other pages", lambda: open_on_pages(job.runs[0].snapshots[-1]))
-        aside("“Held-out” is the loss on data that it never trains on. The table of token pairs looks back one token and has no network.")
+        aside(
+            "“Held-out” is the loss on data that it never trains on. The table of token pairs "
+            "looks back one token and has no network."
+        )
 
 
 def open_on_pages(model: Model) -> None:
     me().model = model
-    state.act({"model": visitors.OWN_MODEL, "text": None, "off": None, "layer": None, "head": None, "token": None}, "overview")
+    state.act(
+        {
+            "model": visitors.OWN_MODEL,
+            "text": None,
+            "off": None,
+            "layer": None,
+            "head": None,
+            "token": None,
+        },
+        "overview",
+    )
 
 
 def data(page: Page) -> None:
@@ -126,7 +161,9 @@ def design(page: Page) -> None:
 def chosen_head(run: Run) -> tuple[int, int]:
     config = run.trainer.network.config
     with st.container(horizontal=True, wrap=False, width=320):
-        return controls.whole_number("Layer", "layer", 0, config.n_layers - 1, 0), controls.whole_number("Head", "head", 0, config.n_heads - 1, 0)
+        return controls.whole_number(
+            "Layer", "layer", 0, config.n_layers - 1, 0
+        ), controls.whole_number("Head", "head", 0, config.n_heads - 1, 0)
 
 
 def inside(page: Page) -> None:
@@ -137,15 +174,26 @@ def inside(page: Page) -> None:
     def draw() -> None:
         chart.show("forming", live_run.forming(run, run.snapshots[-1:], layer, head, 0))
         reports = run.reports[1:]
-        blocks = {f"block {n}": [report.gradients[n] for report in reports] for n in range(len(run.reports[0].gradients))}
+        blocks = {
+            f"block {n}": [report.gradients[n] for report in reports]
+            for n in range(len(run.reports[0].gradients))
+        }
         panels = {
-            "rate": ({"rate": [report.rate for report in reports]}, axis("learning rate", rangemode="tozero")),
+            "rate": (
+                {"rate": [report.rate for report in reports]},
+                axis("learning rate", rangemode="tozero"),
+            ),
             "gradient": (blocks, axis("gradient size", type="log")),
         }
         if run.trainer.data.exact_answers:
             right = [report.score.accuracy or 0.0 for report in reports]
-            panels["accuracy"] = {"right": right}, axis("right answers", tickformat=".0%", range=[0, 1.05])
-        for column, (name, (series, down)) in zip(st.columns(len(panels)), panels.items(), strict=True):
+            panels["accuracy"] = (
+                {"right": right},
+                axis("right answers", tickformat=".0%", range=[0, 1.05]),
+            )
+        for column, (name, (series, down)) in zip(
+            st.columns(len(panels)), panels.items(), strict=True
+        ):
             with column:
                 chart.show(name, figures.by_report(f"The {name} by step", run, series, down))
 
@@ -161,26 +209,69 @@ def one_step(page: Page) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         number = controls.whole_number(f"Row of the batch of {rows}", "batch_row", 0, rows - 1, 0)
-        inputs, targets, losses = (each[:TOKENS_SHOWN] for each in step.row(number))
+        inputs, targets, losses = step.row(number, TOKENS_SHOWN)
         wanted = ["–" if id_ is None else display.label(tokenizer, id_) for id_ in targets]
         masked = job.runs[0].trainer.data.objective == "masked"
         if step.batch.source is not None:
-            html(quiet("The sentence to translate:"), chips(tokenizer, step.batch.source[number].tolist()))
-        html(quiet("The first inputs, each above its target: " + ("the token that was hidden." if masked else "the same text, shifted by one.")), chips(tokenizer, inputs, under=wanted))
-        chart.show("step-losses", charts.token_bars("Cross-entropy of each target", wanted, {"loss": losses}, axis("cross-entropy"), False, height=230))
-        takeaway("The mean over the whole batch is the loss of step {:,}: <b>{}</b>, as if each target had been given {}.", step.progress.step, figure(step.progress.loss), percent(chance_of(step.progress.loss)))
+            html(
+                quiet("The sentence to translate:"),
+                chips(tokenizer, step.batch.source[number].tolist()),
+            )
+        html(
+            quiet(
+                "The first inputs, each above its target: "
+                + ("the token that was hidden." if masked else "the same text, shifted by one.")
+            ),
+            chips(tokenizer, inputs, under=wanted),
+        )
+        chart.show(
+            "step-losses",
+            charts.token_bars(
+                "Cross-entropy of each target",
+                wanted,
+                {"loss": losses},
+                axis("cross-entropy"),
+                False,
+                height=230,
+            ),
+        )
+        takeaway(
+            "The mean over the whole batch is the loss of step {:,}: <b>{}</b>, as if each target "
+            "had been given {}.",
+            step.progress.step,
+            figure(step.progress.loss),
+            percent(chance_of(step.progress.loss)),
+        )
     with right:
-        at = state.integer("row", 0, step.before.size(0) - 1, 0), state.integer("column", 0, step.before.size(1) - 1, 0)
+        at = (
+            state.integer("row", 0, step.before.size(0) - 1, step.steepest[0]),
+            state.integer("column", 0, step.before.size(1) - 1, step.steepest[1]),
+        )
         chart.show("step-gradient", figures.gradient(step.gradient, step.name, (at[1], at[0])))
-        before, gradient, after = (float(values[at]) for values in (step.before, step.gradient, step.after))
+        before, gradient, after = (
+            float(values[at]) for values in (step.before, step.gradient, step.after)
+        )
         plain = job.runs[0].trainer.recipe.optimiser == "sgd"
-        how = "−rate × gradient, and weight decay" if plain else "Adam follows the average of recent gradients, scaled by their usual size"
-        lines = [("Before", "", before), ("Gradient", "how the loss rises as this weight does", gradient), ("Learning rate", "", step.progress.rate), ("Change", how, after - before), ("After", "", after)]
+        how = (
+            "−rate × gradient, and weight decay"
+            if plain
+            else "Adam follows recent gradients, not this one alone; weight decay pulls towards 0"
+        )
+        lines = [
+            ("Before", "", before),
+            ("Gradient", "how the loss rises as this weight does", gradient),
+            ("Learning rate", "", step.rate),
+            ("Change", how, after - before),
+            ("After", "", after),
+        ]
         show_worked("One weight's update", lines)
 
 
 def time_machine(page: Page) -> None:
-    question("Time machine", "Drag through the run's snapshots, and open any of them on every stage's page.")
+    question(
+        "Time machine",
+        "Drag through the run's snapshots, and open any of them on every stage's page.",
+    )
     _, run = my_run()
     snapshots = run.snapshots
     step = state.integer("snapshot", 0, snapshots[-1].steps, snapshots[-1].steps)
@@ -195,12 +286,18 @@ def time_machine(page: Page) -> None:
 
 
 def without(page: Page) -> None:
-    question("Trained without", "Two models with the same seed and the same batches. One lacks a part from the start, and may learn to cope.")
+    question(
+        "Trained without",
+        "Two models with the same seed and the same batches. One lacks a part from the start, and "
+        "may learn to cope.",
+    )
     job = me().jobs.get("pair")
 
     def run_pair(name: str) -> None:
         each = ABLATIONS[name]
-        plans = training_plan.paired(passes.compute(training_plan.prepared, each.data), each.intact, each.broken, each.title)
+        plans = training_plan.paired(
+            passes.compute(training_plan.prepared, each.data), each.intact, each.broken, each.title
+        )
         training_plan.launch(me(), "pair", plans)
         state.put({"pair": name})
 
@@ -218,17 +315,35 @@ def without(page: Page) -> None:
         live_run.status(job)
         html(cards(*(live_run.sample_card(run.name.capitalize(), run) for run in job.runs)))
         if all(run.reports for run in job.runs):
-            takeaway("Held-out loss: <b>{:.3f}</b> intact, <b>{:.3f}</b> with {}.", *(run.reports[-1].score.loss for run in job.runs), job.runs[1].name)
+            takeaway(
+                "Held-out loss: <b>{:.3f}</b> intact, <b>{:.3f}</b> with {}.",
+                *(run.reports[-1].score.loss for run in job.runs),
+                job.runs[1].name,
+            )
 
     live_run.live(job, draw)
-    aside("{}", next(each.expect for each in ABLATIONS.values() if each.title.lower() == job.runs[1].name))
+    aside(
+        "{}",
+        next(each.expect for each in ABLATIONS.values() if each.title.lower() == job.runs[1].name),
+    )
 
 
 def files(page: Page) -> None:
     training_settings.files_form(me())
     if model := me().model:
-        takeaway("Your open model has {:,} parameters and {:,} steps behind it.", model.n_parameters, model.steps)
-        html(row(button("See it on the overview", event({"model": visitors.OWN_MODEL, "text": None}, page="overview"))))
+        takeaway(
+            "Your open model has {:,} parameters and {:,} steps behind it.",
+            model.n_parameters,
+            model.steps,
+        )
+        html(
+            row(
+                button(
+                    "See it on the overview",
+                    event({"model": visitors.OWN_MODEL, "text": None}, page="overview"),
+                )
+            )
+        )
         action("Go on training it, on the data chosen above", lambda: start(model))
 
 
@@ -236,21 +351,42 @@ def predict(page: Page) -> None:
     plan = training_plan.read_plan(me())
 
     def reveal() -> tuple[int, object]:
-        loss, uniform = Trainer(plan.data, plan.recipe, plan.seed).score().loss, plan.data.uniform_loss
+        loss, uniform = (
+            Trainer(plan.data, plan.recipe, plan.seed).score().loss,
+            plan.data.uniform_loss,
+        )
         answer = 0 if loss < uniform / 2 else 1 if loss < uniform * 2 else 2
-        return answer, f"It is {loss:.2f}. Equal chances for {plan.config.vocab_size:,} tokens give ln {plan.config.vocab_size:,} = {uniform:.2f}."
+        return (
+            answer,
+            f"It is {loss:.2f}. Equal chances for {plan.config.vocab_size:,} tokens give ln "
+            f"{plan.config.vocab_size:,} = {uniform:.2f}.",
+        )
 
-    asked = fill("What is this model's loss before its first step, with {:,} tokens to choose from?", plan.config.vocab_size)
-    quiz(page, asked, ["Close to zero", "About the logarithm of that number", "Many times more"], reveal)
+    asked = fill(
+        "What is this model's loss before its first step, with {:,} tokens to choose from?",
+        plan.config.vocab_size,
+    )
+    quiz(
+        page,
+        asked,
+        ["Close to zero", "About the logarithm of that number", "Many times more"],
+        reveal,
+    )
 
 
 def maths(page: Page) -> None:
     plan = training_plan.read_plan(me())
     rows, context = plan.recipe.rows(plan.data), plan.data.context
     layout.maths_and_code(
-        [r"\text{loss} = \mathrm{mean}\big(-\ln p_{\text{target}}\big)", r"w \leftarrow w - \text{rate} \times \mathrm{optimiser}\!\left(\frac{\partial\,\text{loss}}{\partial w}\right)"],
+        [
+            r"\text{loss} = \mathrm{mean}\big(-\ln p_{\text{target}}\big)",
+            r"w \leftarrow w - \text{rate} \times \mathrm{optimiser}(\nabla_w\,\text{loss})",
+        ],
         [Trainer.learn, Optimiser.step],
-        {"a batch, at most": [rows, context], "its logits": [rows, context, plan.config.vocab_size]},
+        {
+            "a batch, at most": [rows, context],
+            "its logits": [rows, context, plan.config.vocab_size],
+        },
     )
 
 

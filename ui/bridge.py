@@ -60,7 +60,10 @@ def _component(_runtime: object) -> Callable[..., Any]:
     assert plotly and plotly.origin
     folders = _serve("web", WEB), _serve("plotly", Path(plotly.origin).parent / "package_data")
     return st.components.v2.component(
-        "glassformer", html='<div class="gf-host"></div>', js=_LOADER % folders, isolate_styles=False
+        "glassformer",
+        html='<div class="gf-host"></div>',
+        js=_LOADER % folders,
+        isolate_styles=False,
     )
 
 

@@ -38,7 +38,9 @@ class Turn:
     def remaining(self, model: Model) -> Iterator[Step]:
         written = [step.id for step in self.steps]
         count = self.most_tokens - len(written)
-        return generation.steps(model, self.ids, count, self.sampling, seed=self.seed + len(written), written=written)
+        return generation.steps(
+            model, self.ids, count, self.sampling, seed=self.seed + len(written), written=written
+        )
 
     def request(self) -> dict[str, object]:
         return {
@@ -53,7 +55,9 @@ class Turn:
 class Conversation:
     turns: list[Turn] = field(default_factory=list)
 
-    def prepare(self, model: Model, system: str, said: str, sampling: Sampling, most_tokens: int, seed: int) -> Turn:
+    def prepare(
+        self, model: Model, system: str, said: str, sampling: Sampling, most_tokens: int, seed: int
+    ) -> Turn:
         """The whole history goes into every call: the model remembers nothing by itself."""
         messages = [Message(role="system", content=system)] if system else []
         for turn in self.turns:

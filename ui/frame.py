@@ -81,7 +81,13 @@ def _fill_notices(page: Page | None, missing: str | None) -> None:
     for message in state.view().notices:
         notice(message)
     if len(url.fitting(state.view().values)) < len(state.view().values):
-        html(tag("p", "This text is too long for a link, so a reload won't keep it.", class_="gf-quiet"))
+        html(
+            tag(
+                "p",
+                "This text is too long for a link, so a reload won't keep it.",
+                class_="gf-quiet",
+            )
+        )
     if page and page.ids:
         for hint in frame_parts.hints(page):
             html(hint)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from markupsafe import Markup
 
 from engine import Model
+from engine.checkpoints.catalogue import BUNDLED
 from engine.tokenizers.display import visible
 
 from . import assets, library, model_choice, state, url
@@ -91,13 +92,17 @@ def tokens(page: Page) -> Markup:
                 ("Decoder writes", "decoder", not page.in_encoder),
             )
         ]
-    if page.ids:
+    if not page.ids:  # the tokenizer page shows the tokens itself
+        parts.append(tag("div", class_="gf-tokens"))
+    else:
         events = [event({"token": at}) for at in range(len(page.shown_ids))]
         parts.append(chips(model.tokenizer, page.shown_ids, events, page.token))
     config = model.config
     size = f"{model.n_parameters:,} parameters, {config.n_layers + config.n_encoder_layers} layers."
-    without = f" Trained without: {', '.join(e.label for e in model.without)}." * bool(model.without)
-    summary = "Trained on a small made-up world" if model.name in library.BUNDLED else "About this model"
+    without = f" Trained without: {', '.join(e.label for e in model.without)}." * bool(
+        model.without
+    )
+    summary = "Trained on a small made-up world" if model.name in BUNDLED else "About this model"
     parts.append(
         tag("details", tag("summary", summary), f"{model.about} {size}{without}", class_="gf-about")
     )

@@ -1,6 +1,7 @@
 """HTML and SVG in which every value is escaped unless it is already markup."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup, escape
@@ -8,6 +9,7 @@ from markupsafe import Markup, escape
 from engine.tokenizers import Tokenizer, display
 
 Event = dict[str, object]
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def tag(name: str, /, *children: object, **attributes: object) -> Markup:
@@ -41,6 +43,10 @@ def button(label: object, does: Event, primary: bool = False, **attributes: obje
     return tag("button", label, class_=style, data_event=does, **attributes)
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def percent(share: float) -> str:
     if 0 < share < 0.00005:
         return "<0.01%"
@@ -50,10 +56,17 @@ def percent(share: float) -> str:
 def figure(value: float) -> str:
     """A number with about four digits that matter."""
     size = abs(value)
-    if size == 0 or not 0.001 <= size < 1e6:
-        written = f"{value + 0.0:.3g}"
+    if math.isnan(value):
+        return "undefined"
+    if size in (0, math.inf):
+        written = f"{value + 0.0:g}"
+    elif not 1e-6 <= size < 1e6:
+        digits, power = f"{value:.2e}".split("e")
+        return f"{digits}×10{str(int(power)).translate(_RAISED)}".replace("-", "−")
+    elif size < 0.01:
+        written = f"{value:.{1 - math.floor(math.log10(size))}f}"
     else:
-        written = f"{value:,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+        written = f"{value:,.{3 if size < 10 else 2 if size < 1000 else 0}f}"
     return written.replace("-", "−")
 
 

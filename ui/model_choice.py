@@ -96,12 +96,16 @@ def watch(name: str, what: str) -> None:
     status = library.downloads[name]
     if not status.running:
         st.rerun()
-    sizes = f": {readable_size(status.done)} of {readable_size(status.total)}" if status.total else ""
+    sizes = (
+        f": {readable_size(status.done)} of {readable_size(status.total)}" if status.total else ""
+    )
     html(tag("p", f"Downloading {what}{sizes}. You can keep exploring meanwhile."))
     st.progress(min(status.done / status.total, 1.0) if status.total else 0.0)
 
 
-def download_panel(name: str, action: Event | None = None, meanwhile: str = " Showing tiny.") -> None:
+def download_panel(
+    name: str, action: Event | None = None, meanwhile: str = " Showing tiny."
+) -> None:
     status = library.downloads.get(name)
     if status and status.running:
         watch(name, title(name))

@@ -57,10 +57,10 @@ class Page:
     def in_stack(self, trace: Trace) -> Trace:
         return trace.encoder if trace.encoder and self.in_encoder else trace
 
-    def trace_of(self, text: str, edits: frozenset[Edit] | None = None) -> Trace:
-        """Another prompt through the same model, with the same parts off unless others are given."""
+    def trace_of(self, text: str) -> Trace:
+        """Another prompt through the same model, with the same parts off."""
         ids = self.model.encode(text, limits().prompt_tokens)
-        return passes.compute(Model.trace, self.model, ids, self.edits if edits is None else edits)
+        return passes.compute(Model.trace, self.model, ids, self.edits)
 
     @cached_property
     def shown_ids(self) -> list[int]:
@@ -77,7 +77,9 @@ class Page:
     def token(self) -> int:
         ids, mask = self.shown_ids, self.model.tokenizer.roles.get("mask")
         usual = ids.index(mask) if mask in ids else len(ids) - 1
-        added_last = self.model.objective == "masked" and ids[-1] in self.model.tokenizer.special_ids
+        added_last = (
+            self.model.objective == "masked" and ids[-1] in self.model.tokenizer.special_ids
+        )
         if mask not in ids and (added_last or (self.translates and self.written is None)):
             usual -= 1  # after the last real token there is only "the end" to predict
         return state.integer("token", 0, len(ids) - 1, usual)
@@ -100,7 +102,9 @@ class Page:
         """Where in `whole` the prediction on screen is made."""
         if self.in_encoder:
             return 0
-        follows_choice = self.model.objective == "masked" or (self.translates and self.written is None)
+        follows_choice = self.model.objective == "masked" or (
+            self.translates and self.written is None
+        )
         return self.token if follows_choice else len(self.whole) - 1
 
     def guesses(self, count: int = 5) -> list[Guess]:
@@ -126,7 +130,10 @@ class Page:
         if self.model.objective == "masked":
             ids = [*self.ids[: self.position], *added, *self.ids[self.position + 1 :]]
             frame = len(self.model.tokenizer.framed([])) // 2
-            return {"text": self.model.tokenizer.decode(ids[frame : len(ids) - frame]), "token": None}
+            return {
+                "text": self.model.tokenizer.decode(ids[frame : len(ids) - frame]),
+                "token": None,
+            }
         return showing(self.model, [*self.ids, *added], self.text, self.ids)
 
 
@@ -140,7 +147,11 @@ def showing(
     kept = typed + whole[len(tokenizer.decode(text_ids)) :]
     if tokenizer.framed(tokenizer.encode(kept)) == list(ids):
         return {"text": kept, "token": None}
-    return {"text": whole, "ids": ".".join(map(str, ids)), "token": None}  # typed, it splits otherwise
+    return {
+        "text": whole,
+        "ids": ".".join(map(str, ids)),
+        "token": None,
+    }  # typed, it splits otherwise
 
 
 def _translating(model: Model, ids: list[int], edits: frozenset[Edit], output: list[int]) -> Trace:

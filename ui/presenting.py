@@ -5,6 +5,7 @@ from contextlib import suppress
 from markupsafe import Markup
 
 from engine import InputError, Model
+from engine.checkpoints.catalogue import BUNDLED
 
 from . import library, passes, state, talks, url, visitors
 from .markup import button, event, tag
@@ -47,7 +48,9 @@ def scene_bar() -> Markup | None:
     if not (place := _place()):
         name = state.get("talk")
         if name is not None and (name != talks.OWN_TALK or state.view().visitor):
-            state.notify(f"There is no talk {url.quoted(name)} in this browser. Open its file in Talks.")
+            state.notify(
+                f"There is no talk {url.quoted(name)} in this browser. Open its file in Talks."
+            )
             state.put({"talk": None, "scene": None})
         return None
     talk, number = place
@@ -71,7 +74,7 @@ def prepare_next_scene() -> None:
     name = values.get("model") or library.default_name()
     with suppress(InputError):  # the scene itself will say what is wrong
         # Loading a second large model now could push out the one on screen.
-        if "text" in values and (name in library.BUNDLED or library.is_open(name)):
+        if "text" in values and (name in BUNDLED or library.is_open(name)):
             model = library.open_model(name)
             edits, _ = url.read_edits(values.get("off", ""), model.config)
             ids = model.encode(values["text"], limits().prompt_tokens)

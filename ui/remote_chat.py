@@ -37,14 +37,22 @@ def configured() -> Service | None:
     return Service(model, setting("OPENAI_BASE_URL"), key)
 
 
-def ask(service: Service, messages: Sequence[Message], temperature: float, most_tokens: int, patience: float = PATIENCE_SECONDS) -> RemoteReply:
+def ask(
+    service: Service,
+    messages: Sequence[Message],
+    temperature: float,
+    most_tokens: int,
+    patience: float = PATIENCE_SECONDS,
+) -> RemoteReply:
     """A service's own error text can quote the key, so none of it is passed on."""
     if not find_spec("openai"):
         raise InputError("This needs the openai package: install Glassformer's “openai” extra.")
     import openai
 
     try:
-        with openai.OpenAI(api_key=service.key, base_url=service.address, timeout=patience, max_retries=0) as client:
+        with openai.OpenAI(
+            api_key=service.key, base_url=service.address, timeout=patience, max_retries=0
+        ) as client:
             choice = client.chat.completions.create(
                 model=service.model,
                 messages=cast(Any, messages),
@@ -55,7 +63,11 @@ def ask(service: Service, messages: Sequence[Message], temperature: float, most_
             ).choices[0]
         scored = (choice.logprobs and choice.logprobs.content) or []
         tokens = [
-            (t.token, math.exp(t.logprob), [(r.token, math.exp(r.logprob)) for r in t.top_logprobs or []])
+            (
+                t.token,
+                math.exp(t.logprob),
+                [(r.token, math.exp(r.logprob)) for r in t.top_logprobs or []],
+            )
             for t in scored
         ]
         return RemoteReply(choice.message.content or "", choice.finish_reason, tokens)

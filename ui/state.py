@@ -13,7 +13,11 @@ from . import url
 from .stages import STAGES
 
 Changes = Mapping[str, object]  # None removes a name
-DEPENDENT = {"text": ("ids", "written"), "model": ("ids", "written")}  # stale once these change
+# Choices that mean nothing once the text or the model is another.
+DEPENDENT = {
+    "text": ("ids", "written", "token", "key", "piece", "rank", "branch"),
+    "model": ("ids", "written", "key", "piece", "branch", "neuron", "dimension", "kind"),
+}
 
 
 @dataclass
@@ -108,7 +112,9 @@ def number(name: str, low: float, high: float, default: float, whole: bool = Fal
     value, was_valid = url.nearest_number(raw, low, high, default, whole)
     if not was_valid:
         label = name.replace("_", " ").capitalize()
-        notify(f"{label} runs from {low:g} to {high:g} here, so {url.quoted(raw)} became {value:g}.")
+        notify(
+            f"{label} runs from {low:g} to {high:g} here, so {url.quoted(raw)} became {value:g}."
+        )
         put({name: value})
     return value
 

@@ -64,7 +64,10 @@ def read_recipe() -> Recipe:
         field: state.integer(name, low, high, getattr(base, field))
         for name, (field, _, low, high) in SIZES.items()
     }
-    changes |= {name: state.choice(name, options, getattr(base, name)) for name, (_, options) in CHOICES.items()}
+    changes |= {
+        name: state.choice(name, options, getattr(base, name))
+        for name, (_, options) in CHOICES.items()
+    }
     if state.get("rate") is not None:
         changes["learning_rate"] = state.number("rate", 1e-6, 1000, base.learning_rate)
     return customised(base, **changes)
@@ -78,15 +81,26 @@ def read_data(visitor: Visitor, start: Model | None = None) -> Dataset:
     """A model that goes on training keeps its own tokenizer, context and objective."""
     source = state.choice("data", SOURCES)
     objective = cast(Objective, state.choice("objective", OBJECTIVES))
-    tokens = start.tokenizer if start else cast(corpora.Tokens, state.choice("tokens", TOKENS, usual_tokens()))
+    tokens = (
+        start.tokenizer
+        if start
+        else cast(corpora.Tokens, state.choice("tokens", TOKENS, usual_tokens()))
+    )
     context = start.config.context if start else state.integer("context", 4, 256, 64)
     if start:
         objective = start.objective
         fits = (source == "translation") == (objective == "translate")
         if source in tasks.TASKS:
-            fits = objective == "next" and start.tokenizer.kind == "character" and context >= 16 and not start.tokenizer.unknown_text("0123456789+=")
+            fits = (
+                objective == "next"
+                and start.tokenizer.kind == "character"
+                and context >= 16
+                and not start.tokenizer.unknown_text("0123456789+=")
+            )
         if not fits:
-            raise InputError("This model can't read that data. Choose data like what it learned from.")
+            raise InputError(
+                "This model can't read that data. Choose data like what it learned from."
+            )
     if source == "translation":
         return passes.compute(prepared, corpora.from_translation, start and start.tokenizer)
     if source in tasks.TASKS:
@@ -97,7 +111,9 @@ def read_data(visitor: Visitor, start: Model | None = None) -> Dataset:
         raise InputError("Paste or upload a text in the “Data” tab below.")
     arguments = visitor.text[1], tokens, context, objective
     with st.spinner("Cutting your text into tokens…"):
-        return remembered("data", passes.identity(arguments), lambda: prepared(corpora.from_text, *arguments))
+        return remembered(
+            "data", passes.identity(arguments), lambda: prepared(corpora.from_text, *arguments)
+        )
 
 
 def prepared(make: Callable[..., Dataset], *arguments: object) -> Dataset:
@@ -118,18 +134,25 @@ def read_plan(visitor: Visitor, start: Model | None = None) -> Plan:
     device = choose_device(state.choice("device", available_devices()))
     config = start.config if start else recipe.config(data)
     if (count := passes.compute(count_parameters, config)) > limits().training_parameters:
-        raise InputError(f"That is {count:,} parameters, and this server trains up to {limits().training_parameters:,}.")
+        raise InputError(
+            f"That is {count:,} parameters, and this server trains up to "
+            f"{limits().training_parameters:,}."
+        )
     if limits().public:
         needed = passes.compute(memory_needed, config, recipe.batch_tokens)
         require_memory(needed, "Training this model", limits().training_memory_mb * MB)
     return Plan(data, recipe, config, state.integer("seed", 0, 999_999, 0), device, start)
 
 
-def launch(visitor: Visitor, slot: str, plans: Sequence[tuple[str, Plan]], paused: bool = False) -> None:
+def launch(
+    visitor: Visitor, slot: str, plans: Sequence[tuple[str, Plan]], paused: bool = False
+) -> None:
     """Replace the visitor's job in this slot, but only once the new one is sure to start."""
     allowed, old = limits(), visitor.jobs.get(slot)
     size = sum(4 * count_parameters(plan.config) for _, plan in plans)
-    snapshots = max(size, min(allowed.snapshot_memory_mb * MB, size * 40)) if slot == "run" else size
+    snapshots = (
+        max(size, min(allowed.snapshot_memory_mb * MB, size * 40)) if slot == "run" else size
+    )
     visitors.require_room(snapshots + WORKING_COPIES * size, old.nbytes if old else 0)
     rules = Rules(
         seconds=allowed.training_seconds,
@@ -147,6 +170,12 @@ def launch(visitor: Visitor, slot: str, plans: Sequence[tuple[str, Plan]], pause
 
 
 def paired(data: Dataset, intact: Recipe, broken: Recipe, title: str) -> list[tuple[str, Plan]]:
-    seed, device = state.integer("seed", 0, 999_999, 0), choose_device(state.choice("device", available_devices()))
+    seed, device = (
+        state.integer("seed", 0, 999_999, 0),
+        choose_device(state.choice("device", available_devices())),
+    )
     plan = Plan(data, intact, intact.config(data), seed, device)
-    return [("intact", plan), (title.lower(), replace(plan, recipe=broken, config=broken.config(data)))]
+    return [
+        ("intact", plan),
+        (title.lower(), replace(plan, recipe=broken, config=broken.config(data))),
+    ]

@@ -25,11 +25,11 @@ class Visitor:
     model: Model | None = None  # the snapshot or checkpoint that they opened on the stage pages
     text: tuple[str, str] | None = None  # the name and text of the files that they uploaded
     talk: "Talk | None" = None
-    conversation: "Conversation | None" = None
+    conversations: "dict[str, Conversation]" = field(default_factory=dict)  # by model
 
     @property
     def worth_keeping(self) -> tuple[bool, bool]:
-        return bool(self.nbytes), bool(self.talk or self.conversation)
+        return bool(self.nbytes), bool(self.talk or self.conversations)
 
     @property
     def nbytes(self) -> int:
@@ -48,7 +48,8 @@ def current() -> Visitor | None:
     if (name := state.view().visitor) is None:
         return None
     with _lock:
-        visitor = _visitors[name] = _visitors.pop(name, None) or Visitor()
+        visitor = _visitors.pop(name, Visitor())
+        _visitors[name] = visitor
         if len(_visitors) > MOST_VISITORS:
             del _visitors[min(_visitors, key=lambda other: _visitors[other].worth_keeping)]
     for job in visitor.jobs.values():

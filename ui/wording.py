@@ -9,12 +9,18 @@ POSITIONS = {
     "rotary": "doesn't add these waves: it turns its queries and keys by such angles",
     "none": "has no position vectors at all",
 }
-SUBLAYERS = {"attention": "Attention", "cross_attention": "Cross-attention", "feed_forward": "Feed-forward"}
+SUBLAYERS = {
+    "attention": "Attention",
+    "cross_attention": "Cross-attention",
+    "feed_forward": "Feed-forward",
+}
 
 
 def activation(config: Config) -> str:
     if config.gated:
-        return "SwiGLU" if config.activation == "silu" else f"gated {ACTIVATIONS[config.activation]}"
+        return (
+            "SwiGLU" if config.activation == "silu" else f"gated {ACTIVATIONS[config.activation]}"
+        )
     return ACTIVATIONS[config.activation]
 
 

@@ -78,11 +78,19 @@ def favourite_key(weights: Tensor, query: int) -> int:
     return int(weights[query].argmax())
 
 
+def busiest_keys(weights: Tensor, queries: range, count: int, always: int) -> list[int]:
+    """The keys that these queries weigh most, in their own order."""
+    peaks = weights[queries.start : queries.stop].amax(dim=0).index_fill(0, torch.tensor(always), 2)
+    return sorted(peaks.topk(min(count, int(peaks.count_nonzero()))).indices.tolist())
+
+
 def attention_part(trace: Trace, layer: int, cross: bool) -> Attention:
     return trace.block(layer).cross_attention if cross else trace.block(layer).attention
 
 
-def projection(trace: Trace, layer: int, head: int, cross: bool, name: str, token: int, dimension: int) -> Products:
+def projection(
+    trace: Trace, layer: int, head: int, cross: bool, name: str, token: int, dimension: int
+) -> Products:
     """One number of a token's query, key or value, before any rotation."""
     config, x = trace.model.config, trace[f"{layer}.{'cross_' * cross}attention.input"]
     if name != "query":
@@ -184,7 +192,7 @@ class Saturation:
 
 
 def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list[list[Saturation]]:
-    """For each d_k, with and without √d_k, on seeded vectors of variance 1 as at training's start."""
+    """For each d_k, with and without √d_k, on seeded vectors like an untrained model's."""
     generator = seeded(0)
     q = torch.randn(trials, 1, max(widths), generator=generator)
     k = torch.randn(trials, keys, max(widths), generator=generator)
@@ -194,7 +202,9 @@ def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list
         p = attention_weights(q[..., :d_k], k[..., :d_k], everything, Probe(edits))[:, 0]
         jacobian = torch.diag_embed(p) - p[:, :, None] * p[:, None, :]
         top = p.amax(dim=1).median(dim=0)
-        return Saturation(p[top.indices], float(top.values), float(jacobian.norm(dim=(1, 2)).median()))
+        return Saturation(
+            p[top.indices], float(top.values), float(jacobian.norm(dim=(1, 2)).median())
+        )
 
     return [[measure(d_k), measure(d_k, Edit("score_scale"))] for d_k in widths]
 
@@ -203,5 +213,7 @@ def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list
 def departure_from_linear(trace: Trace, layer: int) -> float:
     """An affine f has f(2x) - f(x) = f(x) - f(0). How far off is attention, as a share?"""
     x, own = trace[f"{layer}.attention.input"][None], trace.contexts()[0]
-    at_0, at_1, at_2 = (trace.block(layer).attention(x * n, own, trace.probe(layer)) for n in range(3))
+    at_0, at_1, at_2 = (
+        trace.block(layer).attention(x * n, own, trace.probe(layer)) for n in range(3)
+    )
     return float((at_2 - 2 * at_1 + at_0).norm() / (at_1 - at_0).norm().clamp(min=1e-12))

@@ -23,4 +23,6 @@ def deep_stack(trace: Trace) -> Trace:
         norm_position=trace.model.config.norm_position,
     )
     network = untrained(config, seeded(0)).requires_grad_(False)
-    return Model("untrained", network, trace.model.tokenizer).trace([distinct[id_] for id_ in trace.ids])
+    return Model("untrained", network, trace.model.tokenizer).trace(
+        [distinct[id_] for id_ in trace.ids]
+    )

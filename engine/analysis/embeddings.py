@@ -32,10 +32,14 @@ def vectors(model: Model, words: Sequence[Word]) -> Tensor:
     return torch.stack([table[list(each.ids)].mean(dim=0) for each in words])
 
 
-def nearest(model: Model, vector: Tensor, count: int, leave_out: Sequence[int]) -> list[tuple[int, float]]:
+def nearest(
+    model: Model, vector: Tensor, count: int, leave_out: Sequence[int]
+) -> list[tuple[int, float]]:
     """Ids and cosines, over the whole vocabulary."""
     table = model.network.embedding.table
-    cosines = linear(F.normalize(vector, dim=0)[None], table)[0] / table.norm(dim=1).clamp(min=1e-12)
+    cosines = linear(F.normalize(vector, dim=0)[None], table)[0] / table.norm(dim=1).clamp(
+        min=1e-12
+    )
     left_out = {*leave_out}
     best = cosines.topk(min(count + len(left_out), len(cosines)))
     pairs = zip(best.indices.tolist(), best.values.tolist(), strict=True)
@@ -90,7 +94,15 @@ def project(model: Model, words: Sequence[Word], dimensions: int, method: str) -
 
     perplexity = min(12.0, (len(points) - 1) / 3)
     exact = "exact" if len(points) < 150 else "barnes_hut"
-    tsne = TSNE(dimensions, perplexity=perplexity, metric="cosine", method=exact, max_iter=500, learning_rate=10.0, random_state=0)
+    tsne = TSNE(
+        dimensions,
+        perplexity=perplexity,
+        metric="cosine",
+        method=exact,
+        max_iter=500,
+        learning_rate=10.0,
+        random_state=0,
+    )
     return Projection(torch.from_numpy(tsne.fit_transform(points.numpy())))
 
 

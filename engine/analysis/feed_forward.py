@@ -41,7 +41,7 @@ def neuron_steps(trace: Trace, layer: int, token: int, neuron: int) -> Neuron:
     return Neuron(
         one_output(network.expand, x, neuron),
         float(before if trace.probe(layer).off("activation") else network.activation(before)),
-        network.gated and one_output(network.gated, x, neuron),
+        one_output(network.gated, x, neuron) if network.gated else None,
         float(stage(trace, layer, "activated")[token, neuron]),
     )
 

@@ -41,7 +41,8 @@ def _chances(trace: Trace, layer: int, name: str, gate: Tensor, position: int) -
 def strongest(effects: Tensor, count: int) -> list[tuple[int, int, float]]:
     """The (layer, head, value) of the largest values in a (layers, heads) table, by size."""
     order = effects.abs().flatten().topk(min(count, effects.numel())).indices.tolist()
-    return [(*divmod(at, effects.size(1)), float(effects.flatten()[at])) for at in order]
+    heads = effects.size(1)
+    return [(at // heads, at % heads, float(effects.flatten()[at])) for at in order]
 
 
 def changes(per_layer: list[Tensor], before: float) -> Tensor:

@@ -1,7 +1,5 @@
 """What normalising does, and what happens with other kinds or none."""
 
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -73,7 +71,10 @@ def growth(trace: Trace, deep: bool) -> tuple[Tensor, Tensor]:
     def lengths(edits: frozenset[Edit]) -> Tensor:
         probe = probe_for(trace, edits, record=True)
         final_vectors(trace, probe)
-        names = ["embedding.output", *(f"{n}.feed_forward.stream_out" for n in range(trace.n_layers))]
+        names = [
+            "embedding.output",
+            *(f"{n}.feed_forward.stream_out" for n in range(trace.n_layers)),
+        ]
         return torch.stack([length(probe.recorded[trace.prefix + n][0]).median() for n in names])
 
     others = frozenset(edit for edit in trace.edits if edit.part != "norm")

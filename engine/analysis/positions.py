@@ -29,7 +29,9 @@ def wavelength(dimension: int, d_model: int, base: float) -> float:
     return 2 * math.pi * base ** (dimension // 2 * 2 / d_model)
 
 
-def one_value(position: int, dimension: int, d_model: int, base: float) -> tuple[float, float, float]:
+def one_value(
+    position: int, dimension: int, d_model: int, base: float
+) -> tuple[float, float, float]:
     """The divisor, the angle, and the table's entry."""
     place = torch.tensor([position])
     divisor = wavelength(dimension, d_model, base) / (2 * math.pi)
@@ -66,7 +68,9 @@ def formulas(d_model: int, base: float) -> Formulas:
     log_space = torch.exp(-two_i / d_model * math.log(base))
     infinite = two_i[(base ** two_i.float() / d_model).isinf()].tolist()
     gap = float(((direct - log_space) / direct).abs().max())
-    return Formulas(direct, log_space, float(1 / direct.min()), gap, infinite[0] if infinite else None)
+    return Formulas(
+        direct, log_space, float(1 / direct.min()), gap, infinite[0] if infinite else None
+    )
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,9 @@ class Turning:
     product: float  # of the whole query and key, once turned
 
 
-def turned(trace: Trace, layer: int, head: int, query: int, key: int, pair: int, shift: int) -> Turning:
+def turned(
+    trace: Trace, layer: int, head: int, query: int, key: int, pair: int, shift: int
+) -> Turning:
     """A query and a key as rotary positions turn them, had both stood `shift` places later."""
     config = trace.model.config
     plain = torch.stack(

@@ -33,7 +33,9 @@ def top_guesses(trace: Trace, position: int, count: int) -> list[Guess]:
 
 
 @torch.inference_mode()
-def guesses_under(trace: Trace, edits: frozenset[Edit], position: int, count: int) -> list[Guess] | None:
+def guesses_under(
+    trace: Trace, edits: frozenset[Edit], position: int, count: int
+) -> list[Guess] | None:
     """The prediction with other edits, or None if they make the numbers overflow."""
     final = final_vectors(trace, probe_for(trace, edits))
     if not final.square().sum().isfinite():
@@ -108,7 +110,9 @@ def softmax_steps(trace: Trace, position: int, id_: int, sampling: Sampling) -> 
     )
 
 
-def logit_columns(trace: Trace, position: int, ids: Sequence[int], temperature: float) -> list[Tensor]:
+def logit_columns(
+    trace: Trace, position: int, ids: Sequence[int], temperature: float
+) -> list[Tensor]:
     """These tokens' logits, and the same over the temperature unless that is zero."""
     logits = trace.logits_at(position)[list(ids)]
     return [logits, logits / temperature] if temperature else [logits]

@@ -59,7 +59,9 @@ class Lens:
 def logit_lens(trace: Trace, tokens: range) -> Lens:
     """Skip the remaining blocks, and read each depth's stream as if it were the last."""
     rows: list[tuple[Tensor, Tensor]] = []
-    streams = [trace.hidden(depth)[tokens.start : tokens.stop] for depth in range(trace.n_layers + 1)]
+    streams = [
+        trace.hidden(depth)[tokens.start : tokens.stop] for depth in range(trace.n_layers + 1)
+    ]
     for some in torch.stack(streams).split(max(1, 64 // len(tokens))):
         chances = trace.model.logits(trace.stack.finish(some, trace.probe("final"))).softmax(dim=-1)
         best = chances.max(dim=-1)

@@ -32,9 +32,12 @@ def round_trip(tokenizer: Tokenizer, text: str) -> RoundTrip:
     signs = {
         f"{unknown:,} unknown": unknown > 0,
         "case": text != text.lower() and tokenizer.encode("A") == tokenizer.encode("a"),
-        "spacing": tokenizer.kind != "character" and re.findall(r"\s+", text) != re.findall(r"\s+", returned),
+        "spacing": tokenizer.kind != "character"
+        and re.findall(r"\s+", text) != re.findall(r"\s+", returned),
     }
-    return RoundTrip(ids, False, changes, [loss for loss, seen in signs.items() if seen] or ["accents or signs"])
+    return RoundTrip(
+        ids, False, changes, [loss for loss, seen in signs.items() if seen] or ["accents or signs"]
+    )
 
 
 def padded_batch(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:

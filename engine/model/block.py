@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor, nn
 
 from ..probe import Probe
@@ -39,6 +38,6 @@ class Block(nn.Module):
         probe = probe.at(name)
         x = probe("stream_in", x)  # (batch, token, d_model): the residual stream
         update = f(probe("input", norm(x, probe) if self.norm_first else x), *to, probe)
-        update = probe("output", torch.zeros_like(x) if probe.off(name) else probe.dropout(update))
+        update = probe("output", 0 * x if probe.off(name) else probe.dropout(update))
         total = probe("sum", update if probe.off("residual") else x + update)
         return probe("stream_out", total if self.norm_first else norm(total, probe))

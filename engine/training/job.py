@@ -50,7 +50,15 @@ class Run:
         yield "step", "train_loss", "val_loss", "accuracy", "learning_rate", "seconds", *blocks
         for step, loss in enumerate([None, *self.losses], self.trainer.earlier_steps):
             if at := reports.get(step):
-                yield step, loss, at.score.loss, at.score.accuracy, at.rate, at.seconds, *at.gradients
+                yield (
+                    step,
+                    loss,
+                    at.score.loss,
+                    at.score.accuracy,
+                    at.rate,
+                    at.seconds,
+                    *at.gradients,
+                )
             else:
                 yield step, loss, *[None] * (4 + len(blocks))
 
@@ -139,7 +147,9 @@ class Job:
 
     @property
     def seconds_left(self) -> float | None:
-        return self.seconds / self.done * (1 - self.done) / self.rules.cpu_share if self.done else None
+        return (
+            self.seconds / self.done * (1 - self.done) / self.rules.cpu_share if self.done else None
+        )
 
     @property
     def nbytes(self) -> int:
@@ -194,7 +204,8 @@ class Job:
             self._report_all()
             for _ in self._turns():
                 began, single = time.perf_counter(), self._wanted == "step"
-                if not any([self._step(at, single) for at in range(len(self.runs))]):
+                going = [self._step(at, single) for at in range(len(self.runs))]
+                if not any(going):
                     break
                 with self.line.changed:
                     self._wanted = "pause" if single and self._wanted == "step" else self._wanted
@@ -228,7 +239,10 @@ class Job:
             return False
         run.progress = progress
         run.losses.append(progress.loss)
-        gap = min(max(2, run.reports[-1].step - run.trainer.earlier_steps), run.trainer.recipe.steps / REPORTS)
+        gap = min(
+            max(2, run.reports[-1].step - run.trainer.earlier_steps),
+            run.trainer.recipe.steps / REPORTS,
+        )
         if run.trainer.earlier_steps + progress.step >= run.reports[-1].step + gap:
             self._report(run)
         return progress.done < 1
@@ -262,4 +276,6 @@ def _most_crowded(snapshots: Sequence[Model]) -> int:
     """The snapshot whose loss leaves the smallest gap, relative to how far in it is."""
     steps = [snapshot.steps for snapshot in snapshots]
     inner = range(1, len(steps) - 1)
-    return min(inner, key=lambda at: (steps[at + 1] - steps[at - 1]) / (steps[at] + 1) ** 0.5, default=0)
+    return min(
+        inner, key=lambda at: (steps[at + 1] - steps[at - 1]) / (steps[at] + 1) ** 0.5, default=0
+    )

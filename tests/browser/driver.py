@@ -7,21 +7,27 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 ROOT = Path(__file__).resolve().parents[2]
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-FLAGS = ["--disable-background-networking", "--disable-component-update", "--enable-unsafe-swiftshader"]
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--enable-unsafe-swiftshader",
+]
 
 # True once no script is running and every figure has been drawn.
 SETTLED = """() => {
   const app = document.querySelector('.stApp');
   const quiet = app?.dataset.testScriptState === 'notRunning' && document.querySelector('.gf-frame')
     && document.body.dataset.waiting !== 'true' && document.querySelector('.gf')
-    && [...document.querySelectorAll('.gf-host')].every(h => h.dataset.painted || h.querySelector('.gf-frame'))
+    && [...document.querySelectorAll('.gf-host')]
+      .every(h => h.dataset.painted || h.querySelector('.gf-frame'))
     && !document.querySelector('[data-testid=stSkeleton]');
   window.quietSince = quiet ? (window.quietSince ?? performance.now()) : undefined;
   return quiet && performance.now() - window.quietSince > 60;
@@ -46,26 +52,39 @@ class Server:
 @contextmanager
 def serving(*flags, env=None, command=(sys.executable, "launch.py"), port=None, cwd=ROOT):
     port = port or free_port()
-    options = ["--server.port", str(port), "--server.address", "127.0.0.1", "--server.headless", "true"]
+    options = [
+        "--server.port",
+        str(port),
+        "--server.address",
+        "127.0.0.1",
+        "--server.headless",
+        "true",
+    ]
     with tempfile.NamedTemporaryFile("w") as log:
         process = subprocess.Popen(
-            [*command, *options, *flags], cwd=cwd, env=os.environ | (env or {}), stdout=log, stderr=log
+            [*command, *options, *flags],
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            stdout=log,
+            stderr=log,
         )
         server = Server(process, f"http://127.0.0.1:{port}", log)
         try:
-            deadline = time.monotonic() + 90
-            while not _answers(port):
-                assert process.poll() is None and time.monotonic() < deadline, server.log
-                time.sleep(0.05)
+            wait_for_port(port, process)
             yield server
         finally:
             process.kill()
             process.wait()
 
 
-def _answers(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def wait_for_port(port, process):
+    deadline = time.monotonic() + 90
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.03)
+    raise AssertionError(f"{process.args} did not start")
 
 
 def launch(playwright):
@@ -100,14 +119,19 @@ class Visitor:
 
     def settle(self):
         self.page.evaluate("window.quietSince = undefined")
-        self.page.wait_for_function(f"() => document.querySelector('[data-testid=stException]') || ({SETTLED})()")
+        self.page.wait_for_function(
+            f"() => document.querySelector('[data-testid=stException]') || ({SETTLED})()"
+        )
         self.faults += self.page.get_by_test_id("stException").all_inner_texts()
         assert not self.faults, self.faults
         return self
 
     def send(self, stage=None, **view):
         """Change the view as a click would, which is quicker than loading the page again."""
-        event = {"set": {name: None if v is None else str(v) for name, v in view.items()}, "page": stage}
+        event = {
+            "set": {name: None if v is None else str(v) for name, v in view.items()},
+            "page": stage,
+        }
         self.page.evaluate(
             """event => {
               const button = document.body.appendChild(document.createElement('button'));
@@ -130,7 +154,11 @@ class Visitor:
     def type(self, text, into="Prompt"):
         box = self.page.get_by_label(into, exact=True)
         box.fill(text)
-        box.press("Control+Enter" if into != "Prompt" and box.evaluate("e => e.tagName") == "TEXTAREA" else "Enter")
+        box.press(
+            "Control+Enter"
+            if into != "Prompt" and box.evaluate("e => e.tagName") == "TEXTAREA"
+            else "Enter"
+        )
         self.page.wait_for_timeout(100)
         return self.settle()
 
@@ -151,12 +179,17 @@ class Visitor:
 
     def drawn(self, key, field, trace=0):
         """The numbers that Plotly really drew."""
-        return self.figure(key).locator(".gf-canvas").evaluate(
-            """(chart, [field, trace]) => {
-              const plain = v => v?.length === undefined || typeof v === 'string' ? v : Array.from(v, plain);
+        return (
+            self.figure(key)
+            .locator(".gf-canvas")
+            .evaluate(
+                """(chart, [field, trace]) => {
+              const plain = v => v?.length === undefined || typeof v === 'string'
+                ? v : Array.from(v, plain);
               return plain(chart._fullData[trace][field]);
             }""",
-            [field, trace],
+                [field, trace],
+            )
         )
 
     def click_point(self, key, x, y, x_axis="xaxis", y_axis="yaxis"):
@@ -164,7 +197,8 @@ class Visitor:
         chart.scroll_into_view_if_needed()
         left, top = chart.evaluate(
             """(chart, [x, y, across, down]) => {
-              const box = chart.getBoundingClientRect(), {[across]: h, [down]: v} = chart._fullLayout;
+              const box = chart.getBoundingClientRect();
+              const {[across]: h, [down]: v} = chart._fullLayout;
               return [box.left + h._offset + h.l2p(x), box.top + v._offset + v.l2p(y)];
             }""",
             [x, y, x_axis, y_axis],
@@ -174,8 +208,3 @@ class Visitor:
         self.page.mouse.click(left, top)
         self.page.wait_for_timeout(50)
         return self.settle()
-
-
-def fetch(url):
-    with urllib.request.urlopen(url, timeout=10) as response:
-        return response.read()

@@ -19,7 +19,9 @@ def signed(value: float) -> str:
 def products(sum_: Products) -> str:
     shown = " + ".join(f"{signed(a)}×{signed(b)}" for a, b in sum_.first)
     rest = sum_.count - len(sum_.first)
-    return shown + f" + {rest:,} more" * (rest > 0) + f" + bias {signed(sum_.bias)}" * bool(sum_.bias)
+    return (
+        shown + f" + {rest:,} more" * (rest > 0) + f" + bias {signed(sum_.bias)}" * bool(sum_.bias)
+    )
 
 
 def worked(title: object, lines: Sequence[Line]) -> Markup:

@@ -1,6 +1,6 @@
 """A continuation that appears token by token, coloured by probability."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import streamlit as st
 from markupsafe import Markup
@@ -13,11 +13,17 @@ from ..markup import Event, chips, percent
 from .text import html
 
 
-def coloured(model: Model, steps: Sequence[Step], click: Callable[[int], Event] | None = None, chosen: int | None = None) -> Markup:
-    events = [click(at) for at in range(len(steps))] if click else None
+def coloured(
+    model: Model,
+    steps: Sequence[Step],
+    events: Sequence[Event] | None = None,
+    chosen: int | None = None,
+) -> Markup:
     chances = [step.probability for step in steps]
     ids = [step.id for step in steps]
-    return chips(model.tokenizer, ids, events, chosen, [percent(chance) for chance in chances], chances)
+    return chips(
+        model.tokenizer, ids, events, chosen, [percent(chance) for chance in chances], chances
+    )
 
 
 def streamed(model: Model, steps: Iterator[Step], into: list[Step]) -> list[Step]:

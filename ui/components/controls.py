@@ -26,8 +26,14 @@ def _setting(name: str, value: object, place: str = "") -> dict[str, Any]:
 
 def choose(label: str, name: str, options: Mapping[str, str], default: str | None = None) -> str:
     value = state.choice(name, options, default)
-    st.pills(label, list(options), format_func=options.__getitem__, required=True, wrap=True,
-             **_setting(name, value))  # fmt: skip
+    st.pills(
+        label,
+        list(options),
+        format_func=options.__getitem__,
+        required=True,
+        wrap=True,
+        **_setting(name, value),
+    )
     return value
 
 
@@ -76,7 +82,7 @@ def toggle(label: str, name: str) -> bool:
 
 def line(label: str, name: str, default: str = "", most: int = 2000) -> str:
     value = state.text(name, default)
-    st.text_input(label, **_setting(name, value))
+    st.text_input(label, placeholder="Type here, then press Enter", **_setting(name, value))
     return _within(label, value, most)
 
 

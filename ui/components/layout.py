@@ -43,7 +43,11 @@ def sections(page: Page, hero: Section, experiments: Mapping[str, Section]) -> N
         return
     with st.container(key="hero"):
         _guarded(hero, page)
-    binding = bound(f"tab:{state.view().page}", by_name[chosen][0], lambda label: {"tab": experiments[label].__name__})
+    binding = bound(
+        f"tab:{state.view().page}",
+        by_name[chosen][0],
+        lambda label: {"tab": experiments[label].__name__},
+    )
     for name, tab in zip(by_name, st.tabs(list(experiments), **binding), strict=True):
         if name == chosen:
             with tab:
@@ -81,7 +85,7 @@ def _source(code: Any) -> str:
 def maths_and_code(
     formulas: Sequence[str], code: Sequence[Any], shapes: Mapping[str, Sequence[int]]
 ) -> None:
-    left, right = st.columns([2, 3], gap="medium")
+    left, right = st.columns([1, 2.2], gap="medium")
     with left:
         for formula in formulas:
             st.latex(formula)
@@ -89,4 +93,4 @@ def maths_and_code(
         html(table(["For this prompt", "Shape"], rows))
     with right:
         aside("This is the code that ran, read from the running program.")
-        st.code("\n\n".join(map(_source, code)), "python")
+        st.code("\n\n".join(map(_source, code)), "python", wrap_lines=True)

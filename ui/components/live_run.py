@@ -13,7 +13,7 @@ from engine.training.job import Job, Run
 from .. import passes, visitors
 from ..figures import training as figures
 from ..figures.base import Plot
-from ..markup import card, fill, joined, tag, verbatim
+from ..markup import card, counted, fill, joined, tag, verbatim
 from .text import html, notice
 
 REDRAW_SECONDS = 0.8
@@ -41,17 +41,24 @@ def status(job: Job) -> None:
     run = job.runs[0]
     left = job.seconds_left
     said = {
-        "queued": f"Waiting for {job.ahead} other run{'s' * (job.ahead != 1)} to finish." if job.ahead else "Starting.",
+        "queued": f"Waiting for {counted(job.ahead, 'other run')} to finish."
+        if job.ahead
+        else "Starting.",
         "running": "Training." if left is None else f"Training, about {left:,.0f} s left.",
         "paused": "Paused.",
         "ended": "Finished." if job.done == 1 else "Stopped.",
     }[job.state]
     scores = "".join(
-        f" Held-out loss {score.loss:.3f}." + ("" if score.accuracy is None else f" Right answers: {score.accuracy:.0%}.")
+        f" Held-out loss {score.loss:.3f}."
+        + ("" if score.accuracy is None else f" Right answers: {score.accuracy:.0%}.")
         for score in [report.score for report in run.reports[-1:] if len(job.runs) == 1]
     )
-    text = f"{said} Step {run.trainer.steps:,} of {run.trainer.recipe.steps:,} on {run.trainer.device.type}.{scores}"
-    html(tag("progress", value=job.done, aria_label="Training progress"), tag("p", text, class_="gf-status"))
+    steps, device = f"{run.trainer.steps:,} of {run.trainer.recipe.steps:,}", run.trainer.device
+    text = f"{said} Step {steps} on {device.type}.{scores}"
+    html(
+        tag("progress", value=job.done, aria_label="Training progress"),
+        tag("p", text, class_="gf-status"),
+    )
     for problem in (job.ending, *(run.failure for run in job.runs)):
         if problem:
             notice(problem)
@@ -66,7 +73,16 @@ def sample_card(title: str, run: Run) -> Markup | None:
         return None
     model = run.snapshots[-1]
     lines = [
-        fill("{}<b>{}</b>{}", prompt, written, "" if right is None else " ✓" if written.strip() == right else f" ✗ (should be {right})")
+        fill(
+            "{}<b>{}</b>{}",
+            prompt,
+            written,
+            ""
+            if right is None
+            else " ✓"
+            if written.strip() == right
+            else f" ✗ (should be {right})",
+        )
         for prompt, written, right in sample_text(model, run)
     ]
     return card(f"{title}, at step {model.steps:,}", verbatim(joined(lines, "\n")))
@@ -74,13 +90,34 @@ def sample_card(title: str, run: Run) -> Markup | None:
 
 def forming(run: Run, snapshots: Sequence[Model], layer: int, head: int, chosen: int) -> Plot:
     last = snapshots[-1]
-    seen = [passes.compute(inspection.example_attention, model, layer, head, last if last.objective == "translate" else model) for model in snapshots]
+    seen = [
+        passes.compute(
+            inspection.example_attention,
+            model,
+            layer,
+            head,
+            last if last.objective == "translate" else model,
+        )
+        for model in snapshots
+    ]
     ids = passes.compute(inspection.common_tokens, run.trainer.data, WORDS_ON_MAP)
-    labels = display.labels(last.tokenizer, seen[-1][1]), display.labels(last.tokenizer, seen[-1][2])
+    labels = (
+        display.labels(last.tokenizer, seen[-1][1]),
+        display.labels(last.tokenizer, seen[-1][2]),
+    )
     captions = [
-        f"Step {model.steps:,}: " + " | ".join(prompt + written for prompt, written, _ in sample_text(model, run))
+        f"Step {model.steps:,}: "
+        + " | ".join(prompt + written for prompt, written, _ in sample_text(model, run))
         for model in snapshots
     ]
     words = [display.label(last.tokenizer, id_) for id_ in ids]
     maps = inspection.embedding_maps(snapshots, ids)
-    return figures.forming([m.steps for m in snapshots], [each[0] for each in seen], labels, maps, words, captions, chosen)
+    return figures.forming(
+        [m.steps for m in snapshots],
+        [each[0] for each in seen],
+        labels,
+        maps,
+        words,
+        captions,
+        chosen,
+    )

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from engine import Edit
 from engine.analysis.prediction import Guess, guesses_under
+from engine.edits import WHOLE_MODEL_PARTS
 
 from .. import passes, url
 from ..markup import card, cards, chip, percent, quiet, tag
@@ -40,9 +41,19 @@ def switch(page: Page, edit: Edit) -> None:
     def flipped(off: bool) -> dict[str, str | None]:
         return {"off": url.write_edits(page.edits | {edit} if off else page.edits - {edit})}
 
-    st.toggle(f"Switch off {edit.label}".replace("_", r"\_"), **bound(str(edit), edit in page.edits, flipped))
+    everywhere = " everywhere" * (edit.layer is None and edit.part not in WHOLE_MODEL_PARTS)
+    st.toggle(
+        f"Switch off {edit.label}{everywhere}".replace("_", r"\_"),
+        **bound(str(edit), edit in page.edits, flipped),
+    )
     before, after = (guesses_with(page, e) for e in (page.edits - {edit}, page.edits | {edit}))
-    html(tag("div", cards(card("On", odds(page, before)), card("Off", odds(page, after))), class_="gf-pair"))
+    html(
+        tag(
+            "div",
+            cards(card("On", odds(page, before)), card("Off", odds(page, after))),
+            class_="gf-pair",
+        )
+    )
 
 
 def switches(page: Page, *edits: Edit, across: int = 3) -> None:

@@ -63,12 +63,21 @@ def _upload(visitor: Visitor) -> None:
 def _scenes(visitor: Visitor, talk: Talk) -> None:
     for at, scene in enumerate(talk.scenes):
         with st.container(horizontal=True, vertical_alignment="center"):
-            html(fill("<b>{}.</b> {} <small>({})</small>", at + 1, scene.title, STAGES[scene.page].label))
+            html(
+                fill(
+                    "<b>{}.</b> {} <small>({})</small>",
+                    at + 1,
+                    scene.title,
+                    STAGES[scene.page].label,
+                )
+            )
             if st.button("Show", f"show{at}"):
                 _start(talks.OWN_TALK, at + 1)
             last = at == len(talk.scenes) - 1
             st.button("Up", f"up{at}", on_click=_move, args=(visitor, at, at - 1), disabled=not at)
-            st.button("Down", f"down{at}", on_click=_move, args=(visitor, at, at + 1), disabled=last)
+            st.button(
+                "Down", f"down{at}", on_click=_move, args=(visitor, at, at + 1), disabled=last
+            )
             st.button("Remove", f"remove{at}", on_click=_move, args=(visitor, at, None))
     with st.container(horizontal=True):
         if st.button("Start my talk", type="primary"):
@@ -103,5 +112,9 @@ def talk_editor(stage: str) -> None:
     if visitor.talk and visitor.talk.scenes:
         _scenes(visitor, visitor.talk)
     st.file_uploader(
-        "Add the scenes of a talk file", key="talk_file", on_change=_upload, args=(visitor,), max_upload_size=1
+        "Add the scenes of a talk file",
+        key="talk_file",
+        on_change=_upload,
+        args=(visitor,),
+        max_upload_size=1,
     )

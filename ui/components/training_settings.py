@@ -42,7 +42,11 @@ def data_form(visitor: Visitor) -> None:
             texts = [decode_text(f.getvalue(), f.name, limits().upload_mb * MB) for f in files]
             plan.keep_text(visitor, ", ".join(file.name for file in files), "\n".join(texts))
 
-    question("What should it learn from?", "A tenth of the data is held out: it is never trained on, so it shows whether the model has learned or only memorised.")
+    question(
+        "What should it learn from?",
+        "A tenth of the data is held out: it is never trained on, so it shows whether the model "
+        "has learned or only memorised.",
+    )
     columns = st.columns(3, gap="medium")
     with columns[0]:
         if state.choice("data", plan.SOURCES) in ("world", "own"):
@@ -54,20 +58,34 @@ def data_form(visitor: Visitor) -> None:
     with columns[1]:
         st.text_area("Paste your own text", key="pasted", height=150, on_change=reporting(paste))
     with columns[2]:
-        st.file_uploader("Or upload text files", accept_multiple_files=True, key="texts", on_change=reporting(upload), max_upload_size=limits().upload_mb)
+        st.file_uploader(
+            "Or upload text files",
+            accept_multiple_files=True,
+            key="texts",
+            on_change=reporting(upload),
+            max_upload_size=limits().upload_mb,
+        )
         if visitor.text:
-            aside("Your text: {}, {:,} characters. Only you can see it.", visitor.text[0], len(visitor.text[1]))
+            aside(
+                "Your text: {}, {:,} characters. Only you can see it.",
+                visitor.text[0],
+                len(visitor.text[1]),
+            )
 
 
 def design_form() -> None:
     question("Design the model", "These apply to the next new run.")
     recipe = plan.read_recipe()
-    for column, (name, (field, label, low, high)) in zip(st.columns(4), plan.SIZES.items(), strict=True):
+    for column, (name, (field, label, low, high)) in zip(
+        st.columns(4), plan.SIZES.items(), strict=True
+    ):
         with column:
             controls.whole_number(label, name, low, high, getattr(recipe, field))
     for column, (name, (label, options)) in zip(st.columns(4), plan.CHOICES.items(), strict=True):
         with column:
-            controls.menu(label, name, {option: option for option in options}, getattr(recipe, name))
+            controls.menu(
+                label, name, {option: option for option in options}, getattr(recipe, name)
+            )
     columns = st.columns(4)
     with columns[0]:
         controls.fraction("Peak learning rate", "rate", 1e-6, 1000.0, recipe.learning_rate, 0.001)
@@ -76,9 +94,14 @@ def design_form() -> None:
     with columns[2]:
         controls.menu("Device", "device", {name: name for name in available_devices()})
     aside(
-        "This recipe warms up for {} steps, with dropout {:g} and label smoothing {:g}. Adam's settings are {:g}, {:g} and {:g}.",
-        recipe.warm_up, recipe.dropout, recipe.label_smoothing, *recipe.betas, recipe.eps,
-    )  # fmt: skip
+        "This recipe warms up for {} steps, with dropout {:g} and label smoothing {:g}. Adam's "
+        "settings are {:g}, {:g} and {:g}.",
+        recipe.warm_up,
+        recipe.dropout,
+        recipe.label_smoothing,
+        *recipe.betas,
+        recipe.eps,
+    )
 
 
 def files_form(visitor: Visitor) -> None:
@@ -86,19 +109,43 @@ def files_form(visitor: Visitor) -> None:
         if file := st.session_state["checkpoint"]:
             model = native.from_bytes(file.getvalue(), file.name)
             if model.n_parameters > limits().training_parameters:
-                raise InputError(f"{file.name} has {model.n_parameters:,} parameters, and this server takes {limits().training_parameters:,}.")
+                raise InputError(
+                    f"{file.name} has {model.n_parameters:,} parameters, and this server takes "
+                    f"{limits().training_parameters:,}."
+                )
             visitors.require_room(4 * model.n_parameters)
             visitor.model = replace(model, name="your model")
             state.act({"model": visitors.OWN_MODEL, "text": None})
 
-    question("Keep it", "A checkpoint is one safetensors file with the weights, settings and tokenizer. It holds no code.")
+    question(
+        "Keep it",
+        "A checkpoint is one safetensors file with the weights, settings and tokenizer. It holds "
+        "no code.",
+    )
     left, right = st.columns(2, gap="medium")
     with left:
         if (job := visitor.jobs.get("run")) and (run := job.runs[0]).snapshots:
-            st.download_button("Download the checkpoint", lambda: native.to_bytes(run.snapshots[-1]), "model.safetensors", on_click="ignore")
-            st.download_button("Download the metrics (CSV)", lambda: csv_text([*run.metrics()]), "metrics.csv", on_click="ignore")
+            st.download_button(
+                "Download the checkpoint",
+                lambda: native.to_bytes(run.snapshots[-1]),
+                "model.safetensors",
+                on_click="ignore",
+            )
+            st.download_button(
+                "Download the metrics (CSV)",
+                lambda: csv_text([*run.metrics()]),
+                "metrics.csv",
+                on_click="ignore",
+            )
         else:
             aside("Train a model first.")
     with right:
-        most = min(st.get_option("server.maxUploadSize"), 4 * limits().training_parameters // MB + 2)
-        st.file_uploader("Upload a checkpoint", key="checkpoint", on_change=reporting(upload), max_upload_size=most)
+        most = min(
+            st.get_option("server.maxUploadSize"), 4 * limits().training_parameters // MB + 2
+        )
+        st.file_uploader(
+            "Upload a checkpoint",
+            key="checkpoint",
+            on_change=reporting(upload),
+            max_upload_size=most,
+        )

@@ -2,60 +2,114 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from markupsafe import Markup
 from PIL import Image
 from torch import Tensor
 
-from engine.analysis.attention import Head, Masks, Saturation
+from engine.analysis.attention import Head, Masks, Saturation, busiest_keys
+from engine.analysis.flow import window
 
-from ..markup import event, percent, tag
+from ..markup import event, figure, percent, tag
 from . import charts, shapes
 from .base import Drawing, Plot, Slider, Spec, Table, axis, label_axis, places, shortened
 from .shapes import box, path, target, text
 
 QUERY, KEY = "query (looks)", "key (is looked at)"
+MOST_TOKENS = 24  # on an axis that labels every one
 Labels = Sequence[str]
 
 
-def _token_grid(alt: str, trace: Spec, queries: Labels, keys: Labels, chosen: tuple[int, int] | None, height: int) -> Plot:
+def _axes(queries: Labels, keys: Labels) -> tuple[Spec, Spec]:
     across, down = label_axis(keys, KEY), label_axis(queries, QUERY)
     across["title"]["font"], down["title"]["font"] = {"color": "@key"}, {"color": "@query"}
-    return charts.grid(alt, trace, across, down, chosen, height=height)
+    return across, down
+
+
+def _grid(
+    alt: str,
+    values: Tensor,
+    head: Head,
+    labels: tuple[Labels, Labels],
+    chosen: tuple[int, int] | None,
+    whole: bool = False,
+    **style: Any,
+) -> Plot:
+    """A long prompt shows the queries near the chosen one, and the keys that they weigh most."""
+    queries, keys = labels
+    rows, columns, caption = range(len(queries)), list(range(len(keys))), ""
+    across, down = _axes(queries, keys)
+    if len(queries) > MOST_TOKENS and not whole:
+        key, query = chosen or (0, len(queries) - 1)
+        rows = window(len(queries), query, charts.ROWS_IN_VIEW)
+        columns = busiest_keys(head.weights, rows, MOST_TOKENS, key)
+        caption = f"Tokens {rows.start} to {rows.stop - 1}, and their heaviest keys."
+        across["dtick"] = down["dtick"] = 1
+    shown = values[rows.start : rows.stop, columns]
+    trace = charts.cells(shown, x=list(map(str, columns)), y=list(map(str, rows)), **style)
+    if chosen:
+        trace["meta"] = {"x": "key", "y": "token"}
+        chosen = columns.index(chosen[0]), rows.index(chosen[1])
+    return charts.grid(alt, trace, across, down, chosen, caption=caption)
 
 
 def _only_visible(values: Tensor, head: Head) -> Tensor:
     return values.masked_fill(head.masked.isinf(), math.nan)
 
 
-def weights(head: Head, queries: Labels, keys: Labels, chosen: tuple[int, int] | None, height: int = 400) -> Plot:
-    trace = charts.cells(
-        _only_visible(head.weights, head), "@attention", 1.0,
-        hovertemplate="%{y} looks at %{x}: %{z:.1%}<extra></extra>",
-        **({"meta": {"x": "key", "y": "token"}} if chosen else {}),
-    )  # fmt: skip
+def weights(
+    head: Head,
+    queries: Labels,
+    keys: Labels,
+    chosen: tuple[int, int] | None,
+    height: int = 400,
+    whole: bool = False,
+) -> Plot:
+    alt, hover = (
+        "Attention weights: each row sums to 100%",
+        "%{y} looks at %{x}: %{z:.1%}<extra></extra>",
+    )
+    visible = _only_visible(head.weights, head)
+    plot = _grid(
+        alt,
+        visible,
+        head,
+        (queries, keys),
+        chosen,
+        whole,
+        colour="@attention",
+        limit=1.0,
+        hovertemplate=hover,
+    )
+    trace, plot.height = plot.data[0], height
     trace["colorbar"]["tickformat"] = ".0%"
-    if len(keys) <= 10:
+    if max(visible.shape) <= 10:
         trace["texttemplate"] = "%{text}"
-        trace["text"] = [["" if math.isnan(w) else f"{w:.0%}" for w in row] for row in trace["z"].tolist()]
-        trace["textfont"] = {"color": "@ink"}
-        trace["colorscale"] = [[0, "@panel"], [1, "@attention_fill"]]
-    return _token_grid("Attention weights: each row sums to 100%", trace, queries, keys, chosen, height)
+        trace["text"] = [
+            ["" if math.isnan(w) else f"{w:.0%}" for w in row] for row in visible.tolist()
+        ]
+    return plot
 
 
 def scores(head: Head, step: str, queries: Labels, keys: Labels, chosen: tuple[int, int]) -> Plot:
     """One colour scale for all three, so that dividing by √d_k shows."""
     values = _only_visible(head.scores, head) if step == "masked" else getattr(head, step)
-    trace = charts.cells(values, limit=charts.colour_limit(head.dot_products), meta={"x": "key", "y": "token"})
-    return _token_grid("Scores of every query against every key", trace, queries, keys, chosen, 340)
+    alt, limit = "Scores of every query against every key", charts.colour_limit(head.dot_products)
+    return _grid(alt, values, head, (queries, keys), chosen, limit=limit)
 
 
-def token_vectors(alt: str, values: Tensor, labels: Labels, chosen: tuple[int, int], picks: str, colour: str) -> Plot:
-    trace = charts.cells(values, meta={"x": "dimension", "y": picks})
+def token_vectors(
+    alt: str, values: Tensor, labels: Labels, chosen: tuple[int, int], picks: str, colour: str
+) -> Plot:
+    rows, down, caption = charts.token_rows(labels, chosen[1])
+    trace = charts.token_cells(values, rows, meta={"x": "dimension", "y": picks})
     across = charts.numbered_axis(alt)
     across["title"]["font"] = {"color": colour}
-    return charts.grid(alt, trace, across, label_axis(labels), chosen)
+    return charts.grid(
+        alt, trace, across, down, (chosen[0], rows.index(chosen[1])), caption=caption
+    )
 
 
 def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
@@ -68,66 +122,130 @@ def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
     # The square root keeps small weights visible at this size.
     shades = (thumbnails.sqrt().nan_to_num(0) * 255).to(torch.uint8)
     drawn = [text(left + (span * panels - 26) / 2, 9, "head", colour="muted")]
-    drawn.append(text(0, 0, "layer", colour="muted", transform=f"translate(9 {top + rows * cell / 2:.0f}) rotate(-90)"))
+    drawn.append(
+        text(
+            0,
+            0,
+            "layer",
+            colour="muted",
+            transform=f"translate(9 {top + rows * cell / 2:.0f}) rotate(-90)",
+        )
+    )
     for panel, part in enumerate(shades.split(rows)):
         x, first = left + panel * span, panel * rows
         strength = Image.fromarray(part.permute(0, 2, 1, 3).flatten(2).flatten(0, 1).numpy())
-        strength.putpalette(bytes(v for alpha in range(256) for v in (*shapes.ATTENTION, alpha)), "RGBA")
+        strength.putpalette(
+            bytes(v for alpha in range(256) for v in (*shapes.ATTENTION, alpha)), "RGBA"
+        )
         width, height = n_heads * cell, len(part) * cell
         lines = "".join(f"M{x + n * cell:.1f} {top}v{height:.1f}" for n in range(n_heads + 1))
         lines += "".join(f"M{x:.1f} {top + n * cell:.1f}h{width:.1f}" for n in range(len(part) + 1))
-        drawn += [box(x, top, width, height, "panel", rx=0), shapes.picture(x, top, width, height, strength), path(lines, "page", 1.5)]
+        drawn += [
+            box(x, top, width, height, "panel", rx=0),
+            shapes.picture(x, top, width, height, strength),
+            path(lines, "page", max(1.5, cell / 14)),
+        ]
         drawn += [text(x + (n + 0.5) * cell, top - 10, n, font) for n in range(n_heads)]
         for row in range(len(part)):
             y = top + row * cell
             drawn.append(text(x - 5, y + cell / 2, first + row, font, "end"))
             for n in range(n_heads):
                 does = event({"layer": first + row, "head": n})
-                drawn.append(target(x + n * cell, y, cell, cell, does, f"Layer {first + row}, head {n}", False))
+                drawn.append(
+                    target(
+                        x + n * cell, y, cell, cell, does, f"Layer {first + row}, head {n}", False
+                    )
+                )
     at = left + layer // rows * span + head * cell, top + layer % rows * cell
     drawn.append(box(*at, cell, cell, stroke="ink", stroke_width=2, pointer_events="none"))
 
     def numbers() -> Table:
-        cells = zip(thumbnails.nonzero().tolist(), thumbnails[thumbnails != 0].tolist(), strict=True)
-        return [("layer", "head", "row", "column", "largest weight"), *((*at, w) for at, w in cells)]
+        cells = zip(
+            thumbnails.nonzero().tolist(), thumbnails[thumbnails != 0].tolist(), strict=True
+        )
+        return [
+            ("layer", "head", "row", "column", "largest weight"),
+            *((*at, w) for at, w in cells),
+        ]
 
     size = left + span * panels - 22, top + rows * cell + 4
-    return Drawing("Every head of every layer", *size, drawn, numbers, "Every head. Click one to open it.", 400, "")
+    return Drawing(
+        "Every head of every layer",
+        *size,
+        drawn,
+        numbers,
+        "Every head. Click one to open it.",
+        400,
+        "",
+    )
 
 
 def _arc(x0: float, y0: float, x1: float, y1: float, weight: float) -> Markup:
     rise = min(190.0, 34 + abs(x1 - x0) * 0.3) if y0 == y1 else 0
     spread = 22 if (x0, y0) == (x1, y1) else 0  # a token that looks at itself
     middle = (y0 + y1) / 2 - rise
-    route = f"M{x0:.0f} {y0}C{x0 - spread:.0f} {middle:.0f} {x1 + spread:.0f} {middle:.0f} {x1:.0f} {y1}"
+    bends = f"{x0 - spread:.0f} {middle:.0f} {x1 + spread:.0f} {middle:.0f}"
+    route = f"M{x0:.0f} {y0}C{bends} {x1:.0f} {y1}"
     return path(route, "attention", max(1.0, weight * 14), stroke_opacity=0.3 + 0.65 * weight)
 
 
-def arcs(head: Head, queries: Labels, keys: Labels, shown: range, chosen: int, cross: bool) -> Drawing:
+def arcs(
+    head: Head, queries: Labels, keys: Labels, shown: range, chosen: int, cross: bool
+) -> Drawing:
     """Arcs from each query to the keys that it reads. Hovering picks one query's."""
     key_range = range(len(keys)) if cross else shown
     y_query, y_key, width = 180, 44 if cross else 180, 1200
 
     def x_of(at: int, among: range) -> float:
-        return width / 2 + (at - among.start - (len(among) - 1) / 2) * min(130.0, width / len(among))
+        return width / 2 + (at - among.start - (len(among) - 1) / 2) * min(
+            130.0, width / len(among)
+        )
 
     def word(label: str, at: int, among: range, y: float, fill: str) -> Markup:
         size = min(130.0, width / len(among)) - 4
         name = text(x_of(at, among), y + 14, shortened(label, max(3, int(size / 8))), 16)
         return box(x_of(at, among) - size / 2, y, size, 28, fill, "line") + name
 
-    drawn = [word(keys[key], key, key_range, y_key - 28, "panel") for key in key_range] if cross else []
+    drawn = (
+        [word(keys[key], key, key_range, y_key - 28, "panel") for key in key_range] if cross else []
+    )
     for query in shown:
         row, x = head.weights[query].tolist(), x_of(query, shown)
         strong = [key for key in key_range if row[key] >= 0.02]
         curves = [_arc(x, y_query, x_of(key, key_range), y_key, row[key]) for key in strong]
-        shares = [text(x_of(key, key_range), 8 if cross else y_key + 42, percent(row[key]), 14, colour="attention") for key in strong]
+        shares = [
+            text(
+                x_of(key, key_range),
+                8 if cross else y_key + 42,
+                percent(row[key]),
+                14,
+                colour="attention",
+            )
+            for key in strong
+        ]
         quiet = None if query == chosen else "gf-faint"
         drawn.append(tag("g", *curves, data_lane=query, class_=quiet))
-        drawn.append(tag("g", *shares, data_lane=query, class_=f"gf-on-hover{' gf-chosen' * (query == chosen)}"))
+        drawn.append(
+            tag(
+                "g",
+                *shares,
+                data_lane=query,
+                class_=f"gf-on-hover{' gf-chosen' * (query == chosen)}",
+            )
+        )
         size = min(130.0, width / len(shown))
-        click = target(x - size / 2, y_query, size, 28, event({"token": query}), queries[query], False)
-        drawn.append(tag("g", word(queries[query], query, shown, y_query, "tint" if query == chosen else "panel"), click, data_lane=query, class_="gf-stays"))
+        click = target(
+            x - size / 2, y_query, size, 28, event({"token": query}), queries[query], False
+        )
+        drawn.append(
+            tag(
+                "g",
+                word(queries[query], query, shown, y_query, "tint" if query == chosen else "panel"),
+                click,
+                data_lane=query,
+                class_="gf-stays",
+            )
+        )
 
     def numbers() -> Table:
         pairs = ((queries[q], keys[k], float(head.weights[q, k])) for q in shown for k in key_range)
@@ -135,21 +253,37 @@ def arcs(head: Head, queries: Labels, keys: Labels, shown: range, chosen: int, c
 
     caption = "Hover over a token, or tap it, to see what it reads. Weights under 2% are not drawn."
     if len(shown) < len(queries):
-        caption += f" Showing tokens {shown.start} to {shown.stop - 1}; arcs to the others are left out."
-    return Drawing("Arcs from each token to those it attends to", width, 236, drawn, numbers, caption, 280)
+        caption += (
+            f" Showing tokens {shown.start} to {shown.stop - 1}; arcs to the others are left out."
+        )
+    return Drawing(
+        "Arcs from each token to those it attends to", width, 236, drawn, numbers, caption, 280
+    )
 
 
 def mask(found: Masks, name: str, labels: Labels) -> Plot:
-    trace = charts.cells(getattr(found, name).float(), "@attention", 1.0, showscale=False)
-    return _token_grid(f"The {name} mask: coloured cells may be looked at", trace, labels, labels, None, 290)
-
-
-def head_table(alt: str, values: Tensor, chosen: tuple[int, int], unit: str, signed: bool = False) -> Plot:
+    """Its last rows and columns, which is where the padding is."""
+    last = slice(-12, None)
     trace = charts.cells(
-        values, "" if signed else "@attention", float(values.abs().max()) or 1.0,
-        meta={"x": "head", "y": "layer"}, hovertemplate=f"head %{{y}}.%{{x}}: %{{z:.3f}} {unit}<extra></extra>",
-    )  # fmt: skip
-    return charts.grid(alt, trace, charts.numbered_axis("head"), charts.numbered_axis("layer"), chosen)
+        getattr(found, name)[last, last].float(), "@attention", 1.0, showscale=False
+    )
+    alt = f"The {name} mask: coloured cells may be looked at"
+    return charts.grid(alt, trace, *_axes(labels[last], labels[last]), height=290)
+
+
+def head_table(
+    alt: str, values: Tensor, chosen: tuple[int, int], unit: str, signed: bool = False
+) -> Plot:
+    trace = charts.cells(
+        values,
+        "" if signed else "@attention",
+        float(values.abs().max()) or 1.0,
+        meta={"x": "head", "y": "layer"},
+        hovertemplate=f"head %{{y}}.%{{x}}: %{{z:.3f}} {unit}<extra></extra>",
+    )
+    return charts.grid(
+        alt, trace, charts.numbered_axis("head"), charts.numbered_axis("layer"), chosen
+    )
 
 
 def saturation(widths: Sequence[int], found: Sequence[Sequence[Saturation]], d_k: int) -> Plot:
@@ -158,13 +292,18 @@ def saturation(widths: Sequence[int], found: Sequence[Sequence[Saturation]], d_k
         dots = [{"x": [width], "y": [each.gradient]} for each in (scaled, bare)]
         return {
             "data": [{"y": scaled.example}, {"y": bare.example}, {}, {}, *dots],
-            "caption": f"At d_k = {width} the top key typically gets {bare.top_weight:.1%} without the "
-            f"scaling and {scaled.top_weight:.1%} with it. Gradient: {bare.gradient:.2g} against {scaled.gradient:.2g}.",
+            "caption": f"At d_k = {width} the top key typically gets {bare.top_weight:.1%} without "
+            f"the scaling and {scaled.top_weight:.1%} with it. Gradient: {figure(bare.gradient)} "
+            f"against {figure(scaled.gradient)}.",
         }
 
-    kinds, right = (("@main", "with √d_k"), ("@second", "without")), {"xaxis": "x2", "yaxis": "y2", "showlegend": False}
+    kinds = ("@main", "with √d_k"), ("@second", "without")
+    right: Spec = {"xaxis": "x2", "yaxis": "y2", "showlegend": False}
     data = [charts.bar(found[0][0].example, *kind) for kind in kinds]
-    data += [charts.curve([pair[at].gradient for pair in found], *kind, x=list(widths), **right) for at, kind in enumerate(kinds)]
+    data += [
+        charts.curve([pair[at].gradient for pair in found], *kind, x=list(widths), **right)
+        for at, kind in enumerate(kinds)
+    ]
     data += [charts.curve([0], colour, marker={"size": 13}, **right) for colour, _ in kinds]
     now = frame(d_k)
     layout = {

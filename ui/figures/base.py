@@ -22,6 +22,9 @@ _AXIS = {
     "zerolinecolor": "@line",
     "title": {"standoff": 6},
     "exponentformat": "power",
+    "minexponent": 5,
+    "separatethousands": True,
+    "ticklabelstandoff": 3,
 }
 _LAYOUT = {
     "paper_bgcolor": CLEAR,
@@ -87,7 +90,11 @@ class Plot:
 
     def full_layout(self) -> Spec:
         # Zoom and camera survive new numbers, but not a change of what the axes list.
-        axes = [(k, v.get("type"), len(v.get("labelalias", ()))) for k, v in self.layout.items() if "axis" in k]
+        axes = [
+            (k, v.get("type"), len(v.get("labelalias", ())))
+            for k, v in self.layout.items()
+            if "axis" in k
+        ]
         named = sum(trace.get("showlegend", "name" in trace) for trace in self.data)
         return {**_LAYOUT, "uirevision": repr(axes), "showlegend": named > 1, **self.layout}
 
@@ -119,7 +126,12 @@ class Plot:
         texts = listed("text") if "text" in trace.get("mode", "") else []
         for at, value in enumerate(y):
             point = html.unescape(texts[at]) if texts else name
-            yield point, *labelled("x", x[at] if x else at), *labelled("y", value), z[at] if z else ""
+            yield (
+                point,
+                *labelled("x", x[at] if x else at),
+                *labelled("y", value),
+                z[at] if z else "",
+            )
 
 
 @dataclass
@@ -136,7 +148,9 @@ class Drawing:
 
     def spec(self) -> Spec:
         box = f"0 0 {self.width:.0f} {self.height:.0f}"
-        svg = tag("svg", *self.shapes, viewBox=box, role="group", aria_label=self.alt, class_=self.style)
+        svg = tag(
+            "svg", *self.shapes, viewBox=box, role="group", aria_label=self.alt, class_=self.style
+        )
         shown = {"caption": self.caption, "height": self.tallest, "fills": self.fills}
         return {"kind": "drawing", "svg": svg, "sliders": [], **shown}
 

@@ -6,10 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from engine.analysis.flow import window
+
 from .base import Plot, Spec, axis, label_axis, places, plain
 
 SIGNED = [[0, "@negative"], [0.5, "@panel"], [1, "@positive"]]
 SERIES = ("@main", "@second", "@value", "@key", "@feed_forward", "@query", "@attention", "@muted")
+ROWS_IN_VIEW = 16
 Numbers = Tensor | Sequence[float | None]
 
 
@@ -17,7 +20,9 @@ def colour_limit(*values: Tensor) -> float:
     """A size that all but the largest 1% stay under: a few huge numbers would hide the rest."""
     sizes = torch.cat([value.flatten() for value in values]).abs().nan_to_num(0, 0, 0)
     sizes = sizes[:: max(1, len(sizes) // 20_000) | 1]
-    return float(sizes.kthvalue(max(1, round(len(sizes) * 0.99))).values) or float(sizes.max()) or 1.0
+    return (
+        float(sizes.kthvalue(max(1, round(len(sizes) * 0.99))).values) or float(sizes.max()) or 1.0
+    )
 
 
 def cells(z: Tensor, colour: str = "", limit: float | None = None, **options: Any) -> Spec:
@@ -37,6 +42,23 @@ def cells(z: Tensor, colour: str = "", limit: float | None = None, **options: An
         **({"xgap": 1, "ygap": 1} if max(z.shape) <= 32 else {}),
         **options,
     }
+
+
+def token_rows(
+    labels: Sequence[str], chosen: int, most: int = ROWS_IN_VIEW
+) -> tuple[range, Spec, str]:
+    """As many tokens as can be labelled, up to the chosen one: their places, axis and a caption."""
+    rows = window(len(labels), chosen, most)
+    part = f"Tokens {rows.start} to {rows.stop - 1}: click another in the row above to move there."
+    return (
+        rows,
+        label_axis(labels, autorange="reversed") | {"dtick": 1},
+        part * (len(rows) < len(labels)),
+    )
+
+
+def token_cells(values: Tensor, rows: range, **options: Any) -> Spec:
+    return cells(values[rows.start : rows.stop], y=list(map(str, rows)), **options)
 
 
 def outline(column: int | None, row: int | None, number: str = "") -> Spec:
@@ -63,7 +85,11 @@ def grid(
     chosen: tuple[int | None, int | None] | None = None,
     **options: Any,
 ) -> Plot:
-    layout = {"xaxis": across, "yaxis": down | {"autorange": "reversed"}, "margin": {"l": 8, "r": 8, "t": 8, "b": 8}}
+    layout = {
+        "xaxis": across,
+        "yaxis": down | {"autorange": "reversed"},
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+    }
     return Plot(alt, [trace], layout | {"shapes": [outline(*chosen)] if chosen else []}, **options)
 
 
@@ -100,7 +126,9 @@ def bar(values: Numbers, colour: object = "@main", name: str = "", **options: An
     }
 
 
-def curve(y: Numbers, colour: str = "@main", name: str = "", dash: str = "solid", **options: Any) -> Spec:
+def curve(
+    y: Numbers, colour: str = "@main", name: str = "", dash: str = "solid", **options: Any
+) -> Spec:
     return {
         "type": "scatter",
         "mode": "lines+markers" if len(y) <= 40 and dash == "solid" else "lines",
@@ -131,7 +159,12 @@ def curves(
 
 
 def token_bars(
-    alt: str, labels: Sequence[str], series: Mapping[str, Numbers], down: Spec, picks: bool = True, **options: Any
+    alt: str,
+    labels: Sequence[str],
+    series: Mapping[str, Numbers],
+    down: Spec,
+    picks: bool = True,
+    **options: Any,
 ) -> Plot:
     """Bars over a text. If it `picks`, clicking one chooses that token of the prompt."""
     data = [
@@ -147,7 +180,9 @@ def sideways(values: Numbers, colour: object, name: str = "", **options: Any) ->
     return bar(values, colour, name, orientation="h", **(turned | options))
 
 
-def ranking(alt: str, labels: Sequence[str], data: list[Spec], across: Spec, **options: Any) -> Plot:
+def ranking(
+    alt: str, labels: Sequence[str], data: list[Spec], across: Spec, **options: Any
+) -> Plot:
     layout = {"xaxis": across, "yaxis": label_axis(labels, autorange="reversed", ticksuffix="")}
     return Plot(alt, data, layout, **options)
 
@@ -157,5 +192,6 @@ def size_axis(title: str, *values: Tensor) -> Spec:
     sizes = torch.cat([value.flatten() for value in values])
     sizes = sizes[sizes.isfinite() & (sizes > 0)]
     if len(sizes) and float(sizes.max() / sizes.min()) > 30:
-        return axis(f"{title} (log scale)", type="log")
+        decades = float((sizes.max() / sizes.min()).log10().clamp(max=80))
+        return axis(f"{title} (log scale)", type="log", dtick=1 + int(decades) // 7)
     return axis(title, rangemode="tozero")

@@ -9,12 +9,24 @@ from engine.analysis.embeddings import Analogy, Projection
 from ..markup import Event
 from . import charts
 from .base import Plot, Spec, axis, label_axis, plain, shortened
+from .labels import clear_spots
 
-_SYMBOLS = ("diamond", "circle", "square", "cross", "x", "circle-open", "square-open", "diamond-open")
+_SYMBOLS = (
+    "diamond",
+    "circle",
+    "square",
+    "cross",
+    "x",
+    "circle-open",
+    "square-open",
+    "diamond-open",
+)
 MOST_LABELS = 90
 
 
-def _points(points: Tensor, labels: Sequence[str], colour: str, name: str = "", **options: object) -> Spec:
+def _points(
+    points: Tensor, labels: Sequence[str], colour: str, name: str = "", **options: object
+) -> Spec:
     return {
         "type": "scatter" if points.size(1) == 2 else "scatter3d",
         "mode": "markers+text",
@@ -25,46 +37,58 @@ def _points(points: Tensor, labels: Sequence[str], colour: str, name: str = "", 
         "hovertemplate": "%{text}<extra></extra>",
         "marker": {"color": colour, "size": 9},
         "name": name,
+        **({"cliponaxis": False} if points.size(1) == 2 else {}),
         **options,
     }
 
 
-def _clear_spots(points: Tensor, labels: Sequence[str]) -> list[str | None]:
-    """Where each label goes so that it misses the earlier ones. None if there is no room."""
-    size = (points.amax(dim=0) - points.amin(dim=0)).clamp(min=1e-9)
-    spots = {"top center": (0, 1), "bottom center": (0, -1), "middle right": (1, 0), "middle left": (-1, 0)}
-    taken: list[tuple[float, float, float]] = []
-    chosen: list[str | None] = []
-    for (x, y), label in zip((points[:, :2] / size[:2]).tolist(), labels, strict=True):
-        x, y, half = x * 850, y * 330, 3.4 * len(shortened(label)) + 2
-        boxes = ((spot, x + dx * (half + 6), y + dy * 13) for spot, (dx, dy) in spots.items())
-        free = (b for b in boxes if all(abs(b[1] - tx) > half + th or abs(b[2] - ty) > 13 for tx, ty, th in taken))
-        found = next(free, None)
-        chosen.append(found and found[0])
-        taken += [(found[1], found[2], half)] if found else []
-    return chosen
-
-
-def word_map(flat: Projection, labels: Sequence[str], groups: Sequence[str], events: Sequence[Event], chosen: int) -> Plot:
+def word_map(
+    flat: Projection,
+    labels: Sequence[str],
+    groups: Sequence[str],
+    events: Sequence[Event],
+    chosen: int,
+) -> Plot:
     solid, data = flat.points.size(1) == 3, []
-    spots = ["top center" if at < MOST_LABELS else None for at in range(len(labels))] if solid else _clear_spots(flat.points, labels)
+    spots = (
+        ["top center" if at < MOST_LABELS else None for at in range(len(labels))]
+        if solid
+        else clear_spots(flat.points, labels, (850, 300))
+    )
     for number, group in enumerate(dict.fromkeys(groups)):
         members = [at for at, own in enumerate(groups) if own == group]
-        trace = _points(flat.points[members], [labels[at] for at in members], charts.SERIES[number % 8], group)
+        trace = _points(
+            flat.points[members], [labels[at] for at in members], charts.SERIES[number % 8], group
+        )
         sizes = [(17 if at == chosen else 9) * (0.9 if solid else 1) for at in members]
-        trace["marker"] |= {"size": sizes, "symbol": _SYMBOLS[number % 8], "line": {"width": 0}, "opacity": 0.85}
+        trace["marker"] |= {
+            "size": sizes,
+            "symbol": _SYMBOLS[number % 8],
+            "line": {"width": 0},
+            "opacity": 0.85,
+        }
         trace["texttemplate"] = ["%{text}" if spots[at] else " " for at in members]
         trace["textposition"] = [spots[at] or "top center" for at in members]
         data.append(trace | {"meta": {"events": [events[at] for at in members]}})
     shares = flat.explained
-    titles = [f"direction {n + 1} ({shares[n]:.0%} of the variance)" if shares else "" for n in range(flat.points.size(1))]
-    layout: Spec = {f"{letter}axis": axis(title, showticklabels=bool(shares)) for letter, title in zip("xyz", titles, strict=False)}
+    titles = [
+        f"direction {n + 1} ({shares[n]:.0%} of the variance)" if shares else ""
+        for n in range(flat.points.size(1))
+    ]
+    layout: Spec = {
+        f"{letter}axis": axis(title, showticklabels=bool(shares))
+        for letter, title in zip("xyz", titles, strict=False)
+    }
     if solid:
         faces = {"gridcolor": "@line", "zerolinecolor": "@line", "showticklabels": False}
-        named = {name: axis(f"{n + 1}" + (f": {shares[n]:.0%}" if shares else ""), **faces) for n, name in enumerate(layout)}
+        named = {
+            name: axis(f"{n + 1}" + (f": {shares[n]:.0%}" if shares else ""), **faces)
+            for n, name in enumerate(layout)
+        }
         layout = {"scene": named | {"camera": {"eye": {"x": 1.1, "y": 1.1, "z": 0.6}}}}
     caption = (
-        f"PCA keeps the directions in which these words differ most: {sum(shares):.0%} of their variance is on show."
+        f"PCA keeps the directions in which these words differ most: {sum(shares):.0%} of their "
+        "variance is on show."
         if shares
         else "t-SNE keeps neighbours together. Its axes and long distances mean nothing."
     )
@@ -74,14 +98,24 @@ def word_map(flat: Projection, labels: Sequence[str], groups: Sequence[str], eve
 def lookup(rows: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
     trace = charts.cells(rows, meta={"x": "dimension"})
     across, down = charts.numbered_axis("dimension"), label_axis(labels, "row (id) and its token")
-    plot = charts.grid("Rows of the embedding table", trace, across, down, (None, chosen[1]), height=290)
+    plot = charts.grid(
+        "Rows of the embedding table", trace, across, down, (None, chosen[1]), height=290
+    )
     plot.layout["shapes"].append(charts.outline(*chosen))
     return plot
 
 
 def cosines(values: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
     trace = charts.cells(values, limit=1.0, meta={"x": "column", "y": "row"})
-    return charts.grid("Cosine of each pair of words", trace, label_axis(labels), label_axis(labels), chosen, height=380)
+    trace |= {"texttemplate": "%{z:.2f}"} if len(labels) <= 10 else {}
+    return charts.grid(
+        "Cosine of each pair of words",
+        trace,
+        label_axis(labels),
+        label_axis(labels),
+        chosen,
+        height=380,
+    )
 
 
 def closest(labels: Sequence[str], values: Sequence[float], what: str = "cosine") -> Plot:
@@ -95,23 +129,64 @@ def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
 
     def arrow(start: int, end: int, colour: str) -> Spec:
         ends = dict(zip(("ax", "ay", "x", "y"), [*points[start], *points[end]], strict=True))
-        return {**ends, "axref": "x", "ayref": "y", "arrowcolor": colour, "arrowhead": 2, "arrowwidth": 2, "text": "", "standoff": 6}
+        return {
+            **ends,
+            "axref": "x",
+            "ayref": "y",
+            "arrowcolor": colour,
+            "arrowhead": 2,
+            "arrowwidth": 2,
+            "text": "",
+            "standoff": 6,
+        }
 
     data = [
         _points(found.points[:3], labels[:3], "@ink", "your words"),
-        _points(found.points[3:4], ["the sum"], "@second", "the same step again", textposition="bottom center"),
+        _points(
+            found.points[3:4],
+            ["the sum"],
+            "@second",
+            "the same step again",
+            textposition="bottom center",
+        ),
         _points(found.points[4:], labels[3:], "@main", "nearest token"),
     ]
     blank = {"showticklabels": False, "zeroline": False}
-    layout = {"annotations": [arrow(1, 0, "@muted"), arrow(2, 3, "@second")], "xaxis": blank, "yaxis": blank}
-    return Plot("An analogy as two equal arrows", data, layout, 310, f"Flattened by PCA, which shows {found.explained:.0%} of the variance.")
+    layout = {
+        "annotations": [arrow(1, 0, "@muted"), arrow(2, 3, "@second")],
+        "xaxis": blank,
+        "yaxis": blank,
+    }
+    return Plot(
+        "An analogy as two equal arrows",
+        data,
+        layout,
+        310,
+        f"Flattened by PCA, which shows {found.explained:.0%} of the variance.",
+    )
 
 
 def paths(flat: Tensor, names: Sequence[str]) -> Plot:
-    depths = [str(depth) if depth % max(1, flat.size(1) // 6) == 0 else "" for depth in range(flat.size(1))]
+    depths = [
+        str(depth) if depth % max(1, flat.size(1) // 6) == 0 else ""
+        for depth in range(flat.size(1))
+    ]
     data = [
-        _points(path, depths, colour, plain(shortened(name, 28)), mode="lines+markers+text", line={"color": colour})
+        _points(
+            path,
+            depths,
+            colour,
+            plain(shortened(name, 28)),
+            mode="lines+markers+text",
+            line={"color": colour},
+        )
         for path, name, colour in zip(flat, names, ("@muted", *charts.SERIES), strict=False)
     ]
     blank = {"showticklabels": False, "zeroline": False}
-    return Plot("One word's path through the layers", data, {"xaxis": blank, "yaxis": blank}, 320, "Its direction after each number of blocks, flattened by PCA.")
+    return Plot(
+        "One word's path through the layers",
+        data,
+        {"xaxis": blank, "yaxis": blank},
+        320,
+        "Its direction after each number of blocks, flattened by PCA.",
+    )

@@ -7,7 +7,7 @@ from torch import Tensor
 from engine.analysis.norms import mean_and_spread, root_mean_square
 
 from . import charts
-from .base import Plot, axis, label_axis, places
+from .base import Plot, Spec, axis, label_axis, places
 
 _STEPS = (
     ("before_norm", "before", "@residual"),
@@ -22,49 +22,114 @@ def statistics(steps: dict[str, Tensor], labels: Sequence[str], token: int, cent
         mean, spread = mean_and_spread(steps[name])
         sizes.append(spread if centres else root_mean_square(steps[name]))
         title = title if centres else title.replace(" and β", "")
-        shared = {"meta": {"x": "token"}, "legendgroup": name, "x": places(len(labels))}
+        shared: Spec = {"meta": {"x": "token"}, "legendgroup": name, "x": places(len(labels))}
         for values, more in ((sizes[-1], {}), (mean, {"yaxis": "y2", "showlegend": False})):
-            dots = {"marker": {"size": 10 if len(labels) <= 40 else 4}, "mode": "lines+markers"}
-            data.append(charts.curve(values, colour, title, **shared, **dots, **more))
-    band = charts.outline(token, None) | {"yref": "paper", "fillcolor": "@tint", "line": {"width": 0}, "layer": "below"}
+            dots: Spec = {
+                "marker": {"size": 10 if len(labels) <= 40 else 4},
+                "mode": "lines+markers",
+            }
+            data.append(charts.curve(values, colour, title) | shared | dots | more)
+    band = charts.outline(token, None) | {
+        "yref": "paper",
+        "fillcolor": "@tint",
+        "line": {"width": 0},
+        "layer": "below",
+    }
     layout = {
         "xaxis": label_axis(labels, anchor="y2"),
-        "yaxis": charts.size_axis("spread" if centres else "size (RMS)", *sizes) | {"domain": [0.42, 1]},
+        "yaxis": charts.size_axis("spread" if centres else "size (RMS)", *sizes)
+        | {"domain": [0.42, 1]},
         "yaxis2": axis("mean", domain=[0, 0.34]),
         "shapes": [band],
     }
-    caption = "Spread is the standard deviation." if centres else "RMS is the root of the mean square."
-    return Plot("Each token's mean and spread, before and after the norm", data, layout, 420, f"{caption} Click a token.")
+    caption = (
+        "Spread is the standard deviation." if centres else "RMS is the root of the mean square."
+    )
+    return Plot(
+        "Each token's mean and spread, before and after the norm",
+        data,
+        layout,
+        420,
+        f"{caption} Click a token.",
+    )
 
 
 def one_token(steps: dict[str, Tensor]) -> Plot:
-    panels = [(title, charts.vector(values, meta={"x": "dimension"}), axis(nticks=4)) for title, values in steps.items()]
-    return charts.stacked("One token at each step of the norm", panels, charts.numbered_axis("dimension"), height=100 * len(panels) + 30)
+    panels = [
+        (title, charts.vector(values, meta={"x": "dimension"}), axis(nticks=4))
+        for title, values in steps.items()
+    ]
+    return charts.stacked(
+        "One token at each step of the norm",
+        panels,
+        charts.numbered_axis("dimension"),
+        height=100 * len(panels) + 30,
+    )
 
 
 def by_depth(spreads: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
     """Colours follow the logarithm, because one token can be a hundred times the others."""
     logs = spreads.clamp(min=1e-6).log10()
     low, high = float(logs.min()), float(logs.max()) + 1e-3
-    trace = charts.cells(logs, "@main", meta={"x": "token", "y": "layer"}, zmin=low, zmax=high, hovertemplate="layer %{y}, %{x}: 10^%{z:.2f}<extra></extra>")
+    trace = charts.cells(
+        logs,
+        "@main",
+        meta={"x": "token", "y": "layer"},
+        zmin=low,
+        zmax=high,
+        hovertemplate="layer %{y}, %{x}: 10^%{z:.2f}<extra></extra>",
+    )
     ticks = [low + (high - low) * share for share in (0, 0.5, 1)]
     trace["colorbar"] |= {"tickvals": ticks, "ticktext": [f"{10**tick:.3g}" for tick in ticks]}
     trace["name"] = "log10 of the spread"
-    return charts.grid("Spread by layer and token", trace, label_axis(labels), charts.numbered_axis("layer"), chosen, caption="Spread before the norm, on a logarithmic colour scale.")
+    return charts.grid(
+        "Spread by layer and token",
+        trace,
+        label_axis(labels),
+        charts.numbered_axis("layer"),
+        chosen,
+        caption="Spread before the norm, on a logarithmic colour scale.",
+    )
 
 
 def learned(gamma: Tensor, beta: Tensor | None) -> Plot:
-    parts = [("γ, which began as 1", gamma, 1)] + ([] if beta is None else [("β, which began as 0", beta, 0)])
+    parts = [("γ, which began as 1", gamma, 1)] + (
+        [] if beta is None else [("β, which began as 0", beta, 0)]
+    )
     panels = [
-        (title, charts.curve(values, "@main", mode="markers", marker={"size": 5}, x=places(len(values))), axis())
+        (
+            title,
+            charts.curve(
+                values, "@main", mode="markers", marker={"size": 5}, x=places(len(values))
+            ),
+            axis(),
+        )
         for title, values, _ in parts
     ]
-    plot = charts.stacked("The learned γ and β", panels, charts.numbered_axis("dimension"), height=340)
-    start = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": "@second", "dash": "dash"}}
-    plot.layout["shapes"] = [start | {"yref": name, "y0": level, "y1": level} for name, (*_, level) in zip(("y", "y2"), parts, strict=False)]
+    plot = charts.stacked(
+        "The learned γ and β", panels, charts.numbered_axis("dimension"), height=340
+    )
+    start = {
+        "type": "line",
+        "xref": "paper",
+        "x0": 0,
+        "x1": 1,
+        "line": {"color": "@second", "dash": "dash"},
+    }
+    plot.layout["shapes"] = [
+        start | {"yref": name, "y0": level, "y1": level}
+        for name, (*_, level) in zip(("y", "y2"), parts, strict=False)
+    ]
     return plot
 
 
-def with_and_without(alt: str, part: str, pair: tuple[Tensor, Tensor], across: str, down: str) -> Plot:
-    series = {f"with {part}": pair[0], f"without {part}": pair[1].nan_to_num(float("nan"), float("nan"))}
-    return charts.curves(alt, series, charts.numbered_axis(across), charts.size_axis(down, *pair), height=320)
+def with_and_without(
+    alt: str, part: str, pair: tuple[Tensor, Tensor], across: str, down: str
+) -> Plot:
+    series = {
+        f"with {part}": pair[0],
+        f"without {part}": pair[1].nan_to_num(float("nan"), float("nan")),
+    }
+    return charts.curves(
+        alt, series, charts.numbered_axis(across), charts.size_axis(down, *pair), height=320
+    )

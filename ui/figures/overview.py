@@ -9,7 +9,7 @@ from torch import Tensor
 
 from engine.analysis.flow import Flow
 
-from ..markup import Event, event, percent, tag
+from ..markup import Event, counted, event, percent, tag
 from . import shapes
 from .base import Drawing, Table, shortened
 from .charts import colour_limit
@@ -63,17 +63,33 @@ def _layer_dots(span: tuple[int, int], y: float, changes: Tensor) -> Markup:
     return path(marks, "residual", min(5.0, step * 0.6))
 
 
-def _ribbons(lanes: Lanes, keys: Lanes, query: int, weights: Tensor, x0: int, x1: int, faint: bool) -> Iterator[Markup]:
+def _ribbons(
+    lanes: Lanes, keys: Lanes, query: int, weights: Tensor, x0: int, x1: int, faint: bool
+) -> Iterator[Markup]:
     shown, thickest = keys.flow.lanes, min(20.0, lanes.gap * 0.6)
     sources = [(keys.y(key), float(weights[key])) for key in shown]
     sources.append((keys.top - 8, float(weights[: shown.start].sum())))  # tokens not drawn
     sources.append((keys.bottom + 8, float(weights[shown.stop :].sum())))
     drawn = (
-        ribbon(x0, y, x1, lanes.y(query), "attention", max(0.7, weight * thickest), stroke_opacity=0.25 + 0.55 * weight)
+        ribbon(
+            x0,
+            y,
+            x1,
+            lanes.y(query),
+            "attention",
+            max(0.7, weight * thickest),
+            stroke_opacity=0.25 + 0.55 * weight,
+        )
         for y, weight in sources
         if weight >= FAINTEST
     )
-    yield tag("g", *drawn, data_lane=lanes.lane(query), data_column=3, class_="gf-faint" if faint else None)
+    yield tag(
+        "g",
+        *drawn,
+        data_lane=lanes.lane(query),
+        data_column=3,
+        class_="gf-faint" if faint else None,
+    )
 
 
 def _stack(lanes: Lanes, chosen: int | None, source: Lanes | None = None) -> Iterator[Markup]:
@@ -83,27 +99,59 @@ def _stack(lanes: Lanes, chosen: int | None, source: Lanes | None = None) -> Ite
     for row, token in enumerate(flow.lanes):
         y, lane = lanes.y(token), lanes.lane(token)
         yield path(f"M{TOKENS[1]} {y:.1f}H{FINAL[0]}", "line", 2, data_lane=lane)
-        yield from _ribbons(lanes, lanes, token, flow.attention[row], QKV[1], MIXED[0], token != chosen)
+        yield from _ribbons(
+            lanes, lanes, token, flow.attention[row], QKV[1], MIXED[0], token != chosen
+        )
         if source and flow.cross_attention is not None:
-            yield from _ribbons(lanes, source, token, flow.cross_attention[row], MIXED[1] + 14, NEURONS[0] - 8, token != chosen)
+            yield from _ribbons(
+                lanes,
+                source,
+                token,
+                flow.cross_attention[row],
+                MIXED[1] + 14,
+                NEURONS[0] - 8,
+                token != chosen,
+            )
     for row, token in enumerate(flow.lanes):
         y, part = lanes.y(token), min(8.0, (lanes.gap - 4) / 3)
         here = {"token": token, "layer": lanes.layer, "stack": lanes.stack}
 
-        def cell(span: tuple[int, int], name: str, edge: str = "line", dy: float = 0, size: float = thick, row: int = row, y: float = y) -> Markup:
+        def cell(
+            span: tuple[int, int],
+            name: str,
+            edge: str = "line",
+            dy: float = 0,
+            size: float = thick,
+            row: int = row,
+            y: float = y,
+        ) -> Markup:
             return strip(span[0], y + dy, span[1] - span[0], size, colours[name][row], edge)
 
         picked = token == chosen
         columns = [
-            box(2, y - thick / 2, TOKENS[1] - 2, thick, "tint" if picked else "panel", "main" if picked else "line")
-            + text(TOKENS[1] / 2 + 1, y, shortened(lanes.labels[token], 11), min(17.0, thick - 1), bold=picked),
+            box(
+                2,
+                y - thick / 2,
+                TOKENS[1] - 2,
+                thick,
+                "tint" if picked else "panel",
+                "main" if picked else "line",
+            )
+            + text(
+                TOKENS[1] / 2 + 1,
+                y,
+                shortened(lanes.labels[token], 11),
+                min(17.0, thick - 1),
+                bold=picked,
+            ),
             cell(EMBEDDING, "embedding") + _layer_dots(BEFORE, y, flow.changes[: lanes.layer, row]),
-            cell(QKV, "queries", "query", -part, part - 1.5) + cell(QKV, "keys", "key", 0, part - 1.5)
+            cell(QKV, "queries", "query", -part, part - 1.5)
+            + cell(QKV, "keys", "key", 0, part - 1.5)
             + cell(QKV, "values", "value", part, part - 1.5),
             cell(MIXED, "attention", "attention"),
             cell(NEURONS, "neurons", "feed_forward") + cell(STREAM, "stream"),
             _layer_dots(AFTER, y, flow.changes[lanes.layer + 1 :, row]) + cell(FINAL, "final"),
-        ]  # fmt: skip
+        ]
         areas = (
             (TOKENS, None, "Follow this token"),
             (EMBEDDING, "embeddings", "Open Embeddings"),
@@ -112,28 +160,49 @@ def _stack(lanes: Lanes, chosen: int | None, source: Lanes | None = None) -> Ite
             ((STREAM[0], FINAL[1]), "block", "Open Block"),
         )
         clicks = (
-            target(x0, y - lanes.gap / 2, x1 - x0, lanes.gap, event(here, **({"page": to} if to else {})), label, False)
+            target(
+                x0,
+                y - lanes.gap / 2,
+                x1 - x0,
+                lanes.gap,
+                event(here, **({"page": to} if to else {})),
+                label,
+                False,
+            )
             for (x0, x1), to, label in areas
         )
         groups = (tag("g", drawn, data_column=number) for number, drawn in enumerate(columns))
         yield tag("g", *groups, *clicks, data_lane=lanes.lane(token))
-    for hidden, y in ((flow.lanes.start, lanes.top - 8), (len(lanes.labels) - flow.lanes.stop, lanes.bottom + 8)):
+    for hidden, y in (
+        (flow.lanes.start, lanes.top - 8),
+        (len(lanes.labels) - flow.lanes.stop, lanes.bottom + 8),
+    ):
         if hidden:
             yield text(TOKENS[1] / 2, y, f"{hidden} more", 13, colour="muted")
             yield path(f"M{TOKENS[1]} {y:.1f}H{QKV[1]}", "line", 2, stroke_dasharray="3 4")
 
 
-def _headings(layer: int, n_layers: int, bottom: float, crosses: bool, masked: bool) -> Iterator[Markup]:
-    yield box(QKV[0] - 12, 2, STREAM[1] - QKV[0] + 24, bottom + 12, "panel", rx=12, fill_opacity=0.6)
+def _headings(
+    layer: int, n_layers: int, bottom: float, crosses: bool, masked: bool
+) -> Iterator[Markup]:
+    yield box(
+        QKV[0] - 12, 2, STREAM[1] - QKV[0] + 24, bottom + 12, "panel", rx=12, fill_opacity=0.6
+    )
     later = n_layers - layer - 1
     columns = [
         (TOKENS, "Tokens", "", "ink", "tokenizer"),
         (EMBEDDING, "Embedding", "a vector each", "ink", "embeddings"),
-        (BEFORE, "", f"{layer} block{'s' * (layer != 1)}" if layer else "", "ink", "block"),
-        ((QKV[1], MIXED[1] - 30), f"Attention, layer {layer}", "tokens read from each other", "attention", "attention"),
+        (BEFORE, "", counted(layer, "block") if layer else "", "ink", "block"),
+        (
+            (QKV[1], MIXED[1] - 30),
+            f"Attention, layer {layer}",
+            "tokens read from each other",
+            "attention",
+            "attention",
+        ),
         (NEURONS, "Feed-forward", "each token alone", "feed_forward", "feed_forward"),
         (STREAM, "Result", "", "ink", "block"),
-        (AFTER, "", f"{later} more block{'s' * (later != 1)}" if later else "", "ink", "block"),
+        (AFTER, "", counted(later, "more block") if later else "", "ink", "block"),
         (FINAL, "Final", "vector", "ink", "block"),
         (GUESSES, "Token here" if masked else "Next token", "probability", "main", "next_token"),
     ]
@@ -167,12 +236,21 @@ def _numbers(stacks: Sequence[Lanes], guesses: Sequence[tuple[str, float, Event]
     rows: Table = [("stack", "token", "quantity", "index", "value")]
     for lanes in stacks:
         flow = lanes.flow
-        tables = flow.vectors | {"attention weight": flow.attention, "change by layer": flow.changes.T}
-        tables |= {} if flow.cross_attention is None else {"cross-attention weight": flow.cross_attention}
+        tables = flow.vectors | {
+            "attention weight": flow.attention,
+            "change by layer": flow.changes.T,
+        }
+        tables |= (
+            {} if flow.cross_attention is None else {"cross-attention weight": flow.cross_attention}
+        )
         for name, values in tables.items():
             for token, vector in zip(flow.lanes, values.tolist(), strict=True):
-                rows += [(lanes.stack, lanes.labels[token], name, *pair) for pair in enumerate(vector)]
-    return rows + [("", label, "probability", rank, p) for rank, (label, p, _) in enumerate(guesses)]
+                rows += [
+                    (lanes.stack, lanes.labels[token], name, *pair) for pair in enumerate(vector)
+                ]
+    return rows + [
+        ("", label, "probability", rank, p) for rank, (label, p, _) in enumerate(guesses)
+    ]
 
 
 def whole_model(
@@ -189,26 +267,56 @@ def whole_model(
     gap = min(46.0, max(LANES_HEIGHT / count, 21.0))
     top = TOP + max(0.0, (LANES_HEIGHT - gap * count) / 2)
     source = Lanes(*encoder, top, gap, "encoder") if encoder else None
-    lanes = Lanes(*main, source.bottom + 1.4 * gap if source else top, gap, source and "decoder")
+    lanes = Lanes(
+        *main, source.bottom + 1.4 * gap if source else top, gap, "decoder" if source else None
+    )
     bottom = max(lanes.bottom, TOP + LANES_HEIGHT)
     drawn = list(_headings(lanes.layer, len(lanes.flow.changes), bottom, bool(source), masked))
     if source:
         between = source.bottom + 0.7 * gap
         drawn += [
             *_stack(source, None),
-            text(QKV[0], between, "↑ Encoder: reads the whole source.   ↓ Decoder: writes.", 13, "start", "muted"),
-            text(NEURONS[0], between, "Cross-attention reads the encoder's final vectors.", 13, "start", "muted"),
+            text(
+                QKV[0],
+                between,
+                "↑ Encoder: reads the whole source.   ↓ Decoder: writes.",
+                13,
+                "start",
+                "muted",
+            ),
+            text(
+                NEURONS[0],
+                between,
+                "Cross-attention reads the encoder's final vectors.",
+                13,
+                "start",
+                "muted",
+            ),
         ]
     drawn += _stack(lanes, chosen, source)
     y_from = lanes.y(predicts_at) if predicts_at in lanes.flow.lanes else lanes.bottom + 8
     drawn.append(_guesses(guesses, y_from, TOP + (bottom - TOP) / 2))
     if not masked:
-        loop = f"M{GUESSES[0] + 93} {bottom - 16:.0f}V{bottom + 16:.0f}q0 12 -12 12H64q-12 0 -12 -12V{bottom + 17:.0f}"
-        runner = box(-45, -12, 90, 24, "tint", "main") + text(0, 0, shortened(lanes.labels[-1], 10), 16)
+        loop = f"M{GUESSES[0] + 93} {bottom - 16:.0f}v32q0 12 -12 12H64q-12 0 -12 -12"
+        runner = box(-45, -12, 90, 24, "tint", "main") + text(
+            0, 0, shortened(lanes.labels[-1], 10), 16
+        )
         drawn += [
             path(loop, "main", 1.5, stroke_dasharray="5 5"),
-            text(WIDTH / 2, bottom + 39, "the chosen token joins the text, and everything runs again", 13, colour="muted"),
-            tag("g", runner, class_="gf-runner", style=f"offset-path:path('{loop}')", aria_hidden="true"),
+            text(
+                WIDTH / 2,
+                bottom + 39,
+                "the chosen token joins the text, and everything runs again",
+                13,
+                colour="muted",
+            ),
+            tag(
+                "g",
+                runner,
+                class_="gf-runner",
+                style=f"offset-path:path('{loop}')",
+                aria_hidden="true",
+            ),
         ]
     caption = (
         f"Strips: the first {NUMBERS_SHOWN} numbers of each vector (red above zero, blue below). "
@@ -217,4 +325,6 @@ def whole_model(
     alt = f"The model from tokens to prediction. Its best guess is {guesses[0][0]}."
     stacks = [source, lanes] if source else [lanes]
     style = "gf-wide gf-turn" if turning else "gf-wide"
-    return Drawing(alt, WIDTH, bottom + 48, drawn, lambda: _numbers(stacks, guesses), caption, 620, style)
+    return Drawing(
+        alt, WIDTH, bottom + 48, drawn, lambda: _numbers(stacks, guesses), caption, 620, style
+    )

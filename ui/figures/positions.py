@@ -10,7 +10,7 @@ from engine.analysis import positions
 from engine.analysis.positions import Formulas, Turning
 
 from . import charts
-from .base import Plot, Slider, Spec, axis, label_axis
+from .base import Plot, Slider, Spec, axis
 
 WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128)
 LENGTHS = (8, 16, 24, 32, 48, 64, 96, 128)
@@ -37,42 +37,83 @@ def _frame(d_model: int, length: int, base: float) -> Spec:
 def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Plot:
     now = _frame(d_model, length, base)
     table = charts.cells(
-        now["data"][0]["z"], limit=1.0, yaxis="y2", meta={"x": "column", "y": "wave"}, xgap=0, ygap=0,
+        now["data"][0]["z"],
+        limit=1.0,
+        yaxis="y2",
+        meta={"x": "column", "y": "wave"},
+        xgap=0,
+        ygap=0,
         hovertemplate="position %{x}, dimension %{y}: %{z:.3f}<extra></extra>",
-    )  # fmt: skip
+    )
     del table["x"], table["y"]
     table["colorbar"] |= {"len": 0.66, "y": 0, "yanchor": "bottom"}
-    lines = [charts.curve([], colour, mode="lines") | change for colour, change in zip(charts.SERIES, now["data"][1:], strict=False)]
+    lines = [
+        charts.curve([], colour, mode="lines") | change
+        for colour, change in zip(charts.SERIES, now["data"][1:], strict=False)
+    ]
     layout = {
         "xaxis": axis("position in the text", anchor="y2", showgrid=False, zeroline=False),
         "yaxis": axis("value", domain=[0.7, 1], range=[-1.15, 1.15], tickvals=[-1, 0, 1]),
-        "yaxis2": axis("dimension", domain=[0, 0.66], autorange="reversed", showgrid=False, zeroline=False),
+        "yaxis2": axis(
+            "dimension", domain=[0, 0.66], autorange="reversed", showgrid=False, zeroline=False
+        ),
         "shapes": [charts.outline(*chosen) | {"yref": "y2"}],
     }
     sliders = [
-        Slider("Width (d_model)", "width", WIDTHS, d_model, [_frame(v, length, base) for v in WIDTHS]),
+        Slider(
+            "Width (d_model)", "width", WIDTHS, d_model, [_frame(v, length, base) for v in WIDTHS]
+        ),
         Slider("Length", "length", LENGTHS, length, [_frame(d_model, v, base) for v in LENGTHS]),
         Slider("Base", "base", BASES, base, [_frame(d_model, length, v) for v in BASES]),
     ]
-    return Plot("Sine waves, and the table of positions that they make", [table, *lines], layout, 390, now["caption"], sliders)
+    return Plot(
+        "Sine waves, and the table of positions that they make",
+        [table, *lines],
+        layout,
+        390,
+        now["caption"],
+        sliders,
+    )
 
 
 def addition(parts: dict[str, Tensor], labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
     """The parts of the input side by side, on one colour scale."""
     limit, layout, data = charts.colour_limit(*parts.values()), Spec(annotations=[], shapes=[]), []
+    rows, down, caption = charts.token_rows(labels, chosen[1])
     for at, (title, values) in enumerate(parts.items()):
         number, start = str(at + 1) if at else "", at / len(parts)
-        data.append(charts.cells(values, limit=limit, xaxis=f"x{number}", showscale=not at, name=title, meta={"x": "dimension", "y": "token"}))
-        layout[f"xaxis{number}"] = charts.numbered_axis("dimension", domain=[start, start + 1 / len(parts) - 0.02]) | {"nticks": 5}
+        data.append(
+            charts.token_cells(
+                values,
+                rows,
+                limit=limit,
+                xaxis=f"x{number}",
+                showscale=not at,
+                name=title,
+                meta={"x": "dimension", "y": "token"},
+            )
+        )
+        layout[f"xaxis{number}"] = charts.numbered_axis(
+            "dimension", domain=[start, start + 1 / len(parts) - 0.02]
+        ) | {"nticks": 5}
         layout["annotations"].append(charts.heading(title, start, 1))
-        layout["shapes"].append(charts.outline(*chosen, number) | {"yref": "y"})
-    layout |= {"yaxis": label_axis(labels, autorange="reversed"), "showlegend": False}
-    return Plot("Embedding plus position gives the input", data, layout, 320)
+        layout["shapes"].append(
+            charts.outline(chosen[0], rows.index(chosen[1]), number) | {"yref": "y"}
+        )
+    layout |= {"yaxis": down, "showlegend": False}
+    return Plot("Embedding plus position gives the input", data, layout, 320, caption)
 
 
 def table(alt: str, values: Tensor, across: str, down: str, limit: float | None = None) -> Plot:
     trace = charts.cells(values, limit=limit)
-    return charts.grid(alt, trace, charts.numbered_axis(across), charts.numbered_axis(down), height=280, caption=alt)
+    return charts.grid(
+        alt,
+        trace,
+        charts.numbered_axis(across),
+        charts.numbered_axis(down),
+        height=280,
+        caption=alt,
+    )
 
 
 def fingerprint(vectors: Tensor, cosines: Tensor, place: int) -> Plot:
@@ -86,18 +127,34 @@ def fingerprint(vectors: Tensor, cosines: Tensor, place: int) -> Plot:
         "xaxis": charts.numbered_axis("dimension", domain=[0, 0.5]),
         "yaxis": axis("this position's numbers", range=[-limit, limit]),
         "xaxis2": axis("other position", domain=[0.6, 1]),
-        "yaxis2": axis("cosine with this position", anchor="x2", range=[min(0.0, float(cosines.min())), 1.05]),
+        "yaxis2": axis(
+            "cosine with this position", anchor="x2", range=[min(0.0, float(cosines.min())), 1.05]
+        ),
         "showlegend": False,
     }
     count = vectors.size(1)
-    slider = Slider("Position", "place", list(range(count)), place, [frame(at) for at in range(count)], 1)
-    return Plot("One position's numbers, and its similarity to the others", [bars, similar], layout, 300, sliders=[slider])
+    slider = Slider(
+        "Position", "place", list(range(count)), place, [frame(at) for at in range(count)], 1
+    )
+    return Plot(
+        "One position's numbers, and its similarity to the others",
+        [bars, similar],
+        layout,
+        300,
+        sliders=[slider],
+    )
 
 
 def formulas(found: Formulas) -> Plot:
     two_i = list(range(0, 2 * len(found.direct), 2))
     data = [
-        charts.curve(found.direct, "@main", "1 / 10000^(2i/d)", x=two_i, line={"color": "@main", "width": 7}),
+        charts.curve(
+            found.direct,
+            "@main",
+            "1 / 10000^(2i/d)",
+            x=two_i,
+            line={"color": "@main_fill", "width": 9},
+        ),
         charts.curve(found.log_space, "@second", "exp(−(2i/d) × ln 10000)", "dash", x=two_i),
     ]
     layout = {"xaxis": axis("dimension, 2i"), "yaxis": axis("radians per position", type="log")}
@@ -117,12 +174,28 @@ def rotation(by_shift: Sequence[Turning], shift: int) -> Plot:
         }
 
     now, tip = frame(by_shift[shift]), {"size": [0, 11]}
-    kinds = [(f"@{name}", f"{name} {when}", dash) for when, dash in (("before", "dot"), ("turned", "solid")) for name in ("query", "key")]
-    data = [charts.curve([], *kind, marker=tip) | change for kind, change in zip(kinds, now["data"], strict=True)]
+    kinds = [
+        (f"@{name}", f"{name} {when}", dash)
+        for when, dash in (("before", "dot"), ("turned", "solid"))
+        for name in ("query", "key")
+    ]
+    data = [
+        charts.curve([], *kind, marker=tip) | change
+        for kind, change in zip(kinds, now["data"], strict=True)
+    ]
     reach = 1.15 * float(by_shift[0].before.norm(dim=1).max()) or 1.0
     layout = {
         "xaxis": axis("first number of the pair", range=[-reach, reach], constrain="domain"),
         "yaxis": axis("second number", range=[-reach, reach], scaleanchor="x"),
     }
-    slider = Slider("Move both tokens later by", "shift", list(range(len(by_shift))), shift, [frame(each) for each in by_shift], 1)
-    return Plot("A query and a key, turned by their positions", data, layout, 360, now["caption"], [slider])
+    slider = Slider(
+        "Move both tokens later by",
+        "shift",
+        list(range(len(by_shift))),
+        shift,
+        [frame(each) for each in by_shift],
+        1,
+    )
+    return Plot(
+        "A query and a key, turned by their positions", data, layout, 360, now["caption"], [slider]
+    )

@@ -10,6 +10,7 @@ from engine.training.job import Run
 
 from . import charts
 from .base import Plot, Slider, Spec, axis, label_axis, plain, shortened
+from .labels import clear_spots
 
 
 def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) -> Plot:
@@ -18,13 +19,25 @@ def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) ->
     for run, colour in zip(runs, charts.SERIES, strict=False):
         reports, (x, y) = run.reports[:], run.smoothed_losses()
         alone = len(runs) == 1
-        traces.append(charts.curve(y, colour, "training", x=x, mode="lines", opacity=0.4, showlegend=alone))
+        traces.append(
+            charts.curve(y, colour, "training", x=x, mode="lines", opacity=0.4, showlegend=alone)
+        )
         held_out = [report.score.loss for report in reports]
         name = "held-out" if alone else f"{run.name}, held-out"
-        traces.append(charts.curve(torch.tensor(held_out), colour, name, x=[report.step for report in reports]))
-    for level, name, dash in ((data.uniform_loss, "blind guessing", "dot"), (data.bigram_loss, "table of token pairs", "dash")):
+        traces.append(
+            charts.curve(
+                torch.tensor(held_out), colour, name, x=[report.step for report in reports]
+            )
+        )
+    for level, name, dash in (
+        (data.uniform_loss, "blind guessing", "dot"),
+        (data.bigram_loss, "table of token pairs", "dash"),
+    ):
         traces.append(charts.curve([level, level], "@muted", name, dash, x=span))
-    layout = {"xaxis": axis("step", range=span), "yaxis": axis("loss (lower is better)", range=[0, data.uniform_loss * 1.25])}
+    layout = {
+        "xaxis": axis("step", range=span),
+        "yaxis": axis("loss (lower is better)", range=[0, data.uniform_loss * 1.25]),
+    }
     return Plot("Loss by step, against two baselines", traces, layout, height)
 
 
@@ -46,11 +59,25 @@ def forming(
     """Attention and embeddings at one snapshot, with a slider if there are several."""
 
     def frame(at: int) -> Spec:
-        return {"data": [{"z": attention[at]}, {"x": maps[at][:, 0], "y": maps[at][:, 1]}], "caption": captions[at]}
+        return {
+            "data": [{"z": attention[at]}, {"x": maps[at][:, 0], "y": maps[at][:, 1]}],
+            "caption": captions[at],
+        }
 
     heat = charts.cells(attention[chosen], "@attention", 1.0, showscale=False, name="attention")
-    points = {"type": "scatter", "mode": "text", "xaxis": "x2", "yaxis": "y2", "hoverinfo": "text", "textfont": {"color": "@main"}}
+    points = {
+        "type": "scatter",
+        "mode": "markers+text",
+        "marker": {"color": "@main", "size": 5},
+        "xaxis": "x2",
+        "yaxis": "y2",
+        "hoverinfo": "text",
+        "textfont": {"color": "@main"},
+    }
     points |= {"text": [plain(shortened(word, 10)) for word in words], **frame(chosen)["data"][1]}
+    spots = clear_spots(maps[-1], words, (440, 210))
+    points["texttemplate"] = ["%{text}" if spot else " " for spot in spots]
+    points["textposition"] = [spot or "top center" for spot in spots]
     reach = 1.15 * float(maps[-1].abs().max()) or 1.0
     blank = {"showticklabels": False, "range": [-reach, reach]}
     layout = {
@@ -58,14 +85,36 @@ def forming(
         "yaxis": label_axis(labels[0], "query (looks)", autorange="reversed"),
         "xaxis2": {"domain": [0.5, 1], **blank},
         "yaxis2": {"anchor": "x2", **blank},
-        "annotations": [charts.heading("Attention forming", 0, 1), charts.heading("Embeddings moving (PCA)", 0.5, 1)],
+        "annotations": [
+            charts.heading("Attention forming", 0, 1),
+            charts.heading("Embeddings moving (PCA)", 0.5, 1),
+        ],
         "showlegend": False,
     }
-    sliders = [Slider("Step", "snapshot", steps, steps[chosen], [frame(at) for at in range(len(steps))])] if len(steps) > 1 else []
-    return Plot("Attention and embeddings during training", [heat, points], layout, 340, captions[chosen], sliders)
+    sliders = (
+        [Slider("Step", "snapshot", steps, steps[chosen], [frame(at) for at in range(len(steps))])]
+        if len(steps) > 1
+        else []
+    )
+    return Plot(
+        "Attention and embeddings during training",
+        [heat, points],
+        layout,
+        340,
+        captions[chosen],
+        sliders,
+    )
 
 
 def gradient(values: Tensor, name: str, chosen: tuple[int, int]) -> Plot:
     trace = charts.cells(values, meta={"x": "column", "y": "row"})
     caption = f"The gradient for a corner of the {name}. Click a weight."
-    return charts.grid(caption, trace, charts.numbered_axis("column"), charts.numbered_axis("row"), chosen, height=280, caption=caption)
+    return charts.grid(
+        caption,
+        trace,
+        charts.numbered_axis("column"),
+        charts.numbered_axis("row"),
+        chosen,
+        height=280,
+        caption=caption,
+    )

@@ -38,7 +38,9 @@ function follow(canvas, target) {
 function height(state) {
   const { spec, canvas } = state;
   if (!document.body.classList.contains("gf-presenting") || !spec.fills) return spec.height;
-  return Math.max(300, innerHeight - canvas.getBoundingClientRect().top - 56);
+  const row = (canvas.closest('[data-testid="stHorizontalBlock"]') ?? state.host).getBoundingClientRect();
+  const below = Math.min(130, canvas.closest(".st-key-hero")?.getBoundingClientRect().bottom - row.bottom || 0);
+  return Math.max(280, innerHeight - canvas.getBoundingClientRect().top - below - 56);
 }
 
 async function paint(state) {
@@ -99,6 +101,8 @@ export function drawFigure(host, spec, source, root) {
     spec.sliders.forEach((slider) => drawSlider(state, slider));
     if (spec.csv) save(new Blob([spec.csv], { type: "text/csv" }), `${spec.key}.csv`);
     paint(state);
+    // What stands under the figure arrives just after it, and needs its room too.
+    if (document.body.classList.contains("gf-presenting")) setTimeout(() => paint(state), 300);
   } else if (state.ink !== getComputedStyle(host).color) paint(state); // the theme changed
   state.ink = getComputedStyle(host).color;
 }

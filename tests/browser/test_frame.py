@@ -1,0 +1,212 @@
+"""The frame, URL state and the chart wrapper."""
+
+import csv
+import io
+import os
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
+
+from tests.awkward import AWKWARD
+from tests.browser.driver import serving
+from tests.ui.runner import STAGE_PAGES
+from ui.stages import STAGES
+
+EVERY_MODEL = ("tiny", "tiny-encoder", "tiny-translator", "gpt2", "distilgpt2", "bert", "smollm2")
+
+
+@pytest.mark.parametrize("model", ["tiny", "gpt2"])
+def test_every_page_opens_cold_with_its_hero_on_the_first_screen(user, model):
+    for stage in STAGE_PAGES:
+        user.open(stage, model=model)
+        assert user.page.get_by_role("heading", level=1).inner_text() == STAGES[stage].label
+        hero = user.page.locator(".st-key-hero :is(.gf-canvas, .gf-card)").first.bounding_box()
+        assert hero["height"] > 150 and hero["y"] + hero["height"] < 768, stage
+
+
+def test_a_deep_link_into_a_fresh_server_survives_moving_and_reloading(visit, server):
+    view = {
+        "model": "gpt2",
+        "text": "50% & more #1 ?a=b+c",
+        "layer": "3",
+        "head": "2",
+        "token": "1",
+    }
+    with serving() as fresh:
+        user = visit(fresh).open("attention", **view)
+        assert "Layer 3, head 2" in user.text
+        user.click("Feed-forward", "link").page.reload()
+        assert user.settle().view == view and "in layer 3" in user.text
+        assert user.page.get_by_label("Prompt", exact=True).input_value() == view["text"]
+        user.page.go_back()
+        user.page.get_by_text("Layer 3, head 2").wait_for()
+        user.page.goto("about:blank")
+
+
+def test_the_page_follows_typing_and_no_keystroke_is_lost(user):
+    user.open("next_token", model="gpt2", text="")
+    box, words = (
+        user.page.get_by_role("textbox", name="Prompt"),
+        ["When Mary and John", " went to the store,", " John gave a drink to"],
+    )
+    history = user.page.evaluate("history.length")
+    for part in words:
+        box.press_sequentially(part, delay=15)
+        user.page.wait_for_timeout(200)  # long enough to start a pass, too short to finish it
+    user.page.get_by_text("44.6%").first.wait_for()
+    assert box.input_value() == user.settle().view["text"] == "".join(words)
+    assert user.page.evaluate("history.length") == history
+    box.press_sequentially(" Mary")
+    assert user.click("Attention", "link").view["text"].endswith("to Mary")
+
+
+@pytest.mark.parametrize("text", ["word " * 300, "x" * 2**20], ids=["300 tokens", "a megabyte"])
+def test_a_long_prompt_is_refused_and_stays_in_the_box(at, text):
+    user = at("attention", model="gpt2").type(text)
+    assert "at most 256 tokens" in user.text
+    assert user.page.get_by_label("Prompt", exact=True).input_value() == text
+    assert user.type("word" + " word" * 255).figure("attention").count() == 1
+
+
+def test_temperature_answers_while_dragged_without_the_server(user):
+    sent = []
+    user.page.on("websocket", lambda socket: socket.on("framesent", lambda _: sent.append(1)))
+    user.open("next_token", model="gpt2")
+    slider, cool = (
+        user.page.get_by_role("slider", name="Temperature"),
+        user.drawn("probabilities", "x"),
+    )
+    box, before = slider.bounding_box(), len(sent)
+    user.page.mouse.move(box["x"] + box["width"] * 0.2, box["y"] + box["height"] / 2)
+    user.page.mouse.down()
+    user.page.mouse.move(box["x"] + box["width"] * 0.5, box["y"] + box["height"] / 2, steps=5)
+    user.page.wait_for_timeout(100)
+    dragged = user.drawn("probabilities", "x")
+    assert dragged[0] < cool[0] / 10 and len(sent) == before > 0
+    user.page.mouse.up()
+    assert user.settle().view["temperature"] == "2.5"
+    assert user.drawn("probabilities", "x") == dragged
+
+
+def test_a_chart_is_redrawn_in_place_and_keeps_its_zoom(at):
+    user = at("attention", model="tiny")
+    chart = user.figure("attention").locator(".gf-canvas")
+    area, before = chart.locator(".nsewdrag").bounding_box(), user.drawn("attention", "z")
+    user.page.mouse.move(area["x"] + 20, area["y"] + 20)
+    user.page.mouse.down()
+    user.page.mouse.move(area["x"] + 150, area["y"] + 150, steps=4)
+    user.page.mouse.up()
+    zoom = chart.evaluate("chart => (chart.marked = true, chart._fullLayout.xaxis.range)")
+    assert zoom[1] < 5
+    assert user.send(head=2).drawn("attention", "z") != before
+    assert chart.evaluate("chart => chart.marked && chart._fullLayout.xaxis.range") == zoom
+
+
+def exported(user, key, kind):
+    with user.page.expect_download() as download:
+        user.figure(key).get_by_role("button", name=f"Download as {kind}").click()
+    return Path(download.value.path()).read_bytes()
+
+
+@pytest.mark.parametrize(("stage", "key"), [("attention", "attention"), ("overview", "overview")])
+def test_figures_export_with_text_kept_as_text(at, stage, key):
+    user = at(stage, model="gpt2", text="=1+1 <b> @SUM")
+    picture = Image.open(io.BytesIO(exported(user, key, "PNG")))
+    assert picture.width > 600 and len(picture.convert("RGB").getcolors(2**24)) > 50
+    assert "·<" in "".join(ElementTree.fromstring(exported(user, key, "SVG")).itertext())
+    cells = {
+        c
+        for row in csv.reader(io.StringIO(exported(user, key, "CSV").decode("utf-8-sig")))
+        for c in row
+    }
+    assert {"'=", "'+", "·<"} <= cells and not {"=", "+"} & cells
+
+
+def assert_text_stayed_text(user, model, text):
+    shown = user.page.get_by_test_id("stMain")
+    assert "\ufffd" not in user.text and "æĿ" not in user.text
+    assert not shown.locator("a[href='x'], img[src='x.png'], .gf .katex").count()
+    assert user.view["text"] == text
+    if not text:
+        assert "The prompt is empty" in user.text
+    if text == "zyx qwv plk" and model == "tiny" and "/tokenizer" not in user.page.url:
+        assert "reads UNK" in user.text
+
+
+@pytest.mark.parametrize("model", EVERY_MODEL if os.environ.get("EXHAUSTIVE") else ("tiny", "gpt2"))
+def test_awkward_prompts(at, load_model, model):
+    """Each prompt visits two pages. With EXHAUSTIVE=1, every page of every model."""
+    load_model(model)
+    user = at("overview", model=model)
+    for number, stage in enumerate(STAGE_PAGES):
+        share = (
+            AWKWARD
+            if os.environ.get("EXHAUSTIVE")
+            else AWKWARD[(number + 2 * (model == "gpt2")) % 9 :: 9]
+        )
+        user.send(stage, text="cat")
+        for text in share:
+            assert_text_stayed_text(user.type(text), model, text.replace("\r", ""))
+        for text in AWKWARD[number::9]:
+            assert_text_stayed_text(user.open(stage, model=model, text=text), model, text)
+
+
+def test_axes_show_every_token_as_typed(at, load_model):
+    tokenizer = load_model("gpt2").tokenizer
+    for text in ("the cat saw the dog and the cat", "1 2 3 10 2024 3.5", "<b>b</b> &amp; $x$ %{y}"):
+        user = at("attention", model="gpt2", text=text)
+        ticks = user.figure("attention").locator(".ytick text").all_text_contents()
+        assert ticks == [tokenizer.token(id_).replace(" ", "·") for id_ in tokenizer.encode(text)]
+
+
+def test_every_page_fits_a_phone_and_answers_to_touch(visit, server, load_model):
+    load_model("smollm2")
+    user = visit(server, viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+    user.open(model="tiny")
+    for stage in STAGES.values():
+        user.page.get_by_role("link", name=stage.label, exact=True).tap()
+        user.page.get_by_role("heading", name=stage.label, level=1).wait_for()
+        main = user.settle().page.get_by_test_id("stMain")
+        assert main.evaluate("main => main.scrollWidth") <= 390, stage.name
+    user.send("attention").figure("all-heads").locator(".gf-target").nth(6).tap()
+    assert "Layer 1, head 2" in user.settle().text
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_axe_finds_nothing_serious_in_what_we_draw(visit, server, load_model, theme):
+    load_model("smollm2")
+    user = visit(server, color_scheme=theme).open(
+        model="tiny", off="positions", text="the zebra sat", talk="tour"
+    )
+    for stage in STAGES:
+        found = Axe().run(user.send(stage).page, context=".gf-host, .gf").response["violations"]
+        serious = [v for v in found if v["impact"] in ("serious", "critical")]
+        assert not [
+            (stage, v["id"], v["nodes"][0]["html"][:200], v["nodes"][0]["failureSummary"])
+            for v in serious
+        ]
+
+
+def test_the_keyboard_chooses_tokens_and_keeps_its_place(at):
+    user = at("attention", model="tiny")
+    user.page.get_by_role("button", name="cat", exact=True).focus()
+    user.page.keyboard.press("Enter")
+    assert user.settle().view["token"] == "1"
+    user.page.keyboard.press("Tab")
+    user.page.keyboard.press("Space")
+    assert user.settle().view["token"] == "2"
+
+
+def test_reduced_motion_stops_the_animation(visit, server):
+    def moving(preference):
+        user = (
+            visit(server, reduced_motion=preference)
+            .open(model="tiny")
+            .click("Add the next token →")
+        )
+        return user.page.locator(".gf-runner").evaluate("e => getComputedStyle(e).animationName")
+
+    assert (moving("no-preference"), moving("reduce")) == ("gf-run", "none")

@@ -1,0 +1,138 @@
+"""Training in the browser."""
+
+import csv
+import io
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from pytest import approx
+
+from engine.checkpoints import native
+from engine.probe import Probe
+from engine.training import corpora
+from tests.browser.driver import Visitor, serving
+from tests.browser.oracle import number_after, worked
+
+SECRET = "Zoë’s café keeps a secret recipe.\nNobody else may read it.\n" * 40
+
+
+def step_of(user):
+    return number_after(user.page.locator(".gf-status").first.inner_text(), "Step")
+
+
+def finished(user):
+    user.page.get_by_text("Finished.").wait_for()
+    return user.settle()
+
+
+def saved(user, button):
+    with user.page.expect_download() as download:
+        user.click(button)
+    return Path(download.value.path()).read_bytes()
+
+
+def upload(user, name, data):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+    user.page.get_by_role("tabpanel").locator("input[type=file]").set_input_files(file)
+
+
+def test_train_pause_step_save_and_open(visit, server):
+    user = visit(server).open("training", steps=200).click("Train").click("Pause")
+    paused = step_of(user)
+    assert step_of(user.click("One step")) == paused + 1
+    assert worked(user, "After") == approx(
+        worked(user, "Before") + worked(user, "Change"), abs=2e-3
+    )
+    user.page.reload()
+    assert step_of(user.settle()) == paused + 1
+    user.click("Resume").click("Attention", "link").send("training", tab="files")
+    shown = number_after(finished(user).text, "Held-out loss")
+
+    checkpoint = saved(user, "Download the checkpoint")
+    model, data = native.from_bytes(checkpoint, "saved"), corpora.from_world()
+    batch = data.quick_held_out
+    logits = model.logits(model.network(batch.inputs, Probe()))
+    assert shown == approx(
+        F.cross_entropy(logits.flatten(0, 1), batch.targets.flatten()).item(), abs=1e-3
+    )
+    assert shown < user.drawn("loss", "y", 3)[0] < user.drawn("loss", "y", 2)[0]
+    metrics = list(
+        csv.DictReader(io.StringIO(saved(user, "Download the metrics (CSV)").decode("utf-8-sig")))
+    )
+    assert len(metrics) == 201 and float(metrics[-1]["val_loss"]) == approx(shown, abs=1e-3)
+
+    user.tab("Time machine").page.get_by_role("slider", name="Step").fill("0")
+    user.settle().click("Open this snapshot on the other pages").send("next_token")
+    assert user.drawn("probabilities", "x")[0] == approx(1 / data.tokenizer.vocab_size)
+
+    friend = visit(server).open("training", tab="files", steps=20)
+    upload(friend, "cut.safetensors", checkpoint[:5000])
+    friend.page.get_by_text("cut.safetensors is cut short").wait_for()
+    upload(friend, "model.safetensors", checkpoint)
+    friend.click("Go on training it, on the data chosen above")
+    assert "at step 220" in finished(friend).text
+    friend.send("next_token", text="the cat")
+    assert friend.drawn("probabilities", "x")[0] == approx(
+        torch.softmax(model.trace("the cat").next_logits, 0).max().item(), abs=1e-5
+    )
+
+
+def test_own_text_trains_and_stays_private(visit, server):
+    owner = visit(server).open("training", steps=80)
+    upload(owner, "photo.txt", bytes(range(256)) * 20)
+    owner.page.get_by_text("photo.txt is not plain text").wait_for()
+    owner.page.reload()
+    upload(owner.settle(), "notes.txt", SECRET.replace("\n", "\r\n").encode("cp1252"))
+    owner.page.get_by_text(f"notes.txt, {len(SECRET):,} characters").wait_for()
+    assert "Zoë’s café keeps a secret" in finished(owner.settle().click("Train")).text
+    owner.click("Open it on the other pages")
+
+    second_tab = Visitor(owner.context, server.url).open("attention", model="mine")
+    assert second_tab.view["model"] == "mine" and second_tab.view["text"].startswith("Zoë")
+    stranger = visit(server).open("attention", model="mine")
+    assert (
+        "only in the browser that trained it" in stranger.text and stranger.view["model"] == "tiny"
+    )
+    assert (
+        "Zoë" not in stranger.send("training", data="own").text
+        and "Paste or upload" in stranger.text
+    )
+
+
+def test_a_pair_without_the_mask_collapses(user):
+    finished(user.open("training", tab="without").click("No causal mask"))
+    intact, unmasked = (user.drawn("pair", "y", trace)[-1] for trace in (1, 3))
+    assert unmasked < intact / 3
+
+
+def test_bad_settings_and_an_exploding_loss_are_explained(user):
+    assert "can't be shared equally among 5 heads" in user.open("training", heads=5).text
+    assert "this server trains up to" in user.send(heads=4, width=4096, layers=48).text
+    user.send(width=None, layers=None, optimiser="sgd", rate=1000).click("Train")
+    user.page.get_by_text("The last good snapshot is kept").wait_for()
+    assert user.settle().click("Open it on the other pages").figure("overview").count() == 1
+
+
+def test_a_run_outlives_a_dropped_connection(user):
+    sockets = []
+    user.page.route_web_socket(
+        "**/stream", lambda socket: sockets.append((socket, socket.connect_to_server()))
+    )
+    user.open("training", steps=300).click("Train")
+    for end in sockets[0]:
+        end.close()
+    assert step_of(finished(user)) == 300 and len(sockets) > 1
+
+
+def test_a_public_server_queues_runs_and_keeps_its_paths_to_itself(visit, browser):
+    with serving(env={"GLASSFORMER_PUBLIC": "true", "GLASSFORMER_FETCH_GPT2": "false"}) as public:
+        first = visit(public).open("training", steps=100_000).click("Train")
+        second = visit(public).open("training", steps=10).click("Train")
+        assert "Waiting for 1 other run" in second.text
+        first.click("Stop")
+        assert step_of(finished(second)) == 10
+        second.send("overview", model="assets/models/tiny-encoder.safetensors")
+        assert "only the models in its list" in second.text and second.view["model"] == "tiny"
+        for user in (first, second):
+            user.page.goto("about:blank")

@@ -1,0 +1,201 @@
+"""Every tab of every page, with every kind of model, without a browser."""
+
+import html
+import random
+import re
+
+import plotly.graph_objects as go
+import pytest
+
+from engine.edits import PARTS
+from tests.ui.runner import STAGE_PAGES, show, tab_names
+from ui import talks, visitors
+
+LONG = "the cat chased the mouse and the dog " * 32
+VIEWS = {
+    "tiny": {"model": "tiny"},
+    "one token": {"model": "tiny", "text": "a"},
+    "full context": {"model": "tiny", "text": LONG[: len(LONG) // 4]},
+    "all off": {"model": "tiny", "off": "norm,positions,mask,activation,residual,attention"},
+    "encoder": {"model": "tiny-encoder"},
+    "translator": {"model": "tiny-translator"},
+    "its encoder": {"model": "tiny-translator", "stack": "encoder"},
+    "bert": {"model": "bert"},
+    "smollm2": {"model": "smollm2", "text": "The cat", "count": 3},
+    "256 tokens": {"model": "distilgpt2", "text": LONG.strip()},
+}
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_every_tab_shows_finite_numbers(load_model, view):
+    load_model(view["model"])
+    for stage in STAGE_PAGES:
+        assert len(tab_names(stage)) >= 6
+        for tab in tab_names(stage):
+            shown = show(stage, **view, tab=tab)
+            assert shown.view["model"] == view["model"] and "<h1>" in shown.markup
+            if guess := re.search(r'"guess": "([^"]+)', html.unescape(shown.markup)):
+                shown = show(stage, **view, tab=tab, guess=guess[1])
+                assert re.search(r"Right\.|Not this time", shown.text)
+            assert not re.search(r"\b(nan|inf)\b", shown.text), (stage, tab)
+
+
+@pytest.mark.parametrize("stage", STAGE_PAGES)
+def test_figures_are_valid_plotly(stage):
+    def without_names(value, key=""):
+        if isinstance(value, dict):
+            return {k: without_names(v, k) for k, v in value.items()}
+        if isinstance(value, list):
+            return [without_names(item, key) for item in value]
+        return "red" if "color" in key and str(value).startswith("@") else value
+
+    drawn = [
+        spec
+        for tab in tab_names(stage)
+        for spec in show(stage, model="tiny", tab=tab).specs.values()
+    ]
+    plots = [spec for spec in drawn if spec["kind"] == "plot"]
+    assert plots
+    for plot in plots:
+        assert plot["alt"]
+        go.Figure(without_names(plot["data"]), without_names(plot["layout"]))
+
+
+@pytest.mark.parametrize(
+    ("stage", "name", "asked", "becomes", "says"),
+    [
+        ("attention", "model", "gpt9", "tiny", "“gpt9” can't be opened"),
+        ("attention", "layer", "99", "3", "Layer runs from 0 to 3"),
+        ("attention", "head", "-2", "0", "Head runs from 0 to 3"),
+        ("attention", "token", "40", "6", "Token runs from 0 to 6"),
+        ("next_token", "temperature", "nan", "1", "“nan” became 1"),
+        ("next_token", "temperature", "inf", "5", "“inf” became 5"),
+        ("block", "off", "head.11.3,norm", "norm", "no head 11.3"),
+        ("block", "off", "cross_attention", None, "no cross-attention"),
+        ("block", "tab", "<b>", None, "no tab “<b>”"),
+    ],
+)
+def test_an_odd_link_opens_the_nearest_view_and_says_so(stage, name, asked, becomes, says):
+    shown = show(stage, **{"model": "tiny", name: asked})
+    assert says in shown.text and shown.view.get(name) == becomes
+    assert len(shown.specs) > 1
+
+
+def test_no_link_crashes_a_page():
+    rng = random.Random(0)
+    names = [
+        "layer",
+        "head",
+        "token",
+        "key",
+        "tab",
+        "off",
+        "ids",
+        "written",
+        "stack",
+        "temperature",
+        "top_k",
+        "top_p",
+        "seed",
+        "rank",
+        "branch",
+        "dimension",
+        "neuron",
+        "step",
+        "kind",
+        "piece",
+        "start",
+        "map",
+        "words",
+        "typed",
+        "analogy",
+        "other",
+        "first",
+        "second",
+        "width",
+        "length",
+        "base",
+        "wave",
+        "column",
+        "place",
+        "pair",
+        "shift",
+        "d_k",
+        "talk",
+        "scene",
+        "present",
+        "guess",
+        "sublayer",
+        "padding",
+        "count",
+        "merges",
+        "corpus",
+        "word",
+        "near",
+        "compare",
+        "row",
+        "follow",
+        "sentence1",
+        "habit",
+        "on",
+        "through",
+        "scope",
+        "heat0",
+        "show",
+        "whole",
+    ]
+    values = [
+        "",
+        " ",
+        "0",
+        "1",
+        "-1",
+        "63",
+        "1e99",
+        "nan",
+        "0.5",
+        "3.7.9",
+        "١",
+        "\0",
+        "🍕",
+        "the",
+        "encoder",
+        "tour",
+        *PARTS,
+    ]
+    for _ in range(250):
+        stage = rng.choice(STAGE_PAGES)
+        view = {
+            "model": rng.choice(["tiny", "tiny-encoder", "tiny-translator"]),
+            "tab": rng.choice(tab_names(stage)),
+        }
+        view |= {name: rng.choice(values) for name in rng.sample(names, 14)}
+        assert "frame" in show(stage, **view).specs
+
+
+@pytest.mark.parametrize("name", talks.SHIPPED)
+def test_every_shipped_scene_opens_as_written(load_model, name):
+    for scene in talks.shipped(name).scenes:
+        assert name != "tour" or scene.values["model"].startswith("tiny")
+        load_model(scene.values["model"])
+        shown = show(scene.page, **scene.values, present=1)
+        assert scene.values.items() <= shown.view.items()
+        assert not shown.app.session_state["view"].notices
+
+
+@pytest.mark.parametrize("data", ["world", "reverse", "translation", "masked"])
+def test_every_kind_of_run_can_be_watched_and_opened(data):
+    visitor = f"{hash(data) % 2**64:032x}"
+    view = {"objective": "masked"} if data == "masked" else {"data": data}
+    view |= {"visitor": visitor, "steps": 12}
+    show("training", **view).press("One step")
+    visitors._visitors[visitor].jobs["run"].ask("run")
+    visitors._visitors[visitor].jobs["run"].join()
+    for tab in tab_names("training"):
+        shown = show("training", **view, tab=tab)
+        assert "Finished. Step 12 of 12" in shown.text and "gf-notice" not in shown.markup
+    visitors._visitors[visitor].model = (
+        visitors._visitors[visitor].jobs["run"].runs[0].snapshots[-1]
+    )
+    for stage in STAGE_PAGES:
+        assert show(stage, visitor, model="mine").view["model"] == "mine"

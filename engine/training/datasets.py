@@ -30,10 +30,6 @@ class Batch:
         source = None if self.source is None else self.source[rows]
         return Batch(self.inputs[rows], self.targets[rows], source)
 
-    @property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for part in vars(self).values() if part is not None)
-
     def to(self, device: torch.device) -> "Batch":
         source = None if self.source is None else self.source.to(device)
         return Batch(self.inputs.to(device), self.targets.to(device), source)
@@ -64,10 +60,6 @@ class Dataset(ABC):
         """A fixed, evenly spread part of it."""
         rows, length = self.held_out.inputs.shape
         return self.held_out[torch.arange(0, rows, math.ceil(rows * length / QUICK_TOKENS))]
-
-    @property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for part in vars(self).values() if isinstance(part, Tensor | Batch))
 
     @property
     def uniform_loss(self) -> float:

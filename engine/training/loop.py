@@ -215,11 +215,6 @@ class Trainer:
             for b in stack.blocks
         ]
 
-    def release(self) -> None:
-        """Free what only further steps would need. Scores and snapshots still work."""
-        self.network.zero_grad()
-        vars(self).pop("optimiser", None)
-
     def snapshot(self, name: str = "trained") -> Model:
         """A frozen copy on the CPU, which any page can open."""
         data, state = self.data, self.network.state_dict()

@@ -1,7 +1,6 @@
 import math
 import subprocess
 import sys
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -93,15 +92,6 @@ def test_a_snapshot_stays_as_it_was(small, data):
     before = to_bytes(snapshot)
     trainer.step(0)
     assert to_bytes(snapshot) == before != to_bytes(replace(trainer.snapshot(), steps=0))
-
-
-def test_a_released_trainer_holds_no_gradients_and_still_scores(trained, small, data):
-    trainer = trained(data, small())
-    before, optimiser = trainer.score(), weakref.ref(trainer.optimiser)
-    trainer.release()
-    assert optimiser() is None
-    assert all(weight.grad is None for weight in trainer.network.parameters())
-    assert trainer.score() == before
 
 
 def test_going_on_from_a_model_keeps_what_it_knew(trained, small, data):

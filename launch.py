@@ -26,9 +26,6 @@ SERVER_DEFAULTS = {
     "STREAMLIT_SERVER_SHOW_EMAIL_PROMPT": "false",
     "STREAMLIT_SERVER_FILE_WATCHER_TYPE": "none",
     "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false",
-    # On Linux, torch's idle threads spin for so long that one busy neighbour, such as the
-    # browser, makes a pass several times slower. This costs almost nothing on a quiet machine.
-    "GOMP_SPINCOUNT": "5000",
 }
 
 
@@ -38,9 +35,7 @@ def import_engine_once_serving() -> None:
 
     while not runtime.exists() or runtime.get_instance().state == runtime.RuntimeState.INITIAL:
         time.sleep(0.02)
-    # torch on its own first: a page that needs it meanwhile then waits on that one lock.
-    for module in ("torch", "engine"):
-        importlib.import_module(module)
+    importlib.import_module("engine")
 
 
 def serve(flags: Sequence[str]) -> int:

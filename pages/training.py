@@ -155,7 +155,7 @@ def data(page: Page) -> None:
 
 
 def design(page: Page) -> None:
-    training_settings.design_form()
+    training_settings.design_form(me())
 
 
 def chosen_head(run: Run) -> tuple[int, int]:

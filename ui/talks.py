@@ -8,7 +8,7 @@ import msgspec
 import tomli_w
 
 from engine import InputError
-from engine.training.text_files import decode_text
+from engine.training.text_files import decode_exactly
 
 from . import assets
 from .stages import STAGES
@@ -57,7 +57,7 @@ def _scene(number: int, entry: object, name: str) -> Scene:
 
 def read(data: bytes, name: str) -> Talk:
     try:
-        found = tomllib.loads(decode_text(data, name, MOST_BYTES))
+        found = tomllib.loads(decode_exactly(data, name, MOST_BYTES))
     except InputError:
         raise
     except (ValueError, RecursionError) as error:

@@ -17,7 +17,7 @@ from engine.training.datasets import Dataset
 from engine.training.devices import available_devices, choose_device
 from engine.training.job import WORKING_COPIES, Job, Rules, Run
 from engine.training.loop import Trainer, memory_needed
-from engine.training.recipes import RECIPES, Optimiser, Recipe, customised
+from engine.training.recipes import RECIPES, Optimiser, Recipe, customised, suited
 from engine.training.text_files import check_size, tidy
 
 from . import passes, state, visitors
@@ -58,7 +58,7 @@ class Plan:
     start: Model | None = None
 
 
-def read_recipe() -> Recipe:
+def read_recipe(data: Dataset | None) -> Recipe:
     base = RECIPES[state.choice("recipe", RECIPES)]
     changes: dict[str, object] = {
         field: state.integer(name, low, high, getattr(base, field))
@@ -70,7 +70,8 @@ def read_recipe() -> Recipe:
     }
     if state.get("rate") is not None:
         changes["learning_rate"] = state.number("rate", 1e-6, 1000, base.learning_rate)
-    return customised(base, **changes)
+    recipe = customised(base, **changes)
+    return suited(recipe, data) if data and state.get("steps") is None else recipe
 
 
 def usual_tokens() -> str:
@@ -130,7 +131,8 @@ def keep_text(visitor: Visitor, name: str, text: str) -> None:
 
 
 def read_plan(visitor: Visitor, start: Model | None = None) -> Plan:
-    data, recipe = read_data(visitor, start), read_recipe()
+    data = read_data(visitor, start)
+    recipe = read_recipe(data)
     device = choose_device(state.choice("device", available_devices()))
     config = start.config if start else recipe.config(data)
     if (count := passes.compute(count_parameters, config)) > limits().training_parameters:

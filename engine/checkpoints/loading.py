@@ -7,7 +7,6 @@ import torch
 
 from ..errors import DamagedFileError, InputError
 from ..language_model import Model
-from ..memory import require_memory
 from . import native
 from .catalogue import BUNDLED, BUNDLED_FOLDER, DOWNLOADED, HubModel
 
@@ -30,11 +29,7 @@ def _read(name: str, is_path: bool) -> Model:
     path = os.path.expanduser(name)
     may_be_path = is_path or name not in DOWNLOADED
     if may_be_path and os.path.isfile(path):
-        require_memory(2 * os.path.getsize(path), name)
-        try:
-            return native.from_bytes(Path(path).read_bytes(), Path(path).name)
-        except OSError as error:
-            raise InputError(f"{name} can't be read: {error.strerror}.") from error
+        return native.read(Path(path))
 
     from . import download, pretrained  # the hub's client is slow to import
 

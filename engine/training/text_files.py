@@ -33,7 +33,7 @@ def _is_binary(text: str) -> bool:
     return "\0" in text or len(_UNPRINTABLE.findall(text)) > MOST_UNPRINTABLE_SHARE * len(text)
 
 
-def decode_text(data: bytes, name: str, most: int = MOST_BYTES) -> str:
+def decode_exactly(data: bytes, name: str, most: int) -> str:
     check_size(len(data), name, most)
     # The first encoding that fits every byte wins. Given a longer sample, the library would prefer
     # whichever reading looks tidiest, and garble UTF-8 that mixes scripts.
@@ -52,7 +52,11 @@ def decode_text(data: bytes, name: str, most: int = MOST_BYTES) -> str:
         )
     if not text.strip():
         raise InputError(f"{name} is empty.")
-    return tidy(text)
+    return text
+
+
+def decode_text(data: bytes, name: str, most: int = MOST_BYTES) -> str:
+    return tidy(decode_exactly(data, name, most))
 
 
 def read_text(path: Path) -> str:

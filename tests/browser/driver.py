@@ -97,7 +97,7 @@ class Visitor:
     def __init__(self, context, root):
         self.context, self.root, self.faults = context, root, []
         self.page = page = context.new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(40_000)
         page.on("pageerror", lambda error: self.faults.append(f"script error: {error}"))
         page.on("console", self._on_console)
         page.on("request", self._on_request)

@@ -32,7 +32,7 @@ def test_from_no_network_to_gpt2_as_the_default(visit, load_model, tmp_path):
             user.page.get_by_text("could not be downloaded").wait_for()
 
             hub.fault = hub.bytes_per_second = None
-            user.click("Try again").page.get_by_role("button", name="·Japan").wait_for()
+            user.click("Try again").page.get_by_role("button", name="·Japan", exact=True).wait_for()
             assert user.open().view["model"] == "gpt2"
             leave(user)
 

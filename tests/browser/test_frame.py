@@ -42,7 +42,7 @@ def test_a_deep_link_into_a_fresh_server_survives_moving_and_reloading(visit, se
         assert user.settle().view == view and "in layer 3" in user.text
         assert user.page.get_by_label("Prompt", exact=True).input_value() == view["text"]
         user.page.go_back()
-        user.page.get_by_text("Layer 3, head 2").wait_for()
+        user.page.get_by_text("Layer 3, head 2. Click").wait_for()
         user.page.goto("about:blank")
 
 
@@ -158,7 +158,8 @@ def test_axes_show_every_token_as_typed(at, load_model):
     tokenizer = load_model("gpt2").tokenizer
     for text in ("the cat saw the dog and the cat", "1 2 3 10 2024 3.5", "<b>b</b> &amp; $x$ %{y}"):
         user = at("attention", model="gpt2", text=text)
-        ticks = user.figure("attention").locator(".ytick text").all_text_contents()
+        drawn = user.figure("attention").locator(".ytick text").all()
+        ticks = [t.text_content() for t in sorted(drawn, key=lambda t: t.bounding_box()["y"])]
         assert ticks == [tokenizer.token(id_).replace(" ", "·") for id_ in tokenizer.encode(text)]
 
 

@@ -37,7 +37,9 @@ class Shown:
         def mount(key, spec, on_inbox=None):
             self.specs[key] = json.loads(bridge.encode(spec))
 
-        with patch.object(bridge, "mount", mount):
+        # Looking through every installed package for components would take most of each run.
+        scan = "streamlit.components.v2.manifest_scanner.scan_component_manifests"
+        with patch.object(bridge, "mount", mount), patch(scan, list):
             self.app.run()
         faults = [(error.message, error.stack_trace[-3:]) for error in self.app.exception]
         assert not faults, (self.view, faults)

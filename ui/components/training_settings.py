@@ -73,9 +73,12 @@ def data_form(visitor: Visitor) -> None:
             )
 
 
-def design_form() -> None:
+def design_form(visitor: Visitor) -> None:
     question("Design the model", "These apply to the next new run.")
-    recipe = plan.read_recipe()
+    try:
+        recipe = plan.read_recipe(plan.read_data(visitor))
+    except InputError:  # the main panel says what is wrong with the data
+        recipe = plan.read_recipe(None)
     for column, (name, (field, label, low, high)) in zip(
         st.columns(4), plan.SIZES.items(), strict=True
     ):

@@ -15,7 +15,17 @@ function visitorId() {
   }
 }
 const visitor = visitorId();
-const send = () => transmit?.({ client, visitor, events: [...pending] });
+let attempts = 0;
+const send = () => transmit?.({ client, visitor, events: [...pending], attempt: ++attempts });
+
+// What was sent while the connection was down never arrived, so it goes again once all is quiet.
+let stuckAt = 0;
+setInterval(() => {
+  const { testScriptState, testConnectionState } = document.querySelector(".stApp")?.dataset ?? {};
+  const idle = testScriptState === "notRunning" && testConnectionState === "CONNECTED";
+  if (idle && pending.length && stuckAt === attempts) send();
+  stuckAt = attempts;
+}, 1000);
 
 export function emit(event) {
   if (!event.typed) flushTyping();

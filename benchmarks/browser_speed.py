@@ -1,0 +1,213 @@
+"""From an action to its paint in Chromium, beside a bare Streamlit page."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import sync_playwright
+
+import engine
+from tests.browser.driver import Visitor, launch, serving
+
+from .prompts import fresh_prompt
+from .timing import Row, print_table
+
+FRAME = 0.033
+# Resolves with the milliseconds from the next key or click until `ready` holds and is painted.
+STOPWATCH = """ready => {
+  const check = new Function('since', `return ${ready}`);
+  window.lap = new Promise(done => {
+    const start = ({ timeStamp: since }) => {
+      for (const kind of ['keydown', 'click']) removeEventListener(kind, start, true);
+      const poll = () => requestAnimationFrame(() =>
+        check(since) ? setTimeout(() => done(performance.now() - since)) : poll());
+      poll();
+    };
+    for (const kind of ['keydown', 'click']) addEventListener(kind, start, true);
+  });
+}"""
+# Moves a slider or the pointer once per frame, and gives the median time between frames.
+SWEEP = """async ([selector, isSlider]) => {
+  const parts = [...document.querySelectorAll(selector)], times = [];
+  for (let n = 0; n < 30; n++) {
+    const began = await new Promise(requestAnimationFrame), part = parts[n % parts.length];
+    if (isSlider) part.value = +part.min + (n % 8) * part.step;
+    part.dispatchEvent(new Event(isSlider ? 'input' : 'pointerover', { bubbles: true }));
+    await new Promise(done => setTimeout(done));
+    times.push(performance.now() - began);
+  }
+  return times.sort((a, b) => a - b)[15];
+}"""
+
+
+def painted(key: str) -> str:
+    return f"document.querySelector('[data-figure={key}]')?.dataset.painted > since"
+
+
+def lap(page: Any, ready: str, action: Callable[[], object]) -> float:
+    page.wait_for_timeout(400)
+    page.evaluate(STOPWATCH, ready)
+    action()
+    return float(page.evaluate("window.lap")) / 1000
+
+
+def bare_page(browser: Any, repeats: int) -> float:
+    script = Path(__file__).with_name("bare_page.py")
+    command = (sys.executable, "-m", "streamlit", "run", str(script))
+    quiet = ("--browser.gatherUsageStats", "false")
+    with (
+        tempfile.TemporaryDirectory() as away,
+        serving(*quiet, command=command, cwd=away) as server,
+    ):
+        page = browser.new_page()
+        page.goto(server.url)
+        page.locator(".js-plotly-plot .point").first.wait_for(state="attached")
+        page.get_by_role("slider").focus()
+        shows = "document.querySelector('.js-plotly-plot')?._fullData?.[0].name == {}"
+        times = [
+            lap(page, shows.format(value), lambda: page.keyboard.press("ArrowRight"))
+            for value in range(2, repeats + 3)
+        ]
+        page.close()
+    return statistics.median(times[1:])
+
+
+def live_frames(user: Visitor, model: engine.Model) -> Iterator[Row]:
+    for label, stage, view, selector in (
+        ("temperature", "next_token", {}, "input[aria-label=Temperature]"),
+        ("the waves' base", "positions", {}, "input[aria-label=Base]"),
+        ("d_k", "attention", {"tab": "scaling"}, "input[aria-label=d_k]"),
+    ):
+        user.open(stage, model="gpt2", text=fresh_prompt(model, 8), **view)
+        taken = user.page.evaluate(SWEEP, [selector, True]) / 1000
+        yield Row(f"A frame while dragging {label} (baseline: 33 ms)", taken, FRAME, 1)
+    user.open(model="gpt2", text=fresh_prompt(model, 12))
+    taken = user.page.evaluate(SWEEP, ["g[data-lane] > .gf-target:last-child", False]) / 1000
+    yield Row("A frame while hovering on the overview (baseline: 33 ms)", taken, FRAME, 1)
+
+
+def actions(user: Visitor, model: engine.Model, bare: float, repeats: int) -> Iterator[Row]:
+    page = user.page
+
+    def median(attempt: Callable[[int], float]) -> float:
+        return statistics.median([attempt(n) for n in range(repeats + 1)][1:])
+
+    def clicking(key: str, find: Callable[[int], Any]) -> float:
+        return median(lambda n: lap(page, painted(key), find(n).click))
+
+    def visit(stage: str) -> None:
+        user.open(stage, model="gpt2", text=fresh_prompt(model, 32))
+
+    visit("attention")
+    heads = user.figure("all-heads").locator(".gf-target")
+    yield Row(
+        "Choosing a head, 32 tokens",
+        clicking("attention", lambda n: heads.nth(13 + n)),
+        bare,
+        1 / 0.75,
+    )
+    for stage, key in (
+        ("feed_forward", "neurons"),
+        ("overview", "overview"),
+        ("layer_norm", "statistics"),
+    ):
+        visit(stage)
+        layers = page.get_by_role("radiogroup", name="Layer").get_by_role("radio")
+        taken = clicking(key, lambda n, layers=layers: layers.nth(1 + n % 11))  # type: ignore[misc]
+        yield Row(f"Choosing a layer on {stage}, 32 tokens", taken, bare, 1 / 0.75)
+    visit("block")
+    tokens = page.locator(".gf-frame button.gf-chip")
+    yield Row(
+        "Choosing a token on block, 32 tokens", clicking("wiring", tokens.nth), bare, 1 / 0.75
+    )
+
+    def new_prompt(_: int) -> float:
+        box = page.get_by_label("Prompt", exact=True)
+        box.focus()
+        # Typed as Enter goes down, so that the pause after typing can't start the pass early.
+        box.evaluate(
+            "(box, text) => addEventListener('keydown', () => { box.value = text; box.oninput(); },"
+            " { capture: true, once: true })",
+            fresh_prompt(model, 8),
+        )
+        return lap(page, painted("probabilities"), lambda: page.keyboard.press("Enter"))
+
+    visit("next_token")
+    yield Row("A new 8-token GPT-2 prompt", median(new_prompt), bare, 1 / 1.25)
+
+    def all_heads(size: int) -> float:
+        user.send("block", text=fresh_prompt(model, size))
+        return lap(page, painted("all-heads"), page.get_by_role("link", name="Attention").click)
+
+    for size, target in ((32, 1), (256, 1 / 3)):
+        taken = median(lambda _, size=size: all_heads(size))  # type: ignore[misc]
+        yield Row(f"All 144 heads, {size} tokens, with the change of page", taken, bare, target)
+
+    stops = {"Embeddings": "embedding-map", "Positions": "waves", "Attention": "attention"}
+    stops |= {"Feed-forward": "neurons", "Layer norm": "statistics", "Block": "wiring"}
+    stops |= {"Next token": "probabilities", "Overview": "overview"}
+    user.send("overview", text=fresh_prompt(model, 8))
+    times = [
+        lap(page, painted(key), page.get_by_role("link", name=label, exact=True).click)
+        for label, key in stops.items()
+    ]
+    yield Row("Changing page, median of eight", statistics.median(times), bare, 1 / 2)
+    yield Row("Changing page, slowest of eight", max(times), bare, 1 / 2)
+
+
+def first_visit(browser: Any, address: str) -> tuple[float, float]:
+    """Seconds until a typed prompt is drawn, and the megabytes that had to arrive."""
+    user, sizes = Visitor(browser.new_context(), address), []
+    network = user.context.new_cdp_session(user.page)
+    network.send("Network.enable")
+    network.on("Network.loadingFinished", lambda done: sizes.append(done["encodedDataLength"]))
+    network.on(
+        "Network.webSocketFrameReceived", lambda f: sizes.append(len(f["response"]["payloadData"]))
+    )
+    began = time.perf_counter()
+    user.page.goto(f"{address}/next_token", wait_until="commit")
+    user.page.get_by_label("Prompt", exact=True).fill(f"My own words, number {began:.0f}")
+    user.page.keyboard.press("Enter")
+    user.page.get_by_role("button", name="·words", exact=True).wait_for()
+    user.page.locator("[data-figure=probabilities][data-painted]").wait_for()
+    user.settle()
+    taken = time.perf_counter() - began
+    user.context.close()
+    return taken, sum(sizes) / 1e6
+
+
+def measure(browser: Any, repeats: int) -> Iterator[Row]:
+    model, bare = engine.load("gpt2"), bare_page(browser, repeats)
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import torch, streamlit"], check=True)
+    imports = time.perf_counter() - began
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    began = time.perf_counter()
+    with serving() as server:
+        user = Visitor(context, server.url).open()
+        started = time.perf_counter() - began
+        yield Row("Start to first figure (baseline: imports + 4 s)", started, imports + 4, 1)
+        seconds, megabytes = sorted(first_visit(browser, server.url) for _ in range(3))[1]
+        yield Row(f"First visit, {megabytes:.1f} MB of 7 (baseline: 4 s)", seconds, 4, 1)
+        yield from live_frames(user, model)
+        yield from actions(user, model, bare, repeats)
+        context.close()
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=9)
+    repeats = parser.parse_args(argv).repeats
+    print("In the browser. The baseline is the bare page, unless another is named.\n")
+    with sync_playwright() as playwright:
+        print_table(measure(launch(playwright), repeats))
+
+
+if __name__ == "__main__":
+    main()

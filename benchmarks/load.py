@@ -1,0 +1,155 @@
+"""Many visitors at once, on a public server that this benchmark starts on loopback."""
+
+import argparse
+import asyncio
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import psutil
+from websockets.asyncio.client import connect
+
+import engine
+from tests.browser.driver import Server, serving
+from ui import talks
+
+from .prompts import fresh_prompt
+from .socket_visitor import SocketVisitor
+
+PAUSE = 10  # seconds between one visitor's actions
+MOST_SECONDS = 900
+HEADER = (
+    "| Visitors | Actions | Median | 95% within | Target | Faults | Peak memory "
+    "| Memory by thirds |\n|---|--:|--:|--:|--:|--:|--:|---|"
+)
+
+
+@dataclass
+class Outcome:
+    times: list[float] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    memory: list[int] = field(default_factory=list)
+
+    def row(self, label: str, target: float) -> str:
+        slow, third = statistics.quantiles(self.times, n=20)[-1], len(self.memory) // 3
+        thirds = (statistics.median(self.memory[n * third : (n + 1) * third]) for n in range(3))
+        return (
+            f"| {label} | {len(self.times):,} | {statistics.median(self.times):.2f} s "
+            f"| {slow:.2f} s | {target:g} s | {len(self.faults)} {set(self.faults) or ''} "
+            f"| {max(self.memory) / 1e6:,.0f} MB | {', '.join(f'{m / 1e6:,.0f}' for m in thirds)} |"
+        )
+
+
+@asynccontextmanager
+async def visiting(server: Server, page: str, query: str) -> Any:
+    address = server.url.replace("http", "ws") + "/_stcore/stream"
+    async with connect(address, max_size=None, proxy=None, open_timeout=60) as socket:
+        visitor = SocketVisitor(socket)
+        await visitor.open(page, query)
+        yield visitor
+
+
+Action = Callable[[SocketVisitor], Awaitable[float]]
+
+
+async def crowd(
+    server: Server, count: int, seconds: float, query: str, page: str, action: Action
+) -> Outcome:
+    outcome, end = Outcome(), time.monotonic() + PAUSE + seconds
+
+    async def one() -> None:
+        await asyncio.sleep(random.uniform(0, PAUSE))
+        async with visiting(server, page, query) as visitor:
+            due = time.monotonic()
+            while (due := due + PAUSE) < end:
+                await asyncio.sleep(due - time.monotonic())
+                outcome.times.append(await asyncio.wait_for(action(visitor), 60))
+            outcome.faults += visitor.faults
+
+    async def watch() -> None:
+        process = psutil.Process(server.process.pid)
+        while time.monotonic() < end:
+            outcome.memory.append(process.memory_info().rss)
+            await asyncio.sleep(0.25)
+
+    await asyncio.gather(watch(), *(one() for _ in range(count)))
+    return outcome
+
+
+async def follow_the_tour(visitor: SocketVisitor) -> float:
+    scenes = talks.shipped("tour").scenes
+    at = visitor.sent % len(scenes)
+    taken = await visitor.act(action="next" if at else "talk:tour")
+    if f"{at + 1} of {len(scenes)}" not in visitor.frame["parts"]["scene"]:
+        visitor.faults.append("the wrong scene")
+    return taken
+
+
+def typing(model: engine.Model) -> Action:
+    names: set[str] = set()
+
+    async def type_a_prompt(visitor: SocketVisitor) -> float:
+        names.add(own := visitor.name[:8])
+        text = f"{own}{fresh_prompt(model, 8)}"
+        taken = await visitor.act(set={"text": text})
+        if visitor.frame["text"] != text or b"probabilities" not in visitor.seen:
+            visitor.faults.append("no answer")
+        if any(name.encode() in visitor.seen for name in names - {own}):
+            visitor.faults.append("another visitor's text")
+        return taken
+
+    return type_a_prompt
+
+
+async def with_gpt2(server: Server, seconds: float) -> None:
+    view = "model=gpt2", "next_token", typing(engine.load("gpt2"))
+    async with visiting(server, "next_token", "model=gpt2"):
+        pass  # loads the model
+    print((await crowd(server, 30, seconds, *view)).row("30 typing GPT-2 prompts", 1), flush=True)
+    async with visiting(server, "training", "steps=1000000") as trainer:
+        await trainer.act()
+        await trainer.press("Train")
+        typists = asyncio.create_task(crowd(server, 30, seconds, *view))
+        while not typists.done():
+            await trainer.act()  # as the training page redraws itself
+            await asyncio.sleep(0.8)
+        if b"Training, about" not in trainer.seen:
+            typists.result().faults.append("training stopped")
+        print(typists.result().row("The same, while someone trains", 2), flush=True)
+
+
+async def with_bundled_models(server: Server, seconds: float) -> None:
+    async with visiting(server, "", ""):
+        pass  # imports the engine
+    outcome = await crowd(server, 100, seconds, "", "", follow_the_tour)
+    print(outcome.row("100 following the tour, bundled models only", 1), flush=True)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=120, help="for each crowd")
+    parser.add_argument("--only", choices=["tour", "gpt2"])
+    args = parser.parse_args(argv)
+    if not 2 * PAUSE <= args.seconds <= MOST_SECONDS:
+        parser.error(f"--seconds runs from {2 * PAUSE} to {MOST_SECONDS}")
+    public = {"GLASSFORMER_PUBLIC": "true", "GLASSFORMER_FETCH_GPT2": "false"}
+    public["GLASSFORMER_TRAINING_SECONDS"] = str(MOST_SECONDS)
+    print(f"Under load, {args.seconds:g} s for each crowd\n\n{HEADER}", flush=True)
+    if args.only != "gpt2":
+        with (
+            tempfile.TemporaryDirectory() as empty,
+            serving(env=public | {"HF_HUB_CACHE": empty}) as server,
+        ):
+            asyncio.run(with_bundled_models(server, args.seconds))
+    if args.only != "tour":
+        with serving(env=public) as server:
+            asyncio.run(with_gpt2(server, args.seconds))
+
+
+if __name__ == "__main__":
+    main()

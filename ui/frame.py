@@ -56,6 +56,7 @@ def _draw(stage: str, parts: dict[str, Markup | None], text: str | None, who: bo
         "kind": "frame",
         "parts": {"top": frame_parts.top(stage), "scene": presenting.scene_bar(), **parts},
         "text": text,
+        "shared": url.query(url.fitting({n: v for n, v in view.values.items() if n in url.SHARED})),
         "presenting": state.flag("present"),
         "client": view.client,
         "handled": view.handled,

@@ -15,12 +15,11 @@ from .stages import STAGES
 
 
 def top(current: str) -> Markup:
-    shared = url.fitting({n: v for n, v in state.view().values.items() if n in url.SHARED})
     links = [
         tag(
             "a",
             stage.label,
-            href=f"{stage.path}?{url.query(shared)}",
+            href=stage.path,
             data_event=event(page=stage.name),
             aria_current="page" if stage.name == current else None,
             class_=None if stage.in_pipeline else "gf-aside",

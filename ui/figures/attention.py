@@ -307,6 +307,7 @@ def saturation(widths: Sequence[int], found: Sequence[Sequence[Saturation]], d_k
     data += [charts.curve([0], colour, marker={"size": 13}, **right) for colour, _ in kinds]
     now = frame(d_k)
     layout = {
+        "margin": {"l": 72, "r": 8, "t": 30, "b": 50, "autoexpand": False},
         "xaxis": axis("ten keys", domain=[0, 0.52], type="category", categoryarray=places(10)),
         "yaxis": axis("weight from one typical query", range=[0, 1], tickformat=".0%"),
         "xaxis2": axis("d_k", domain=[0.62, 1], type="log", tickvals=list(widths[::2])),

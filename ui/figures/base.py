@@ -96,7 +96,11 @@ class Plot:
             if "axis" in k
         ]
         named = sum(trace.get("showlegend", "name" in trace) for trace in self.data)
-        return {**_LAYOUT, "uirevision": repr(axes), "showlegend": named > 1, **self.layout}
+        layout = {**_LAYOUT, "uirevision": repr(axes), "showlegend": named > 1, **self.layout}
+        if layout["margin"].get("autoexpand") is False:  # measuring labels costs a second layout
+            fixed = _AXIS | {"automargin": False}
+            layout["template"] = {"layout": {"xaxis": fixed, "yaxis": fixed}}
+        return layout
 
     def spec(self) -> Spec:
         sliders = [slider.spec() for slider in self.sliders]

@@ -39,7 +39,8 @@ def cells(z: Tensor, colour: str = "", limit: float | None = None, **options: An
         "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4},
         "hoverongaps": False,
         "hovertemplate": "%{y}, %{x}: %{z:.4g}<extra></extra>",
-        **({"xgap": 1, "ygap": 1} if max(z.shape) <= 32 else {}),
+        # With gaps Plotly paints every screen pixel, and without them one pixel to a cell.
+        **({"xgap": 1, "ygap": 1} if max(z.shape) <= 16 else {}),
         **options,
     }
 
@@ -144,7 +145,7 @@ def vector(values: Tensor, **options: Any) -> Spec:
     """One vector's numbers as thin bars, coloured by sign."""
     if len(values) > 256:  # hundreds of bars are slow to draw, and thinner than a pixel
         line = {"color": "@residual", "width": 1}
-        return curve(values, line=line, x=places(len(values)), **options)
+        return curve(values, line=line, **options)
     return bar(values, ["@negative" if v < 0 else "@positive" for v in values.tolist()], **options)
 
 

@@ -25,7 +25,6 @@ def neurons(
         "limit": charts.colour_limit(before[rows.start : rows.stop, numbers]),
         "x": [str(number) for number in numbers],
         "meta": {"x": "neuron", "y": "token"},
-        "ygap": 1,
         "hovertemplate": "%{y}, neuron %{x}: %{z:.3f}<extra></extra>",
     }
     panels = [

@@ -62,7 +62,7 @@ def one_token(steps: dict[str, Tensor]) -> Plot:
     return charts.stacked(
         "One token at each step of the norm",
         panels,
-        charts.numbered_axis("dimension"),
+        axis("dimension", type="linear"),
         height=100 * len(panels) + 30,
     )
 

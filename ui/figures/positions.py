@@ -30,7 +30,7 @@ def _frame(d_model: int, length: int, base: float) -> Spec:
     return {
         "data": [{"z": positions.table(length, d_model, base)}, *lines],
         "caption": f"The fastest pair of dimensions repeats every {2 * math.pi:.1f} positions, "
-        f"the slowest every {slowest:,.0f}. Click a cell.",
+        f"the slowest every {slowest:,.0f}. Red is 1 and blue is −1. Click a cell.",
     }
 
 
@@ -46,7 +46,7 @@ def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Pl
         hovertemplate="position %{x}, dimension %{y}: %{z:.3f}<extra></extra>",
     )
     del table["x"], table["y"]
-    table["colorbar"] |= {"len": 0.66, "y": 0, "yanchor": "bottom"}
+    table["showscale"] = False  # redrawing a colour bar would take a third of each frame
     lines = [
         charts.curve([], colour, mode="lines") | change
         for colour, change in zip(charts.SERIES, now["data"][1:], strict=False)
@@ -58,6 +58,7 @@ def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Pl
             "dimension", domain=[0, 0.66], autorange="reversed", showgrid=False, zeroline=False
         ),
         "shapes": [charts.outline(*chosen) | {"yref": "y2"}],
+        "margin": {"l": 62, "r": 8, "t": 30, "b": 50, "autoexpand": False},
     }
     sliders = [
         Slider(

@@ -59,6 +59,15 @@ async function paint(state) {
   state.host.dataset.painted = performance.now();
 }
 
+// The main figure is drawn at once. The experiment under it waits until that has been shown.
+function paintInTurn(state) {
+  clearTimeout(state.turn);
+  if (state.host.closest(".st-key-hero")) return paint(state);
+  delete state.host.dataset.painted;
+  if (state.spec.kind === "plot") state.canvas.style.height = `${state.spec.height}px`;
+  state.turn = setTimeout(() => requestAnimationFrame(() => setTimeout(() => paint(state))), 30);
+}
+
 function drawSlider(state, slider) {
   let row = state.sliders.get(slider.name);
   if (!row) {
@@ -100,7 +109,7 @@ export function drawFigure(host, spec, source, root) {
       if (!spec.sliders.some((slider) => slider.name === name)) state.sliders.delete(name), row.remove();
     spec.sliders.forEach((slider) => drawSlider(state, slider));
     if (spec.csv) save(new Blob([spec.csv], { type: "text/csv" }), `${spec.key}.csv`);
-    paint(state);
+    paintInTurn(state);
     // What stands under the figure arrives just after it, and needs its room too.
     if (document.body.classList.contains("gf-presenting")) setTimeout(() => paint(state), 300);
   } else if (state.ink !== getComputedStyle(host).color) paint(state); // the theme changed

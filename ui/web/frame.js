@@ -6,6 +6,7 @@ const SCENE_KEYS = { ArrowRight: "next", PageDown: "next", ArrowLeft: "previous"
 const drawn = new WeakMap();
 let typing = null;
 let box = null;
+let shared = "";
 
 function commit() {
   if (typing === null) return;
@@ -34,22 +35,34 @@ function build(host) {
     if (host.querySelector(".gf-scene")) box.blur(); // so that the clicker works again
   };
   box.onblur = commit;
-  host.onchange = ({ target }) => target.matches("select") && emit(JSON.parse(target.value));
+  // A stage opened in a new tab takes the view along.
+  host.onpointerover = ({ target }) => target.matches("nav a") && (target.search = shared);
+  host.onchange = ({ target }) => {
+    if (!target.matches("select")) return;
+    const event = JSON.parse(target.value);
+    // Only a chosen model stays selected. The other entries are commands.
+    if (!event.set.model) for (const option of target.options) option.selected = option.defaultSelected;
+    drawn.delete(target.parentElement);
+    emit(event);
+  };
 }
 
 export function drawFrame(host, spec, component) {
   const isNew = !host.firstChild;
   if (isNew) build(host);
+  shared = spec.shared;
   connect(spec, (value) => component.setStateValue("inbox", value), commit, isNew);
   for (const part of host.querySelectorAll("[data-part]")) {
     const html = spec.parts[part.dataset.part] ?? "";
-    if (drawn.get(part) === html && part.dataset.part !== "examples") continue;
+    if (drawn.get(part) === html) continue;
     const hadFocus = part.querySelector("select:focus");
     drawn.set(part, (part.innerHTML = html));
     if (hadFocus) part.querySelector("select").focus();
-    const current = part.querySelector(".gf-tokens [aria-pressed=true], [aria-current]");
-    const row = current?.closest(".gf-tokens, nav");
-    row?.scrollTo(current.offsetLeft - row.offsetLeft - 80, current.offsetTop - row.offsetTop - 30);
+    requestAnimationFrame(() => {
+      const current = part.querySelector(".gf-tokens [aria-pressed=true], [aria-current]");
+      const row = current?.closest(".gf-tokens, nav");
+      row?.scrollTo(current.offsetLeft - row.offsetLeft - 80, current.offsetTop - row.offsetTop - 30);
+    });
   }
   host.querySelector(".gf-ask").hidden = spec.text === null;
   if (typing === null && !awaiting("text") && box.value !== spec.text) box.value = spec.text ?? "";

@@ -163,7 +163,7 @@ def break_it(page: Page) -> None:
 
 
 def predict(page: Page) -> None:
-    edits = page.edits | {Edit("attention")}
+    edits = page.edits | {Edit("attention"), *[Edit("cross_attention")] * page.translates}
     now, without = page.guesses(2), guesses_with(page, edits)
     if without is None:
         raise InputError("With attention off as well, the numbers overflow.")
@@ -191,7 +191,8 @@ def maths(page: Page) -> None:
         [
             r"x_0 = \mathrm{Embed}(\text{ids})",
             r"x_{\ell+1} = \mathrm{Block}_\ell(x_\ell)",
-            r"p = \mathrm{softmax}(x_{\text{final}}\, E^\top)",
+            wording.logits_formula(page.config),
+            r"p = \mathrm{softmax}(z)",
         ],
         [
             Transformer.forward,

@@ -196,11 +196,11 @@ def show_qkv(page: Page, at: Focus, dimension: int) -> None:
     )
 
 
-def show_merge(page: Page, at: Focus, step: str) -> None:
+def show_merge(page: Page, at: Focus, step: str, dimension: int) -> None:
     joined, projected = attention.merged_heads(page.trace, page.layer, at.cross)
     values = {"output": at.head.output, "concatenate": joined, "project": projected}[step]
     dimension = min(
-        state.integer("dimension", 0, max(joined.size(1), projected.size(1)) - 1, 0),
+        dimension,
         values.size(1) - 1,
     )
     chart.show(
@@ -248,7 +248,9 @@ def show_merge(page: Page, at: Focus, step: str) -> None:
             products(total),
             value,
         )
-        if not at.cross:
+        if page.trace.probe(page.layer).off("cross_attention" if at.cross else "attention"):
+            notice("This attention is switched off, so its result is thrown away.")
+        elif not at.cross:
             gap = passes.compute(attention.departure_from_linear, page.trace, page.layer)
             myth(
                 "Attention is linear.",
@@ -259,13 +261,19 @@ def show_merge(page: Page, at: Focus, step: str) -> None:
 
 
 def steps(page: Page) -> None:
-    at, step = focus(page), controls.choose("Step", "step", STEPS)
+    at = focus(page)
+    with st.container(horizontal=True):
+        with st.container(width="stretch"):
+            step = controls.choose("Step", "step", STEPS)
+        with st.container(horizontal=True, wrap=False, width=330):
+            controls.whole_number("Key token's place", "key", 0, len(at.keys) - 1, at.key)
+            widest = max(page.config.d_model, page.config.n_heads * page.config.d_k)
+            dimension = controls.whole_number("Dimension", "dimension", 0, widest - 1, 0)
     if step == "qkv":
-        widest = max(page.config.d_model, page.config.n_heads * page.config.d_k)
-        show_qkv(page, at, min(state.integer("dimension", 0, widest - 1, 0), page.config.d_k - 1))
+        show_qkv(page, at, min(dimension, page.config.d_k - 1))
         return
     if step in ("output", "concatenate", "project"):
-        show_merge(page, at, step)
+        show_merge(page, at, step, dimension)
         return
     wide, narrow = layout.beside(2)
     chosen = at.key, page.token

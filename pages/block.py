@@ -98,7 +98,7 @@ def lens(page: Page) -> None:
     require_decoder(page)
     other = controls.second_prompt(page)
     shown = {"lens": (page.trace, page.token)} | (
-        {"lens-second": (other, other.predicts_at)} if other else {}
+        {"lens-second": (other, page.usual_token(other.ids))} if other else {}
     )
     for key, (trace, token) in shown.items():
         tokens = flow.window(len(trace), token, LENS_TOKENS)
@@ -140,7 +140,7 @@ def gradients(page: Page) -> None:
         *ratios,
     )
     aside(
-        "The loss is the cross-entropy of the intact model's own top guess. Norms rescale "
+        "The loss is the cross-entropy of the top guess that it makes now. Norms rescale "
         "gradients too, so without residuals they can explode as well as vanish."
     )
     switches(page, page.edit("residual"), Edit("residual"))

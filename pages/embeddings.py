@@ -291,7 +291,7 @@ def context(page: Page) -> None:
         "only a model that can look ahead can use “the colors”. Under a causal mask, a first "
         "token sees nothing after it.",
     )
-    if not sees_ahead:
+    if not sees_ahead and page.whole.causal:
         aside(
             "This model has a causal mask, so the telling words come first here. Try tiny-encoder "
             "for the other pair."

@@ -134,14 +134,11 @@ def one_neuron(page: Page) -> None:
             "Neuron", "neuron", 0, page.config.d_ff - 1, chosen_neuron(page)
         )
         promoted = passes.compute(feed_forward.promoted, trace, layer, neuron, 8)
-        chart.show(
-            "promoted",
-            closest(
-                [page.label(id_) for id_, _ in promoted],
-                [push for _, push in promoted],
-                "push on the score",
-            ),
-        )
+        names, pushes = [page.label(id_) for id_, _ in promoted], [push for _, push in promoted]
+        if page.in_encoder:
+            aside("An encoder's neurons reach the scores only through cross-attention.")
+        else:
+            chart.show("promoted", closest(names, pushes, "push on the score"))
     with left:
         other = controls.second_prompt(page)
         traces = {"neuron": trace} | ({"neuron-second": page.in_stack(other)} if other else {})
@@ -161,13 +158,17 @@ def one_neuron(page: Page) -> None:
             )
     own = feed_forward.stage(trace, layer, "activated")[:, neuron]
     takeaway(
-        "Neuron {} is highest on {} ({}), and a positive output pushes most towards {}.",
+        "Neuron {} is highest on {} ({}).{}",
         neuron,
         chip(page.labels[int(own.argmax())]),
         figure(float(own.max())),
-        chip(page.label(promoted[0][0])),
+        ""
+        if page.in_encoder
+        else fill(" A positive output pushes most towards {}.", chip(names[0])),
     )
-    aside("The push ignores everything that later layers do, so it means most in the last ones.")
+    aside(
+        "A push ignores everything that comes after this layer, so it means most in the last ones."
+    )
 
 
 def no_activation(page: Page) -> None:

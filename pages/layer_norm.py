@@ -94,6 +94,8 @@ def step_by_step(page: Page) -> None:
         "above.",
         page.chip,
     )
+    with st.container(width=260):
+        controls.whole_number("Dimension", "dimension", 0, page.config.d_model - 1, 0)
     steps = norms.norm_steps(page.trace, page.layer, sublayer(page))
     titles = {
         "before_norm": "Before",
@@ -144,8 +146,8 @@ def by_depth(page: Page) -> None:
         "" if rest is None else f", and the other tokens' median at {figure(float(rest.max()))}"
     )
     takeaway(
-        "The first token's spread peaks at <b>{}</b>{}. The norm brings every one of them to "
-        "about 1, before γ.",
+        "The first token's spread peaks at <b>{}</b>{}. A norm's "
+        "job is to bring each of them to 1.",
         figure(float(first.max())),
         others,
     )

@@ -60,7 +60,7 @@ def odds_at(page: Page, *temperatures: float) -> tuple[list[int], list[predictio
 
 def arithmetic(page: Page, id_: int) -> None:
     chosen = settings(page)
-    steps = prediction.softmax_steps(page.whole, page.position, id_, chosen)
+    steps = prediction.softmax_steps(page.whole, page.position, id_, chosen.temperature)
     lines: list[tuple[object, object, object]] = [
         (
             "Logit (score)",
@@ -135,6 +135,8 @@ def steps(page: Page) -> None:
     )
     chosen = settings(page)
     ids, (now,) = odds_at(page, chosen.temperature)
+    with st.container(width=260):
+        controls.whole_number("Show the arithmetic of rank", "rank", 0, len(ids) - 1, 0)
     columns = prediction.logit_columns(page.whole, page.position, ids, chosen.temperature)
     titles = ["Logit", f"÷ temperature {chosen.temperature:g}"]
     shown = dict(zip(titles, columns, strict=False)) | {
@@ -156,8 +158,8 @@ def steps(page: Page) -> None:
     )
     myth(
         "The scores come straight from attention.",
-        "they come from the last block's vector, multiplied by {}.",
-        "the embedding table itself" if page.config.tied_output else "an output table",
+        "they come from the last block's vector, {}.",
+        wording.scoring(page.config),
     )
 
 
@@ -312,11 +314,13 @@ def surprise(page: Page) -> None:
 
 def compare(page: Page) -> None:
     question("Another prompt, another prediction")
-    if other := controls.second_prompt(page, "The mouse chased the cat and the"):
+    endings = {"next": " and the", "masked": " and the [MASK] hid.", "translate": ""}
+    usual = f"The mouse chased the cat{endings[page.model.objective]}"
+    if other := controls.second_prompt(page, usual):
         first, second = page.guesses(8), page.guesses_of(other, 8)
         html(cards(card("Your prompt", odds(page, first)), card("The second", odds(page, second))))
         takeaway(
-            "The best guess is {} after yours, and {} after the second.",
+            "The best guess is {} for yours, and {} for the second.",
             chip(page.label(first[0].id)),
             chip(page.label(second[0].id)),
         )
@@ -345,7 +349,7 @@ def predict(page: Page) -> None:
 def maths(page: Page) -> None:
     layout.maths_and_code(
         [
-            r"z = x_{\text{final}}\,E^\top",
+            wording.logits_formula(page.config),
             r"p_i = \frac{e^{z_i / T}}{\sum_j e^{z_j / T}}",
             r"\text{cross-entropy} = -\ln p_{\text{real}}",
         ],

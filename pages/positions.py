@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine import Edit, Trace
+from engine import Edit, InputError, Trace
 from engine.analysis import positions
 from engine.model import positions as model_positions
 from engine.model.embedding import Embedding
@@ -76,7 +76,8 @@ def added(page: Page) -> None:
     )
     trace = page.trace
     if page.config.positions not in ("sinusoidal", "learned"):
-        layout.not_here("This model adds nothing to its embeddings. See “Rotation”.", "tiny")
+        see = " See “Rotation”." * (page.config.positions == "rotary")
+        layout.not_here(f"This model adds nothing to its embeddings.{see}", "tiny")
         return
     names = {
         "scaled": "Embedding",
@@ -314,7 +315,11 @@ def log_space(page: Page) -> None:
 
 def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
-        found = next(each for each in reordered(page, SWAP)[1] if not each.positions)
+        masked = (page.whole.encoder or page.whole).causal
+        variants = reordered(page, SWAP)[1]
+        if not variants:
+            raise InputError("This model cuts those two sentences into different tokens.")
+        found = next(each for each in variants if not each.positions and each.masked == masked)
         change = float(found.change.max())
         if change < SAME:
             return 1, "Every token gets the same vector in both orders."
@@ -334,6 +339,9 @@ def predict(page: Page) -> None:
 
 def maths(page: Page) -> None:
     rotary, config = page.config.positions == "rotary", page.config
+    if config.positions == "none":
+        layout.not_here("This model has no positions, so none of this code runs.", "tiny")
+        return
     angle = rf"\theta_{{p,i}} = p \,/\, {config.position_base:.0f}^{{2i/d}}"
     formulas = {
         "rotary": [

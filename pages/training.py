@@ -55,14 +55,21 @@ def action(
 
 
 def start(model: Model | None = None, paused: bool = False) -> None:
-    training_plan.launch(me(), "run", [("run", training_plan.read_plan(me(), model))], paused)
+    run = training_plan.new_run("run", training_plan.read_plan(me(), model))
+    training_plan.launch(me(), "run", [run], paused)
     state.put({"snapshot": None})
+
+
+def go_on(job: Job, paused: bool = False) -> None:
+    training_plan.launch(me(), "run", [job.runs[0].continued()], paused)
 
 
 def single_step() -> None:
     job = me().jobs.get("run")
-    if not job or job.state == "ended":
-        start(job.runs[0].snapshots[-1] if job and job.runs[0].snapshots else None, paused=True)
+    if not job or (job.state == "ended" and not job.runs[0].snapshots):
+        start(paused=True)
+    elif job.state == "ended":
+        go_on(job, paused=True)
     me().jobs["run"].ask("step", patience=5)
     state.put({"tab": "one_step"})
 
@@ -79,8 +86,8 @@ def buttons(job: Job | None, ready: bool) -> None:
             action("Stop", lambda: job.ask("stop"))
         else:
             action("Train a new model" if job else "Train", start, primary=True, disabled=not ready)
-            if job and (snapshots := job.runs[0].snapshots):
-                action("Train it more", lambda: start(snapshots[-1]))
+            if job and job.runs[0].snapshots:
+                action("Train it more", lambda: go_on(job))
         action("One step", single_step, disabled=not ready and not job)
 
 
@@ -238,7 +245,7 @@ def one_step(page: Page) -> None:
         takeaway(
             "The mean over the whole batch is the loss of step {:,}: <b>{}</b>, as if each target "
             "had been given {}.",
-            step.progress.step,
+            job.runs[0].trainer.earlier_steps + step.progress.step,
             figure(step.progress.loss),
             percent(chance_of(step.progress.loss)),
         )
@@ -294,12 +301,7 @@ def without(page: Page) -> None:
     job = me().jobs.get("pair")
 
     def run_pair(name: str) -> None:
-        each = ABLATIONS[name]
-        plans = training_plan.paired(
-            passes.compute(training_plan.prepared, each.data), each.intact, each.broken, each.title
-        )
-        training_plan.launch(me(), "pair", plans)
-        state.put({"pair": name})
+        training_plan.launch(me(), "pair", training_plan.paired(ABLATIONS[name]))
 
     with st.container(horizontal=True):
         for name, ablation in ABLATIONS.items():

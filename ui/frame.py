@@ -94,6 +94,12 @@ def _fill_notices(page: Page | None, missing: str | None) -> None:
             html(hint)
 
 
+@st.fragment(run_every=15)
+def _keep_training() -> None:
+    """A run isn't abandoned while its owner has any page open."""
+    visitors.current()
+
+
 @contextmanager
 def open_page(stage: str, needs: Needs = "trace") -> Iterator[Page]:
     """Draw the frame, and give the page its data. Bad input ends in a message, not a traceback.
@@ -123,7 +129,7 @@ def open_page(stage: str, needs: Needs = "trace") -> Iterator[Page]:
             _tokenize(page, needs)
             parts["tokens"] = frame_parts.tokens(page)
     except InputError as error:
-        problem = error
+        problem = error.with_traceback(None)
     with frame:
         _draw(stage, parts, page.text if page and needs != "visitor" else None)
     state.publish()
@@ -143,5 +149,9 @@ def open_page(stage: str, needs: Needs = "trace") -> Iterator[Page]:
             yield page
         except InputError as error:
             _explain(error, page)
+        finally:
+            page.let_go()
     finish()
+    if visitors.has_unfinished_job():
+        _keep_training()
     presenting.prepare_next_scene()

@@ -43,6 +43,10 @@ class Page:
         st.session_state["last_trace"] = weakref.ref(trace)
         return trace
 
+    def let_go(self) -> None:
+        """Widgets' callbacks keep a page alive, and must not keep its trace outside the budget."""
+        vars(self).pop("whole", None)
+
     @cached_property
     def in_encoder(self) -> bool:
         if not self.translates or self.written is not None:
@@ -75,14 +79,16 @@ class Page:
 
     @cached_property
     def token(self) -> int:
-        ids, mask = self.shown_ids, self.model.tokenizer.roles.get("mask")
-        usual = ids.index(mask) if mask in ids else len(ids) - 1
-        added_last = (
-            self.model.objective == "masked" and ids[-1] in self.model.tokenizer.special_ids
-        )
-        if mask not in ids and (added_last or (self.translates and self.written is None)):
-            usual -= 1  # after the last real token there is only "the end" to predict
-        return state.integer("token", 0, len(ids) - 1, usual)
+        return state.integer("token", 0, len(self.shown_ids) - 1, self.usual_token(self.shown_ids))
+
+    def usual_token(self, ids: Sequence[int]) -> int:
+        """The first mask, or the last token after which there is more than the end to predict."""
+        tokenizer = self.model.tokenizer
+        if (mask := tokenizer.roles.get("mask")) in ids:
+            return ids.index(mask)
+        added_last = self.model.objective == "masked" and ids[-1] in tokenizer.special_ids
+        translated = self.translates and self.written is None
+        return max(0, len(ids) - 1 - (added_last or translated))
 
     @property
     def chip(self) -> Markup:
@@ -111,7 +117,9 @@ class Page:
         return passes.compute(top_guesses, self.whole, self.position, count)
 
     def guesses_of(self, other: Trace, count: int = 5) -> list[Guess]:
-        position = min(self.position, len(other) - 1) if self.translates else other.predicts_at
+        position = (
+            min(self.position, len(other) - 1) if self.translates else self.usual_token(other.ids)
+        )
         return passes.compute(top_guesses, other, position, count)
 
     @property

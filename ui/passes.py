@@ -15,6 +15,7 @@ from cachetools import LRUCache
 
 from engine import InputError, Model, Trace
 from engine.tokenizers import Tokenizer
+from engine.training.datasets import Dataset
 
 from .settings import MB, limits
 
@@ -136,7 +137,7 @@ def queue() -> Queue:
 
 def identity(value: object) -> Hashable:
     """Big objects are known by a number that is never reused, so a key doesn't keep them alive."""
-    if isinstance(value, Trace | Model | Tokenizer):
+    if isinstance(value, Trace | Model | Tokenizer | Dataset):
         return ("object", _serials.setdefault(value, next(_next_serial)))
     if isinstance(value, list | tuple):
         return tuple(map(identity, value))

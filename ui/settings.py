@@ -52,7 +52,6 @@ ON_LOOPBACK = {
     "remote_chat": True,
 }
 APP_MB = 450  # the libraries and the visitors' sessions
-PUBLIC_MODELS_MB = 700  # one downloaded model at a time, and the bundled ones
 
 
 def setting(name: str) -> str | None:
@@ -83,7 +82,7 @@ def read_limits(address: str | None, given: dict[str, str], memory: int) -> Limi
     spare = max(memory // MB - APP_MB, 100)
     fitted = {"result_memory_mb": min(limits.result_memory_mb, spare // 4)}
     fitted["visitor_memory_mb"] = min(limits.visitor_memory_mb, spare // 4)
-    fitted["model_memory_mb"] = min(PUBLIC_MODELS_MB if public else spare, spare * 6 // 10)
+    fitted["model_memory_mb"] = spare * 6 // 10
     return msgspec.structs.replace(limits, **{k: v for k, v in fitted.items() if k not in given})
 
 

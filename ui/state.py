@@ -13,6 +13,7 @@ from . import url
 from .stages import STAGES
 
 Changes = Mapping[str, object]  # None removes a name
+LONGEST_VALUE = 100_000
 # Choices that mean nothing once the text or the model is another.
 DEPENDENT = {
     "text": ("ids", "written", "token", "key", "piece", "rank", "branch"),
@@ -78,7 +79,13 @@ def act(changes: Changes, page: str | None = None) -> None:
         current.values = {n: v for n, v in current.values.items() if n in url.SHARED}
     for name in changes.keys() & DEPENDENT.keys():
         put(dict.fromkeys(DEPENDENT[name]))
-    put(changes)
+    # A refused prompt has to stay in its box. Nothing else this long is worth holding.
+    too_long = {
+        n for n, value in changes.items() if n != "text" and len(str(value)) > LONGEST_VALUE
+    }
+    if too_long:
+        notify(f"That is over {LONGEST_VALUE:,} characters, which is too long to use.")
+    put({name: value for name, value in changes.items() if name not in too_long})
 
 
 def take_action(name: str) -> bool:

@@ -1,7 +1,7 @@
 """From the training page's settings to a background job, within this server's limits."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast, get_args
 
 import streamlit as st
@@ -13,6 +13,7 @@ from engine.language_model import Objective
 from engine.memory import require_memory
 from engine.model.config import Activation, Positions
 from engine.training import corpora, tasks
+from engine.training.ablations import Ablation
 from engine.training.datasets import Dataset
 from engine.training.devices import available_devices, choose_device
 from engine.training.job import WORKING_COPIES, Job, Rules, Run
@@ -31,6 +32,7 @@ SOURCES = {
     "translation": "Sentence pairs (translator)",
     "own": "My own text",
 }
+MOST_CONTEXT = 256
 TOKENS = {"word": "Word", "char": "Character", "bpe": "BPE"}
 OBJECTIVES = {"next": "Next token (decoder)", "masked": "Masked tokens (encoder)"}
 # Name in the URL: the recipe's field, its label, and its range.
@@ -87,7 +89,7 @@ def read_data(visitor: Visitor, start: Model | None = None) -> Dataset:
         if start
         else cast(corpora.Tokens, state.choice("tokens", TOKENS, usual_tokens()))
     )
-    context = start.config.context if start else state.integer("context", 4, 256, 64)
+    context = start.config.context if start else state.integer("context", 4, MOST_CONTEXT, 64)
     if start:
         objective = start.objective
         fits = (source == "translation") == (objective == "translate")
@@ -130,28 +132,45 @@ def keep_text(visitor: Visitor, name: str, text: str) -> None:
     state.act({"data": "own"})
 
 
+def seed() -> int:
+    return state.integer("seed", 0, 999_999, 0)
+
+
+def device() -> torch.device:
+    return choose_device(state.choice("device", available_devices()))
+
+
+def check_allowed(config: Config, batch_tokens: int) -> None:
+    """For a model about to be trained, and for an uploaded one."""
+    allowed = limits()
+    if (count := passes.compute(count_parameters, config)) > allowed.training_parameters:
+        raise InputError(
+            f"That is {count:,} parameters, and this server trains up to "
+            f"{allowed.training_parameters:,}."
+        )
+    if allowed.public:
+        if config.context > MOST_CONTEXT:
+            raise InputError(f"This server takes a context of {MOST_CONTEXT} tokens at most.")
+        needed = passes.compute(memory_needed, config, batch_tokens)
+        require_memory(needed, "This model", allowed.training_memory_mb * MB)
+
+
 def read_plan(visitor: Visitor, start: Model | None = None) -> Plan:
     data = read_data(visitor, start)
     recipe = read_recipe(data)
-    device = choose_device(state.choice("device", available_devices()))
     config = start.config if start else recipe.config(data)
-    if (count := passes.compute(count_parameters, config)) > limits().training_parameters:
-        raise InputError(
-            f"That is {count:,} parameters, and this server trains up to "
-            f"{limits().training_parameters:,}."
-        )
-    if limits().public:
-        needed = passes.compute(memory_needed, config, recipe.batch_tokens)
-        require_memory(needed, "Training this model", limits().training_memory_mb * MB)
-    return Plan(data, recipe, config, state.integer("seed", 0, 999_999, 0), device, start)
+    check_allowed(config, recipe.batch_tokens)
+    return Plan(data, recipe, config, seed(), device(), start)
 
 
-def launch(
-    visitor: Visitor, slot: str, plans: Sequence[tuple[str, Plan]], paused: bool = False
-) -> None:
+def new_run(name: str, plan: Plan) -> Run:
+    return Run(name, Trainer(plan.data, plan.recipe, plan.seed, plan.device, plan.start))
+
+
+def launch(visitor: Visitor, slot: str, runs: Sequence[Run], paused: bool = False) -> None:
     """Replace the visitor's job in this slot, but only once the new one is sure to start."""
     allowed, old = limits(), visitor.jobs.get(slot)
-    size = sum(4 * count_parameters(plan.config) for _, plan in plans)
+    size = sum(run.model_bytes for run in runs)
     snapshots = (
         max(size, min(allowed.snapshot_memory_mb * MB, size * 40)) if slot == "run" else size
     )
@@ -165,19 +184,15 @@ def launch(
         cpu_share=allowed.training_cpu_share,
         should_yield=lambda: not passes.queue().idle,
     )
-    runs = [Run(name, Trainer(p.data, p.recipe, p.seed, p.device, p.start)) for name, p in plans]
     visitor.jobs = {**visitor.jobs, slot: Job(runs, visitors.training_line, rules, paused)}
     if old:
         old.ask("stop", patience=0)
 
 
-def paired(data: Dataset, intact: Recipe, broken: Recipe, title: str) -> list[tuple[str, Plan]]:
-    seed, device = (
-        state.integer("seed", 0, 999_999, 0),
-        choose_device(state.choice("device", available_devices())),
-    )
-    plan = Plan(data, intact, intact.config(data), seed, device)
+def paired(ablation: Ablation) -> list[Run]:
+    data = passes.compute(prepared, ablation.data)
+    recipes = {"intact": ablation.intact, ablation.title.lower(): ablation.broken}
     return [
-        ("intact", plan),
-        (title.lower(), replace(plan, recipe=broken, config=broken.config(data))),
+        new_run(name, Plan(data, r, r.config(data), seed(), device()))
+        for name, r in recipes.items()
     ]

@@ -50,6 +50,19 @@ def predicted(model: Model) -> str:
     }[model.objective]
 
 
+def scoring(config: Config) -> str:
+    table = "the embedding table itself" if config.tied_output else "an output table"
+    return (
+        "put through one more small layer and " * config.output_transform + f"multiplied by {table}"
+    )
+
+
+def logits_formula(config: Config) -> str:
+    if config.output_transform:
+        return r"z = \mathrm{Norm}(f(x_{\text{final}} W + b))\,E^\top + c"
+    return r"z = x_{\text{final}}\,E^\top"
+
+
 def architecture(config: Config) -> dict[str, object]:
     shared = f", sharing {config.kv_heads} keys and values" * (config.kv_heads != config.n_heads)
     encoder = f"{config.n_encoder_layers} + " * bool(config.n_encoder_layers)

@@ -50,7 +50,6 @@ def head_steps(trace: Trace, layer: int, head: int, cross: bool = False) -> Head
 @dataclass(frozen=True)
 class Cell:
     product: Products
-    divisor: float
     score: float
     visible: bool
     top_score: float
@@ -64,7 +63,6 @@ def cell(head: Head, query: int, key: int) -> Cell:
     exponentials = (row - row.max()).exp()
     return Cell(
         dot(head.queries[query], head.keys[key]),
-        math.sqrt(head.queries.size(1)) if head.scaled else 1.0,
         float(head.scores[query, key]),
         bool(row[key].isfinite()),
         float(row.max()),

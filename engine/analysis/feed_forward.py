@@ -102,7 +102,7 @@ def influence(trace: Trace, layer: int, token: int) -> dict[str, Tensor]:
         x, probe = trace[f"{layer}.{name}.input"][None], trace.probe(layer)
         blanked = x.index_fill(1, torch.tensor(token), 0)
         before, after = (getattr(block, name)(given, *extra, probe)[0] for given in (x, blanked))
-        found[name] = (after - before).norm(dim=-1)
+        found[name] = (after - before).norm(dim=-1) * (not probe.off(name))
     return found
 
 

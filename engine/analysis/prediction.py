@@ -91,12 +91,11 @@ class SoftmaxSteps:
     exponential: float  # of the logit less the top one, over the temperature
     total: float
     probability: float
-    after_filters: float
 
 
-def softmax_steps(trace: Trace, position: int, id_: int, sampling: Sampling) -> SoftmaxSteps:
+def softmax_steps(trace: Trace, position: int, id_: int, temperature: float) -> SoftmaxSteps:
     logits, network = trace.logits_at(position), trace.model.network
-    chances = tempered(logits, sampling.temperature)
+    chances = tempered(logits, temperature)
     total = 1 / float(chances.max())  # the top token's exponential is 1
     direct = not network.config.output_transform
     return SoftmaxSteps(
@@ -106,7 +105,6 @@ def softmax_steps(trace: Trace, position: int, id_: int, sampling: Sampling) -> 
         float(chances[id_]) * total,
         total,
         float(chances[id_]),
-        float(distribution(logits, sampling)[id_]),
     )
 
 

@@ -78,7 +78,7 @@ def settles_at(lens: Lens, column: int) -> int:
 def gradient_sizes(trace: Trace, position: int, deep: bool) -> tuple[Tensor, Tensor]:
     """The loss's gradient at the input of each block, with and without residual connections.
 
-    The loss is the cross-entropy of the intact model's own top guess.
+    The loss is the cross-entropy of the trace's own top guess.
     """
     trace = deep_stack(trace) if deep else trace
     target = torch.tensor([int(trace.logits_at(position).argmax())])

@@ -39,6 +39,21 @@ class Run:
     progress: Progress | None = None
     failure: str | None = None
 
+    def continued(self) -> "Run":
+        """The same data and recipe once more, from the last good snapshot, with this history."""
+        old, last = self.trainer, self.snapshots[-1]
+        trainer = Trainer(old.data, old.recipe, device=old.device, start=last)
+        losses = self.losses[: last.steps - self.first_step]
+        return Run(self.name, trainer, losses, self.reports[:], self.snapshots[:])
+
+    @property
+    def first_step(self) -> int:
+        return self.reports[0].step if self.reports else self.trainer.earlier_steps
+
+    @property
+    def data_bytes(self) -> int:
+        return sum(getattr(part, "nbytes", 0) for part in vars(self.trainer.data).values())
+
     @cached_property
     def model_bytes(self) -> int:
         return sum(weights.nbytes for weights in self.trainer.network.parameters())
@@ -48,7 +63,7 @@ class Run:
         reports = {report.step: report for report in self.reports[:]}
         blocks = [f"gradient_{n}" for n in range(len(self.reports[0].gradients))]
         yield "step", "train_loss", "val_loss", "accuracy", "learning_rate", "seconds", *blocks
-        for step, loss in enumerate([None, *self.losses], self.trainer.earlier_steps):
+        for step, loss in enumerate([None, *self.losses], self.first_step):
             if at := reports.get(step):
                 yield (
                     step,
@@ -67,7 +82,7 @@ class Run:
         size = max(1, -(-len(losses) // MOST_POINTS))
         ends = [min(at + size, len(losses)) for at in range(0, len(losses), size)]
         parts = [losses[at : at + size] for at in range(0, len(losses), size)]
-        return [self.trainer.earlier_steps + end for end in ends], [sum(p) / len(p) for p in parts]
+        return [self.first_step + end for end in ends], [sum(p) / len(p) for p in parts]
 
 
 class Line:
@@ -153,13 +168,10 @@ class Job:
 
     @property
     def nbytes(self) -> int:
-        return sum((len(run.snapshots) + WORKING_COPIES) * run.model_bytes for run in self.runs)
-
-    def shrink_if_abandoned(self) -> None:
-        """Give up the time machine, but never the trained model."""
-        if self.abandoned and self.state == "ended":
-            for run in self.runs:
-                run.snapshots = run.snapshots[-1:]
+        return sum(
+            (len(run.snapshots) + WORKING_COPIES) * run.model_bytes + run.data_bytes
+            for run in self.runs
+        )
 
     def _set(self, state: State) -> None:
         with self.line.changed:

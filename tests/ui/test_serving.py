@@ -1,14 +1,19 @@
 """The queue, the limits, the model budget and the hosted chat service."""
 
 import threading
+from dataclasses import replace
 
 import msgspec
 import pytest
 import torch
 
 from engine import InputError
+from engine.training import corpora
+from engine.training.job import Job, Line, Rules, Run
+from engine.training.loop import Trainer
+from engine.training.recipes import FAST
 from tests.mock_chat_service import KEY, mock_chat_service
-from ui import library, remote_chat, settings
+from ui import library, remote_chat, settings, visitors
 from ui.passes import BusyError, Queue
 from ui.settings import MB, read_limits
 
@@ -137,3 +142,17 @@ def test_a_public_server_keeps_the_chat_service_off(monkeypatch):
     assert remote_chat.configured() and KEY not in repr(remote_chat.configured())
     monkeypatch.setattr(remote_chat, "limits", lambda: read_limits(None, {}, 8000 * MB))
     assert remote_chat.configured() is None
+
+
+def test_a_full_server_keeps_the_models_of_those_who_left(monkeypatch):
+    data = corpora.from_task("copy")
+    job = Job([Run("run", Trainer(data, replace(FAST, steps=4)))], Line(), Rules())
+    job.join()
+    gone = visitors.Visitor({"run": job}, text=("notes", "x" * 1000), seen=-1e9)
+    monkeypatch.setattr(visitors, "_visitors", {"gone": gone})
+    monkeypatch.setattr(visitors, "limits", lambda: settings.Limits(visitor_memory_mb=2))
+    visitors.require_room(MB)
+    assert (gone.model.steps, gone.jobs, gone.text) == (4, {}, None)
+    with pytest.raises(InputError, match="is taken"):
+        visitors.require_room(2 * MB)
+    assert gone.model

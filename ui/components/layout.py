@@ -12,7 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 from engine import InputError
 
 from .. import model_choice, passes, state
-from ..markup import table
+from ..markup import button, event, table
 from ..page import Page
 from .controls import bound
 from .text import aside, html, notice
@@ -40,6 +40,8 @@ def sections(page: Page, hero: Section, experiments: Mapping[str, Section]) -> N
     if state.flag("present"):  # a projector shows one thing
         with st.container(key="hero"):
             _guarded(hero if state.get("tab") is None else by_name[chosen][1], page)
+            if state.get("tab"):
+                html(button("Show the main figure", event({"tab": None})))
         return
     with st.container(key="hero"):
         _guarded(hero, page)

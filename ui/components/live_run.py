@@ -53,7 +53,8 @@ def status(job: Job) -> None:
         + ("" if score.accuracy is None else f" Right answers: {score.accuracy:.0%}.")
         for score in [report.score for report in run.reports[-1:] if len(job.runs) == 1]
     )
-    steps, device = f"{run.trainer.steps:,} of {run.trainer.recipe.steps:,}", run.trainer.device
+    earlier, device = run.trainer.earlier_steps, run.trainer.device
+    steps = f"{earlier + run.trainer.steps:,} of {earlier + run.trainer.recipe.steps:,}"
     text = f"{said} Step {steps} on {device.type}.{scores}"
     html(
         tag("progress", value=job.done, aria_label="Training progress"),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from engine import InputError
+from engine.training.text_files import check_size
 
 from .. import presenting, state, talks, visitors
 from ..markup import fill
@@ -21,7 +22,12 @@ def _start(name: str, number: int = 1) -> None:
 
 def _change(visitor: Visitor, change: Callable[[Talk], Talk]) -> None:
     try:
-        visitor.talk = change(visitor.talk or Talk("My talk"))
+        changed = change(visitor.talk or Talk("My talk"))
+        before, after = (len(talks.write(each)) for each in (visitor.talk or Talk(""), changed))
+        if after > before:
+            check_size(after, "That talk", talks.MOST_BYTES)
+            visitors.require_room(after, before)
+        visitor.talk = changed
     except InputError as error:
         st.session_state["talk_problem"] = str(error)
 

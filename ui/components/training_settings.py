@@ -8,6 +8,7 @@ import streamlit as st
 from engine import InputError
 from engine.checkpoints import native
 from engine.training.devices import available_devices
+from engine.training.recipes import FAST
 from engine.training.text_files import decode_text
 
 from .. import state, visitors
@@ -52,7 +53,9 @@ def data_form(visitor: Visitor) -> None:
         if state.choice("data", plan.SOURCES) in ("world", "own"):
             controls.choose("Tokens", "tokens", plan.TOKENS, plan.usual_tokens())
             controls.choose("It learns to predict", "objective", plan.OBJECTIVES)
-            controls.whole_number("Context (tokens read at once)", "context", 4, 256, 64)
+            controls.whole_number(
+                "Context (tokens read at once)", "context", 4, plan.MOST_CONTEXT, 64
+            )
         else:
             aside("This data comes with its own tokens and context.")
     with columns[1]:
@@ -111,11 +114,7 @@ def files_form(visitor: Visitor) -> None:
     def upload() -> None:
         if file := st.session_state["checkpoint"]:
             model = native.from_bytes(file.getvalue(), file.name)
-            if model.n_parameters > limits().training_parameters:
-                raise InputError(
-                    f"{file.name} has {model.n_parameters:,} parameters, and this server takes "
-                    f"{limits().training_parameters:,}."
-                )
+            plan.check_allowed(model.config, FAST.batch_tokens)
             visitors.require_room(4 * model.n_parameters)
             visitor.model = replace(model, name="your model")
             state.act({"model": visitors.OWN_MODEL, "text": None})

@@ -14,8 +14,8 @@ from .labels import clear_spots
 
 
 def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) -> Plot:
-    first = runs[0].trainer.earlier_steps if runs else 0
-    span, traces = [first, first + steps], []
+    first, earlier = (runs[0].first_step, runs[0].trainer.earlier_steps) if runs else (0, 0)
+    span, traces = [first, earlier + steps], []
     for run, colour in zip(runs, charts.SERIES, strict=False):
         reports, (x, y) = run.reports[:], run.smoothed_losses()
         alone = len(runs) == 1

@@ -1,6 +1,7 @@
 """From an action to its paint in Chromium, beside a bare Streamlit page."""
 
 import argparse
+import csv
 import statistics
 import subprocess
 import sys
@@ -161,6 +162,28 @@ def actions(user: Visitor, model: engine.Model, bare: float, repeats: int) -> It
     yield Row("Changing page, slowest of eight", max(times), bare, 1 / 2)
 
 
+def watching_training(user: Visitor) -> Iterator[Row]:
+    def seconds_on_steps() -> float:
+        user.page.get_by_text("Finished.").wait_for()
+        with user.page.expect_download() as download:
+            user.settle().send(tab="files").click("Download the metrics (CSV)")
+        rows = csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines())
+        return float(list(rows)[-1]["seconds"])
+
+    user.open("training")
+    beaten = (
+        "(([, held, , pairs]) => pairs && held.y.at(-1) < pairs.y[0])"
+        "(document.querySelector('[data-figure=loss] .gf-canvas')._fullData)"
+    )
+    taken = lap(user.page, beaten, user.page.get_by_role("button", name="Train", exact=True).click)
+    yield Row("Train, until the bigram baseline is beaten (baseline: 5 s)", taken, 5, 1)
+    watched = seconds_on_steps()
+    user.click("Train a new model").page.goto("about:blank")
+    time.sleep(watched + 2)
+    user.open("training")
+    yield Row("The default run, watched (baseline: unwatched)", watched, seconds_on_steps(), 0.85)
+
+
 def first_visit(browser: Any, address: str) -> tuple[float, float]:
     """Seconds until a typed prompt is drawn, and the megabytes that had to arrive."""
     user, sizes = Visitor(browser.new_context(), address), []
@@ -197,6 +220,7 @@ def measure(browser: Any, repeats: int) -> Iterator[Row]:
         yield Row(f"First visit, {megabytes:.1f} MB of 7 (baseline: 4 s)", seconds, 4, 1)
         yield from live_frames(user, model)
         yield from actions(user, model, bare, repeats)
+        yield from watching_training(user)
         context.close()
 
 

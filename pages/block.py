@@ -1,7 +1,7 @@
 """The parts, wired together."""
 
 from engine import Edit, InputError
-from engine.analysis import deep_stack, flow, residual
+from engine.analysis import flow, residual
 from engine.edits import HEAD_PARTS, PARTS, WHOLE_MODEL_PARTS
 from engine.model.block import Block
 from engine.tokenizers import display
@@ -126,8 +126,7 @@ def gradients(page: Page) -> None:
         "gives it a direct road to the first layers.",
     )
     require_decoder(page)
-    stacks = {"own": "This model", "deep": f"{deep_stack.LAYERS} untrained layers"}
-    deep = controls.choose("Your prompt through", "through", stacks) == "deep"
+    deep = controls.deep_stack_chosen(page)
     pair = passes.compute(residual.gradient_sizes, page.trace, page.position, deep)
     chart.show(
         "gradients",

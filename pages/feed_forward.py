@@ -62,7 +62,10 @@ def hero(page: Page) -> None:
             lines.append(("Their product", "", steps.output))
         show_worked(fill("{}, neuron {}", page.chip, neuron), lines)
         order = controls.choose(
-            "Neurons shown", "show", {"active": "Most active", "near": "Its neighbours"}
+            "Neurons shown",
+            "show",
+            {"active": "Most active", "near": "Its neighbours"},
+            "active" if len(trace) > 2 else "near",
         )
     if order == "active":
         numbers = sorted({*feed_forward.most_active(trace, layer, NEURONS_SHOWN), neuron})

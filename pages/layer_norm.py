@@ -5,7 +5,7 @@ import math
 import streamlit as st
 
 from engine import Edit, InputError
-from engine.analysis import deep_stack, norms
+from engine.analysis import norms
 from engine.model.norm import Norm
 from ui import passes, state, wording
 from ui.components import chart, controls, layout
@@ -215,11 +215,10 @@ def batch_norm(page: Page) -> None:
 def no_norms(page: Page) -> None:
     question(
         "A deep stack without norms",
-        "Each block adds to what it is given. With nothing to reset the size, growth feeds on "
+        "Each block adds to what it is given. With nothing to reset the size, growth can feed on "
         "itself.",
     )
-    stacks = {"own": "This model", "deep": f"{deep_stack.LAYERS} untrained layers"}
-    deep = controls.choose("Your prompt through", "through", stacks) == "deep"
+    deep = controls.deep_stack_chosen(page)
     pair = passes.compute(norms.growth, page.trace, deep)
     chart.show(
         "growth",

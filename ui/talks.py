@@ -65,7 +65,7 @@ def read(data: bytes, name: str) -> Talk:
     version, title, entries = (found.pop(key, None) for key in ("format", "title", "scene"))
     if version is None:
         raise InputError(f"{name} must begin with the line: format = {FORMAT_VERSION}")
-    if version != FORMAT_VERSION:
+    if str(version) != str(FORMAT_VERSION):
         raise InputError(
             f"{name} has talk format {version!r}, and this Glassformer reads {FORMAT_VERSION}."
         )

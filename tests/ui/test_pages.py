@@ -1,15 +1,20 @@
 """Every tab of every page, with every kind of model, without a browser."""
 
+import base64
 import html
 import random
 import re
+import threading
+import time
 
+import numpy as np
 import plotly.graph_objects as go
 import pytest
 
+from engine import InputError
 from engine.edits import PARTS
 from tests.ui.runner import STAGE_PAGES, show, tab_names
-from ui import talks, visitors
+from ui import library, talks, tokenizer_bench, visitors
 
 LONG = "the cat chased the mouse and the dog " * 32
 VIEWS = {
@@ -199,3 +204,32 @@ def test_every_kind_of_run_can_be_watched_and_opened(data):
     )
     for stage in STAGE_PAGES:
         assert show(stage, visitor, model="mine").view["model"] == "mine"
+
+
+def test_the_page_stays_usable_while_a_vocabulary_fails_to_download(monkeypatch):
+    release = threading.Event()
+
+    def unreachable(name):
+        release.wait(30)
+        raise InputError(f"{name} could not be downloaded")
+
+    monkeypatch.setattr(tokenizer_bench, "load_encoding", unreachable)
+    monkeypatch.setattr(library, "downloads", {})
+    tokenizer_bench.start_openai_download("cl100k_base")
+    shown = show("tokenizer", model="tiny", tab="languages")
+    assert "Downloading cl100k_base" in shown.text and "figure-languages" in shown.specs
+    release.set()
+    while library.downloads["cl100k_base"].running:
+        time.sleep(0.01)
+    assert "could not be downloadedTry again" in shown.run().text
+
+
+def test_the_deep_stack_shows_what_norms_and_residuals_are_for():
+    def curves(stage, tab, key):
+        spec = show(stage, model="tiny", tab=tab).specs[f"figure-{key}"]
+        return [np.frombuffer(base64.b64decode(t["y"]["bdata"]), "f4") for t in spec["data"]]
+
+    with_norms, without_norms = (sizes[-1] for sizes in curves("layer_norm", "no_norms", "growth"))
+    assert with_norms == pytest.approx(32**0.5, rel=1e-3) and without_norms > 1000 * with_norms
+    kept, lost = (sizes[0] / sizes[-1] for sizes in curves("block", "gradients", "gradients"))
+    assert lost < kept / 5

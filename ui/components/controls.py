@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from engine import InputError, Trace
+from engine.analysis import deep_stack
 
 from .. import state
 from ..page import Page
@@ -96,6 +97,13 @@ def _within(label: str, value: str, most: int) -> str:
     if len(value) > most:
         raise InputError(f"“{label}” takes {most:,} characters, and this is {len(value):,}.")
     return value
+
+
+def deep_stack_chosen(page: Page) -> bool:
+    """A shallow model can't show what depth does, so it starts on the untrained stack."""
+    stacks = {"own": "This model", "deep": f"{deep_stack.LAYERS} untrained layers"}
+    usual = "own" if page.trace.n_layers > 4 else "deep"
+    return choose("Your prompt through", "through", stacks, usual) == "deep"
 
 
 def second_prompt(page: Page, default: str = "", name: str = "other") -> Trace | None:

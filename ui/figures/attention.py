@@ -223,6 +223,16 @@ def arcs(
             )
             for key in strong
         ]
+        beyond = (
+            (0, "start", sum(row[: key_range.start])),
+            (width, "end", sum(row[key_range.stop :])),
+        )
+        for edge, anchor, share in beyond:
+            if share >= 0.02:
+                curves.append(_arc(x, y_query, edge, 40, share))
+                shares.append(
+                    text(edge, 18, f"{percent(share)} to tokens not shown", 14, anchor, "attention")
+                )
         quiet = None if query == chosen else "gf-faint"
         drawn.append(tag("g", *curves, data_lane=query, class_=quiet))
         drawn.append(
@@ -253,9 +263,7 @@ def arcs(
 
     caption = "Hover over a token, or tap it, to see what it reads. Weights under 2% are not drawn."
     if len(shown) < len(queries):
-        caption += (
-            f" Showing tokens {shown.start} to {shown.stop - 1}; arcs to the others are left out."
-        )
+        caption += f" Showing tokens {shown.start} to {shown.stop - 1}."
     return Drawing(
         "Arcs from each token to those it attends to", width, 236, drawn, numbers, caption, 280
     )
@@ -277,7 +285,7 @@ def head_table(
     trace = charts.cells(
         values,
         "" if signed else "@attention",
-        float(values.abs().max()) or 1.0,
+        (float(values.abs().max()) if unit else 0) or 1.0,  # with no unit, they are shares
         meta={"x": "head", "y": "layer"},
         hovertemplate=f"head %{{y}}.%{{x}}: %{{z:.3f}} {unit}<extra></extra>",
     )

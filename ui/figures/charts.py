@@ -50,7 +50,7 @@ def token_rows(
 ) -> tuple[range, Spec, str]:
     """As many tokens as can be labelled, up to the chosen one: their places, axis and a caption."""
     rows = window(len(labels), chosen, most)
-    part = f"Tokens {rows.start} to {rows.stop - 1}: click another in the row above to move there."
+    part = f"Tokens {rows.start} to {rows.stop - 1}. Choose another token to move."
     return (
         rows,
         label_axis(labels, autorange="reversed") | {"dtick": 1},
@@ -172,7 +172,10 @@ def token_bars(
         bar(values, SERIES[at], name, meta={"x": "token"} if picks else None)
         for at, (name, values) in enumerate(series.items())
     ]
-    return Plot(alt, data, {"xaxis": label_axis(labels), "yaxis": down}, **options)
+    caption = "Not every token is labelled. Hover over a bar, or drag to zoom in." * (
+        len(labels) > 40
+    )
+    return Plot(alt, data, {"xaxis": label_axis(labels), "yaxis": down}, caption=caption, **options)
 
 
 def sideways(values: Numbers, colour: object, name: str = "", **options: Any) -> Spec:

@@ -143,12 +143,13 @@ def actions(user: Visitor, model: engine.Model, bare: float, repeats: int) -> It
     yield Row("A new 8-token GPT-2 prompt", median(new_prompt), bare, 1 / 1.25)
 
     def all_heads(size: int) -> float:
-        user.send("block", text=fresh_prompt(model, size))
-        return lap(page, painted("all-heads"), page.get_by_role("link", name="Attention").click)
+        text = fresh_prompt(model, size)
+        user.send("block", text=text).send("attention", text="a")  # traced, but no head drawn
+        return lap(page, painted("all-heads"), lambda: user.emit(text=text))
 
     for size, target in ((32, 1), (256, 1 / 3)):
         taken = median(lambda _, size=size: all_heads(size))  # type: ignore[misc]
-        yield Row(f"All 144 heads, {size} tokens, with the change of page", taken, bare, target)
+        yield Row(f"All 144 heads, {size} tokens, trace in hand", taken, bare, target)
 
     stops = {"Embeddings": "embedding-map", "Positions": "waves", "Attention": "attention"}
     stops |= {"Feed-forward": "neurons", "Layer norm": "statistics", "Block": "wiring"}

@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import huggingface_hub
+import huggingface_hub.constants
 
 REAL_CACHE = Path(huggingface_hub.constants.HF_HUB_CACHE)
 FOLDER_COMMIT = "f" * 40

@@ -32,6 +32,7 @@ class Download:
 
 downloads: dict[str, Download] = {}
 _loaded: OrderedDict[str, Model] = OrderedDict()  # least recently used first
+_changed_at: dict[str, float | None] = {}
 _on_disk = set(BUNDLED)
 _damaged: set[str] = set()
 _lock, _loading = threading.Lock(), threading.Lock()
@@ -112,7 +113,11 @@ def _size(name: str) -> int:
 
 
 def _cached(name: str) -> Model | None:
+    changed = os.path.getmtime(os.path.expanduser(name)) if is_path(name) else None
     with _lock:
+        if _changed_at.get(name, changed) != changed:  # trained again since it was opened
+            _loaded.pop(name, None)
+        _changed_at[name] = changed
         if name in _loaded:
             _loaded.move_to_end(name)
         return _loaded.get(name)

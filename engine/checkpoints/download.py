@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
+from huggingface_hub import constants as hub_constants
 from huggingface_hub import errors as hub_errors
 from tqdm import tqdm
 
@@ -109,7 +110,7 @@ def _answer(error: BaseException) -> Any:
 
 
 def _cause(error: BaseException) -> str:
-    cache = hub.constants.HF_HUB_CACHE
+    cache = hub_constants.HF_HUB_CACHE
     code = error.errno if isinstance(error, OSError) else None
     # Large files are written by a Rust library, whose errors carry only a text.
     if code in (errno.ENOSPC, errno.EDQUOT) or "No space left on device" in str(error):

@@ -127,6 +127,10 @@ class Visitor:
         return self
 
     def send(self, stage=None, **view):
+        self.emit(stage, **view)
+        return self.settle()
+
+    def emit(self, stage=None, **view):
         """Change the view as a click would, which is quicker than loading the page again."""
         event = {
             "set": {name: None if v is None else str(v) for name, v in view.items()},
@@ -141,7 +145,6 @@ class Visitor:
             }""",
             event,
         )
-        return self.settle()
 
     def click(self, name, role="button", exact=True):
         self.page.get_by_role(role, name=name, exact=exact).first.click()

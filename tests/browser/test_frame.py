@@ -10,6 +10,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 
+import engine
 from tests.awkward import AWKWARD
 from tests.browser.driver import serving
 from tests.ui.runner import STAGE_PAGES
@@ -211,3 +212,34 @@ def test_reduced_motion_stops_the_animation(visit, server):
         return user.page.locator(".gf-runner").evaluate("e => getComputedStyle(e).animationName")
 
     assert (moving("no-preference"), moving("reduce")) == ("gf-run", "none")
+
+
+def test_the_picker_opens_a_hub_id_or_a_checkpoint(at, load_model, tmp_path):
+    load_model("distilgpt2")
+    user, path = at("attention", model="tiny"), tmp_path / "mine.safetensors"
+
+    def open_other(name):
+        user.page.get_by_label("Model", exact=True).select_option(label="Hub id or folder…")
+        user.page.get_by_label("Hub id or path").fill(name)
+        user.click("Open, downloading it if needed")
+        return user.figure("all-heads").locator(".gf-target").count()
+
+    assert open_other("distilbert/distilgpt2") == 6 * 12
+    engine.save(load_model("tiny-encoder"), path)
+    assert open_other(str(path)) == 4 * 4
+    engine.save(load_model("tiny-translator"), path)  # the same file, trained anew
+    assert "Encoder reads" in user.send(head=1).text
+    user.page.get_by_label("Model", exact=True).select_option(label="gpt2")
+    assert user.settle().view["model"] == "gpt2"
+
+
+def test_charts_follow_a_change_of_theme(user):
+    def ink():
+        return user.page.locator(".ytick text").first.evaluate("tick => tick.style.fill")
+
+    user.open("next_token", model="tiny")
+    assert ink() == "rgb(23, 27, 43)"
+    user.page.emulate_media(color_scheme="dark")
+    user.page.wait_for_function(
+        "document.querySelector('.ytick text').style.fill == 'rgb(233, 236, 247)'", timeout=10_000
+    )

@@ -51,7 +51,8 @@ def _first_numbers(rows: Tensor) -> Tensor:
 
 def _neurons(rows: Tensor) -> Tensor:
     peaks = F.adaptive_max_pool1d(rows.abs()[None], min(NEURON_CELLS, rows.size(1)))[0]
-    return shapes.pixels(peaks, colour_limit(peaks), shapes.NEURON)
+    typical = float(peaks.amax(dim=1).median()) or 1.0  # one huge token would wash out the rest
+    return shapes.pixels(peaks, typical, shapes.NEURON)
 
 
 def _layer_dots(span: tuple[int, int], y: float, changes: Tensor) -> Markup:
@@ -319,8 +320,9 @@ def whole_model(
             ),
         ]
     caption = (
-        f"Strips: the first {NUMBERS_SHOWN} numbers of each vector (red above zero, blue below). "
-        "Ribbons: attention, averaged over heads. Ticks: how much each other block changes a token."
+        f"Strips: a vector's first {NUMBERS_SHOWN} numbers (red above zero, blue below). Teal: the "
+        "strongest neuron of each group. Ribbons: attention, averaged over heads. Ticks: how much "
+        "a block changes a token."
     )
     alt = f"The model from tokens to prediction. Its best guess is {guesses[0][0]}."
     stacks = [source, lanes] if source else [lanes]

@@ -50,7 +50,7 @@ def conversation(page: Page) -> Conversation:
 
 def next_turn(page: Page, said: str) -> Turn:
     sampling = Sampling(state.number("heat", 0, 2, 0.3))
-    most, seed = state.integer("max_tokens", 1, 256, 64), state.integer("seed", 0, 999_999, 0)
+    most, seed = state.integer("max_tokens", 1, 256, 64), state.seed()
     return conversation(page).prepare(page.model, state.text("system"), said, sampling, most, seed)
 
 
@@ -207,7 +207,7 @@ def settings(page: Page) -> None:
     with columns[1]:
         controls.whole_number("Most tokens in a reply", "max_tokens", 1, 256, 64)
     with columns[2]:
-        controls.whole_number("Seed", "seed", 0, 999_999, 0)
+        controls.seed()
 
 
 def service(page: Page) -> None:

@@ -33,16 +33,12 @@ from ui.markup import (
 from ui.page import Page
 from ui.settings import limits
 
-SHOWN, DRAWS, MOST_SEED = 10, 1000, 999_999
+SHOWN, DRAWS = 10, 1000
 
 
 def settings(page: Page) -> Sampling:
     top_k = state.integer("top_k", 0, page.config.vocab_size, 0)
     return Sampling(state.number("temperature", 0, 5, 1), top_k, state.number("top_p", 0.01, 1, 1))
-
-
-def seed() -> int:
-    return state.integer("seed", 0, MOST_SEED, 0)
 
 
 def odds_at(page: Page, *temperatures: float) -> tuple[list[int], list[prediction.Odds]]:
@@ -144,11 +140,11 @@ def steps(page: Page) -> None:
         "After top-k, top-p": now.after_filters[:-1],
     }
     chart.show("pipeline", figures.pipeline([page.label(id_) for id_ in ids], shown))
-    _, drawn = prediction.tally(page.whole, page.position, ids, chosen, seed(), 1)
+    _, drawn = prediction.tally(page.whole, page.position, ids, chosen, state.seed(), 1)
     takeaway(
         "{:,} tokens can be drawn. With seed {}, the draw is {}.",
         now.kept,
-        seed(),
+        state.seed(),
         chip(page.label(drawn)),
     )
     myth(
@@ -167,7 +163,7 @@ def sample(page: Page) -> None:
     question(f"Draw {DRAWS:,} times", "Each draw is a roll of a loaded die.")
     chosen = settings(page)
     ids, (now,) = odds_at(page, chosen.temperature)
-    counts, _ = prediction.tally(page.whole, page.position, ids, chosen, seed(), DRAWS)
+    counts, _ = prediction.tally(page.whole, page.position, ids, chosen, state.seed(), DRAWS)
     chart.show("draws", figures.draws([page.label(id_) for id_ in ids], counts, now.after_filters))
     takeaway(
         "{} came up <b>{}</b> times, where {:.0f} were expected.",
@@ -175,7 +171,7 @@ def sample(page: Page) -> None:
         counts[0],
         float(now.after_filters[0]) * DRAWS,
     )
-    html(button("Draw again", event({"seed": (seed() + 1) % MOST_SEED})))
+    html(button("Draw again", event({"seed": (state.seed() + 1) % state.MOST_SEED})))
 
 
 def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]:
@@ -190,7 +186,7 @@ def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]
         )
     if room < count and not page.translates:
         aside("Only {} more tokens fit.", room)
-    arguments = page.ids, min(count, room), chosen, page.edits, seed(), page.written or []
+    arguments = page.ids, min(count, room), chosen, page.edits, state.seed(), page.written or []
     key = passes.identity((page.model, *arguments))
     return layout.remembered(
         name,
@@ -209,7 +205,7 @@ def write(page: Page) -> None:
     with left:
         count = int(controls.slider("Tokens", "count", 1, 100, 24, 1))
     with right:
-        controls.whole_number("Seed", "seed", 0, MOST_SEED, 0)
+        controls.seed()
     with st.container():
         written = continued(page, "continuation", settings(page), count)
     ids = [step.id for step in written]
@@ -231,7 +227,10 @@ def write(page: Page) -> None:
     html(
         row(
             button("Add it all to the prompt", event(page.appending(ids) | {"branch": None})),
-            button("Write another", event({"seed": (seed() + 1) % MOST_SEED, "branch": None})),
+            button(
+                "Write another",
+                event({"seed": (state.seed() + 1) % state.MOST_SEED, "branch": None}),
+            ),
         )
     )
     takeaway(

@@ -281,15 +281,17 @@ def time_machine(page: Page) -> None:
     )
     _, run = my_run()
     snapshots = run.snapshots
-    step = state.integer("snapshot", 0, snapshots[-1].steps, snapshots[-1].steps)
-    chosen = min(range(len(snapshots)), key=lambda at: abs(snapshots[at].steps - step))
-    chart.show("time-machine", live_run.forming(run, snapshots, *chosen_head(run), chosen))
 
-    def open_chosen() -> None:
-        asked = state.integer("snapshot", 0, snapshots[-1].steps, snapshots[-1].steps)
-        open_on_pages(min(snapshots, key=lambda model: abs(model.steps - asked)))
+    def chosen() -> int:
+        step = state.integer("snapshot", 0, snapshots[-1].steps, snapshots[-1].steps)
+        return min(range(len(snapshots)), key=lambda at: abs(snapshots[at].steps - step))
 
-    action("Open this snapshot on the other pages", open_chosen, primary=True)
+    chart.show("time-machine", live_run.forming(run, snapshots, *chosen_head(run), chosen()))
+    action(
+        "Open this snapshot on the other pages",
+        lambda: open_on_pages(snapshots[chosen()]),
+        primary=True,
+    )
 
 
 def without(page: Page) -> None:

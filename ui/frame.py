@@ -14,6 +14,7 @@ from .components import dialogs
 from .components.text import html, notice
 from .markup import button, event, row, tag
 from .page import Page
+from .passes import BusyError
 from .settings import limits
 from .stages import STAGES
 
@@ -72,7 +73,7 @@ def _explain(error: InputError, page: Page | None) -> None:
         html(row("Try:", *(button(text, event({"text": text})) for text in examples)))
     elif page and page.edits:
         html(button("Switch everything back on", event({"off": None}), primary=True))
-    elif "busy" in str(error):
+    elif isinstance(error, BusyError):
         html(button("Try again", event(), primary=True))
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from engine import InputError, Model
-from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED
+from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
 from engine.memory import readable_size
 
 from . import library, state, url, visitors
@@ -16,20 +16,20 @@ from .markup import Event, button, event, row, tag
 from .settings import limits
 
 
-def choosing(name: str, **changes: object) -> Event:
+def choosing(name: str) -> Event:
     """Picking a model is also the consent to download it."""
-    return event({"model": name, **changes}, action="download")
+    return event({"model": name}, action="download")
 
 
 def title(name: str) -> str:
     return DOWNLOADED[name].title if name in DOWNLOADED else name
 
 
-def offer(name: str, **changes: object) -> Markup:
+def offer(name: str) -> Markup:
     label = f"Use {title(name)}"
     if not library.is_ready(name):
         label = f"Get {title(name)} ({DOWNLOADED[name].megabytes} MB)"
-    return button(label, choosing(name, **changes), primary=True)
+    return button(label, choosing(name), primary=True)
 
 
 def open_with_spinner(name: str) -> Model:
@@ -80,10 +80,10 @@ def picker(chosen: str) -> Markup:
         to_get = "" if library.is_ready(name) else f" (get {DOWNLOADED[name].megabytes} MB)"
         return name + to_get
 
-    options = [option(name, label(name)) for name in (*BUNDLED, *DOWNLOADED)]
+    options = [option(name, label(name)) for name in NAMES]
     if (visitor := visitors.current()) and visitor.model:
         options.append(option(visitors.OWN_MODEL, f"yours, at step {visitor.model.steps:,}"))
-    if chosen not in (*BUNDLED, *DOWNLOADED, visitors.OWN_MODEL):
+    if chosen not in (*NAMES, visitors.OWN_MODEL):
         options.append(option(chosen, chosen))
     if not limits().public:
         options.append(tag("option", "Hub id or folder…", value=event(action="other_model")))

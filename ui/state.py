@@ -14,6 +14,7 @@ from .stages import STAGES
 
 Changes = Mapping[str, object]  # None removes a name
 LONGEST_VALUE = 100_000
+MOST_SEED = 999_999
 # Choices that mean nothing once the text or the model is another.
 DEPENDENT = {
     "text": ("ids", "written", "token", "key", "piece", "rank", "branch"),
@@ -128,6 +129,10 @@ def number(name: str, low: float, high: float, default: float, whole: bool = Fal
 
 def integer(name: str, low: int, high: int, default: int) -> int:
     return int(number(name, low, high, default, whole=True))
+
+
+def seed() -> int:
+    return integer("seed", 0, MOST_SEED, 0)
 
 
 def choice(name: str, options: Collection[str], default: str | None = None) -> str:

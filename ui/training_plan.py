@@ -132,10 +132,6 @@ def keep_text(visitor: Visitor, name: str, text: str) -> None:
     state.act({"data": "own"})
 
 
-def seed() -> int:
-    return state.integer("seed", 0, 999_999, 0)
-
-
 def device() -> torch.device:
     return choose_device(state.choice("device", available_devices()))
 
@@ -160,7 +156,7 @@ def read_plan(visitor: Visitor, start: Model | None = None) -> Plan:
     recipe = read_recipe(data)
     config = start.config if start else recipe.config(data)
     check_allowed(config, recipe.batch_tokens)
-    return Plan(data, recipe, config, seed(), device(), start)
+    return Plan(data, recipe, config, state.seed(), device(), start)
 
 
 def new_run(name: str, plan: Plan) -> Run:
@@ -193,6 +189,6 @@ def paired(ablation: Ablation) -> list[Run]:
     data = passes.compute(prepared, ablation.data)
     recipes = {"intact": ablation.intact, ablation.title.lower(): ablation.broken}
     return [
-        new_run(name, Plan(data, r, r.config(data), seed(), device()))
+        new_run(name, Plan(data, r, r.config(data), state.seed(), device()))
         for name, r in recipes.items()
     ]

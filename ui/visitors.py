@@ -84,7 +84,9 @@ def require_room(size: int, replacing: int = 0) -> None:
         return size + sum(visitor.nbytes for visitor in everyone) - replacing > budget
 
     for visitor in everyone:
-        if time.monotonic() - visitor.seen > limits().abandoned_seconds and is_full():
+        if time.monotonic() - visitor.seen > limits().abandoned_seconds:
+            if not is_full():
+                return
             visitor.keep_only_models()
     if is_full():
         raise InputError(

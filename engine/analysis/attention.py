@@ -17,6 +17,7 @@ from ..sampling import seeded
 from ..trace import Trace
 from .arithmetic import Products, dot, largest_difference, one_output
 from .prediction import entropy_bits
+from .rerun import probe_for
 
 REPEATED = 25  # tokens in the sequence that is read twice to find induction heads
 
@@ -164,7 +165,7 @@ def masks(trace: Trace, filler: int) -> Masks:
     real, batch = (places < count)[None], model.batch_of(ids)
 
     def change(mask: Tensor | None) -> float:
-        probe = Probe(trace.edits | model.without)
+        probe = probe_for(trace, trace.edits)
         if trace.is_encoder:
             final = model.network.encode(batch, probe, mask).memory
         else:

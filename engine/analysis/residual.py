@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..edits import Edit
-from ..probe import Probe
 from ..trace import Trace
 from .arithmetic import length
 from .deep_stack import deep_stack
@@ -87,7 +86,7 @@ def gradient_sizes(trace: Trace, position: int, deep: bool) -> tuple[Tensor, Ten
         cross = type(cross)(cross.visible, memory=cross.memory.clone())
 
     def sizes(edits: frozenset[Edit]) -> Tensor:
-        probe = Probe(edits | trace.model.without, record=True)
+        probe = probe_for(trace, edits, record=True)
         with torch.enable_grad():
             final = trace.stack(trace.hidden(0)[None].clone().requires_grad_(), own, cross, probe)
             loss = F.cross_entropy(trace.model.network.logits(final[:, position]), target)

@@ -62,6 +62,10 @@ def whole_number(label: str, name: str, low: int, high: int, default: int) -> in
     return value
 
 
+def seed() -> None:
+    whole_number("Seed", "seed", 0, state.MOST_SEED, 0)
+
+
 def fraction(label: str, name: str, low: float, high: float, default: float, step: float) -> float:
     value = state.number(name, low, high, default)
     st.number_input(label, low, high, step=step, format="%g", **_setting(name, float(value)))

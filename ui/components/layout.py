@@ -56,9 +56,9 @@ def sections(page: Page, hero: Section, experiments: Mapping[str, Section]) -> N
                 _guarded(by_name[name][1], page)
 
 
-def not_here(why: str, model: str, **changes: object) -> None:
+def not_here(why: str, model: str) -> None:
     """Say why something doesn't apply to this model, and offer one that it does."""
-    notice(why, model_choice.offer(model, **changes))
+    notice(why, model_choice.offer(model))
 
 
 def with_progress(label: str, items: Iterator[T], total: int) -> list[T]:

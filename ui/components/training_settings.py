@@ -96,7 +96,7 @@ def design_form(visitor: Visitor) -> None:
     with columns[0]:
         controls.fraction("Peak learning rate", "rate", 1e-6, 1000.0, recipe.learning_rate, 0.001)
     with columns[1]:
-        controls.whole_number("Seed", "seed", 0, 999_999, 0)
+        controls.seed()
     with columns[2]:
         controls.menu("Device", "device", {name: name for name in available_devices()})
     aside(

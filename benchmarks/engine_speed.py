@@ -17,6 +17,7 @@ import torch
 import transformers
 
 import engine
+from engine.analysis import head_ranking
 from engine.checkpoints import catalogue, download
 
 from .timing import Row, medians, print_table
@@ -100,13 +101,12 @@ class Contest:
         return Row(f"Generating {NEW_TOKENS} tokens, {self.title}", ours, theirs, 2)
 
     def head_ranking(self) -> Row:
-        from engine.analysis.head_ranking import rank_heads
-
         count = self.ours.config.n_layers * self.ours.config.n_heads
 
         def our_ranking(prompt: Prompt) -> object:
             trace = self.ours.trace(prompt.text)
-            return list(rank_heads(trace, trace.predicts_at))
+            at, groups = trace.predicts_at, head_ranking.groups(trace)
+            return [head_ranking.chances_without(trace, at, False, group) for group in groups]
 
         def their_passes(prompt: Prompt) -> None:
             for _ in range(count):  # silencing a head would only add to each pass

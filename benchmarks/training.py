@@ -15,6 +15,7 @@ from pathlib import Path
 
 import torch
 
+from engine import InputError
 from engine.training import corpora
 from engine.training.datasets import RunningText
 from engine.training.devices import choose_device
@@ -91,8 +92,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--baseline-seeds", type=int, default=3, help="each takes a minute or more")
     args = parser.parse_args(argv)
-    race, device = ON_GPU if args.gpu else ON_CPU, choose_device("cuda" if args.gpu else "cpu")
-    data = corpora.from_text(read_text(args.path), "char", race.baseline.context)
+    race = ON_GPU if args.gpu else ON_CPU
+    try:
+        device = choose_device("cuda" if args.gpu else "cpu")
+        data = corpora.from_text(read_text(args.path), "char", race.baseline.context)
+    except InputError as error:
+        parser.error(str(error))
     print(f"Time to a held-out loss of {race.loss} on {device}, {torch.get_num_threads()} threads")
     ours = statistics.median(race_ours(race, data, seed, device) for seed in range(args.seeds))
     baseline = statistics.median(

@@ -5,6 +5,13 @@ class InputError(ValueError):
     """Something the caller supplied can't be used. The message names the cause."""
 
 
+class EmptyPromptError(InputError):
+    """There is no text, or none that makes a token."""
+
+    def __init__(self) -> None:
+        super().__init__("The prompt is empty: type a few words.")
+
+
 class DownloadError(InputError):
     """A model's files could not be fetched."""
 

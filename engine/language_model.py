@@ -12,7 +12,7 @@ from torch import Tensor
 
 from . import generation
 from .edits import Edit, checked
-from .errors import InputError, NumbersOverflowedError
+from .errors import EmptyPromptError, InputError, NumbersOverflowedError
 from .memory import require_memory
 from .model import Config, KVCache, Transformer
 from .probe import Probe
@@ -77,7 +77,7 @@ class Model:
         else:
             ids = [int(id_) for id_ in prompt]
         if not ids:
-            raise InputError("The prompt is empty: type a few words.")
+            raise EmptyPromptError
         if len(ids) > limit:
             raise InputError(f"That is {len(ids):,} tokens, and {too_long}")
         if not 0 <= min(ids) <= max(ids) < self.config.vocab_size:

@@ -1,6 +1,7 @@
 """One call to a chat model, opened up."""
 
 import json
+from bisect import bisect
 
 import streamlit as st
 
@@ -256,8 +257,8 @@ def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
         text = chat.render(page.model, [{"role": "user", "content": "Hi"}])
         count = len(page.model.tokenizer.encode(text))
-        return sum(
-            count > edge for edge in (2, 15)
+        return bisect(
+            (3, 16), count
         ), f"It reads {count}: the template wraps your word in everything else."
 
     quiz(

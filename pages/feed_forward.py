@@ -1,5 +1,7 @@
 """Each token, alone, through a small network."""
 
+from bisect import bisect
+
 import streamlit as st
 
 from engine import Edit
@@ -114,9 +116,8 @@ def one_token(page: Page) -> None:
 
 def sparsity(page: Page) -> None:
     question("How many neurons fire?", "A neuron fires when its input is above zero.")
-    shares = feed_forward.firing_by_layer(page.trace)
-    chart.show("sparsity", figures.sparsity(shares, page.token, page.labels[page.token]))
-    means = shares.mean(dim=1)
+    means, own = feed_forward.firing_by_layer(page.trace, page.token)
+    chart.show("sparsity", figures.sparsity(means, own, page.labels[page.token]))
     takeaway(
         "From <b>{}</b> in layer {} to <b>{}</b> in layer {}.",
         percent(float(means.min())),
@@ -236,7 +237,7 @@ def predict(page: Page) -> None:
 
     def reveal() -> tuple[int, object]:
         share = float(feed_forward.firing_share(page.trace, layer)[page.token])
-        return sum(share >= edge for edge in (0.1, 0.3, 0.6)), f"{percent(share)} of them are."
+        return bisect((0.1, 0.3, 0.6), share), f"{percent(share)} of them are."
 
     asked = fill(
         "For {} in layer {}, what share of the {:,} neurons are above zero?",

@@ -1,6 +1,7 @@
 """Keeping each token's numbers at a workable size."""
 
 import math
+from bisect import bisect
 
 import streamlit as st
 
@@ -239,9 +240,7 @@ def no_norms(page: Page) -> None:
 def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
         change = norms.change_when_scaled(page.trace, page.layer, sublayer(page), page.token, 100)
-        return sum(
-            change >= edge for edge in (0.25, 5)
-        ), f"The output changes by {change:.3%} of its length."
+        return bisect((0.25, 5), change), f"The output changes by {change:.3%} of its length."
 
     asked = fill(
         "Multiply every number of {} by 100 just before this norm. What happens to the output?",

@@ -267,14 +267,9 @@ def surprise(page: Page) -> None:
         "loss that training lowers.",
         " when it was masked" * masked,
     )
-    groups = layout.remembered(
-        "surprise",
-        passes.identity(trace),
-        lambda: layout.with_progress(
-            "Scoring each token", prediction.surprises(trace), len(prediction.surprise_rows(trace))
-        ),
-    )
-    scored = dict(pair for group in groups for pair in group)
+    groups = prediction.surprise_groups(trace)
+    found = layout.in_parts("Scoring each token", groups, prediction.surprises, trace)
+    scored = {at: loss for group in found for at, loss in group.items()}
     if not scored:
         raise InputError(
             "There is nothing to score yet: a first token has nothing to be predicted from."

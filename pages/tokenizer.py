@@ -1,5 +1,7 @@
 """Text to tokens to ids, and back."""
 
+from bisect import bisect
+
 import streamlit as st
 from markupsafe import Markup
 
@@ -331,9 +333,7 @@ def predict(page: Page) -> None:
 
     def reveal() -> tuple[int, object]:
         ids = tokenizer.encode(word)
-        answer = (
-            0 if tokenizer.unknown_text(word) else 1 if len(ids) == 1 else 2 if len(ids) < 6 else 3
-        )
+        answer = 0 if tokenizer.unknown_text(word) else bisect((1, 2, 6), len(ids))
         return answer, fill(
             "It becomes {}", joined((chip(label) for label in display.labels(tokenizer, ids)), " ")
         )

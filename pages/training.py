@@ -1,5 +1,6 @@
 """Watch a Transformer learn."""
 
+from bisect import bisect
 from collections.abc import Callable
 from functools import partial
 
@@ -359,7 +360,7 @@ def predict(page: Page) -> None:
             Trainer(plan.data, plan.recipe, plan.seed).score().loss,
             plan.data.uniform_loss,
         )
-        answer = 0 if loss < uniform / 2 else 1 if loss < uniform * 2 else 2
+        answer = bisect((uniform / 2, uniform * 2), loss)
         return (
             answer,
             f"It is {loss:.2f}. Equal chances for {plan.config.vocab_size:,} tokens give ln "

@@ -8,6 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from engine import InputError, Model
+from engine.errors import EmptyPromptError
 
 from . import assets, bridge, frame_parts, model_choice, presenting, startup, state, url, visitors
 from .components import dialogs
@@ -44,7 +45,7 @@ def _tokenize(page: Page, needs: Needs) -> None:
                 "Please shorten it."
             )
         if not page.text:
-            raise InputError("The prompt is empty: type a few words.")
+            raise EmptyPromptError
         return
     exact = url.read_ids(state.text("ids"), model.config.vocab_size)
     spells_text = exact is not None and model.tokenizer.decode(exact) == page.text
@@ -68,7 +69,7 @@ def _draw(stage: str, parts: dict[str, Markup | None], text: str | None, who: bo
 
 def _explain(error: InputError, page: Page | None) -> None:
     notice(str(error))
-    if page and "empty" in str(error):
+    if page and isinstance(error, EmptyPromptError):
         examples = frame_parts.examples(page.model)
         html(row("Try:", *(button(text, event({"text": text})) for text in examples)))
     elif page and page.edits:

@@ -60,8 +60,12 @@ def is_ready(name: str) -> bool:
     return True
 
 
+def _budget() -> int:
+    return limits().model_memory_mb * MB
+
+
 def fits(name: str) -> bool:
-    return name in BUNDLED or 4 * DOWNLOADED[name].parameters <= limits().model_memory_mb * MB
+    return _size(name) <= _budget()
 
 
 def default_name() -> str:
@@ -70,7 +74,7 @@ def default_name() -> str:
 
 def check_fits(name: str) -> None:
     if name in DOWNLOADED:
-        require_memory(_size(name), name, limits().model_memory_mb * MB)
+        require_memory(_size(name), name, _budget())
 
 
 def in_background(name: str, work: Callable[[Download], object]) -> None:
@@ -124,7 +128,7 @@ def _cached(name: str) -> Model | None:
 
 
 def _make_room(size: int, name: str) -> None:
-    budget = limits().model_memory_mb * MB
+    budget = _budget()
     require_memory(size, name, budget)
     with _lock:
         droppable = [other for other in _loaded if other not in BUNDLED]

@@ -12,7 +12,7 @@ from engine import Config, Edit, Model, Trace
 from engine.analysis.prediction import Guess, top_guesses
 from engine.tokenizers import display
 
-from . import passes, state
+from . import passes, state, url
 from .markup import chip
 from .settings import limits
 
@@ -134,14 +134,11 @@ class Page:
     def appending(self, added: Sequence[int]) -> dict[str, object]:
         """The changes to the view that accept these predicted tokens."""
         if self.translates:
-            return {"written": ".".join(map(str, [*(self.written or []), *added])), "token": None}
+            return {"written": url.write_ids([*(self.written or []), *added]), "token": None}
         if self.model.objective == "masked":
             ids = [*self.ids[: self.position], *added, *self.ids[self.position + 1 :]]
-            frame = len(self.model.tokenizer.framed([])) // 2
-            return {
-                "text": self.model.tokenizer.decode(ids[frame : len(ids) - frame]),
-                "token": None,
-            }
+            own = [ids[at] for at in self.model.tokenizer.own_places(len(ids))]
+            return {"text": self.model.tokenizer.decode(own), "token": None}
         return showing(self.model, [*self.ids, *added], self.text, self.ids)
 
 
@@ -155,11 +152,8 @@ def showing(
     kept = typed + whole[len(tokenizer.decode(text_ids)) :]
     if tokenizer.framed(tokenizer.encode(kept)) == list(ids):
         return {"text": kept, "token": None}
-    return {
-        "text": whole,
-        "ids": ".".join(map(str, ids)),
-        "token": None,
-    }  # typed, it splits otherwise
+    # Typed afresh, this text would be cut into other tokens.
+    return {"text": whole, "ids": url.write_ids(ids), "token": None}
 
 
 def _translating(model: Model, ids: list[int], edits: frozenset[Edit], output: list[int]) -> Trace:

@@ -1,7 +1,7 @@
 """A talk is a list of scenes, kept as a small TOML file that people can edit."""
 
 import tomllib
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated
 
 import msgspec
@@ -32,9 +32,13 @@ class Scene(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         return {n: str(value) for n, value in self.view.items() if n not in NOT_IN_SCENES}
 
 
-class Talk(msgspec.Struct, frozen=True):
+class Talk(msgspec.Struct, frozen=True, dict=True):
     title: str
     scenes: tuple[Scene, ...] = ()
+
+    @cached_property
+    def nbytes(self) -> int:
+        return len(write(self))
 
     def with_scenes(self, scenes: list[Scene]) -> "Talk":
         if len(scenes) > MOST_SCENES:

@@ -1,7 +1,7 @@
 """Reading a view's values from text that anyone can have written, and writing them back."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from urllib.parse import quote, urlencode
 
 from engine import Config, Edit, InputError
@@ -76,3 +76,7 @@ def read_ids(raw: str, vocab_size: int) -> list[int] | None:
         return None
     ids = [int(part) for part in parts]
     return ids if max(ids) < vocab_size else None
+
+
+def write_ids(ids: Iterable[int]) -> str:
+    return ".".join(map(str, ids))

@@ -44,7 +44,7 @@ class Visitor:
     @property
     def nbytes(self) -> int:
         own = 4 * self.model.n_parameters if self.model else 0
-        own += len(talks.write(self.talk)) if self.talk else 0
+        own += self.talk.nbytes if self.talk else 0
         own += len(self.text[1]) if self.text else 0
         return own + sum(job.nbytes for job in self.jobs.values())
 

@@ -73,6 +73,10 @@ def cell(head: Head, query: int, key: int) -> Cell:
     )
 
 
+def row_and_column_totals(head: Head, query: int, key: int) -> tuple[float, float]:
+    return float(head.weights[query].sum()), float(head.weights[:, key].sum())
+
+
 def favourite_key(weights: Tensor, query: int) -> int:
     return int(weights[query].argmax())
 

@@ -56,9 +56,10 @@ def firing_share(trace: Trace, layer: int) -> Tensor:
     return (stage(trace, layer, "expanded") > 0).float().mean(dim=-1)
 
 
-def firing_by_layer(trace: Trace) -> Tensor:
-    """(layers, tokens)."""
-    return torch.stack([firing_share(trace, layer) for layer in range(trace.n_layers)])
+def firing_by_layer(trace: Trace, token: int) -> tuple[Tensor, Tensor]:
+    """Each layer's share: averaged over the tokens, and for this one."""
+    shares = torch.stack([firing_share(trace, layer) for layer in range(trace.n_layers)])
+    return shares.mean(dim=1), shares[:, token]
 
 
 def promoted(trace: Trace, layer: int, neuron: int, count: int) -> list[tuple[int, float]]:

@@ -1,7 +1,5 @@
 """Which heads matter to a prediction, found by switching each off in turn."""
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor
 
@@ -9,33 +7,35 @@ from ..model import Context
 from ..probe import Probe
 from ..trace import Trace
 
-TOKENS_AT_ONCE = 1024
+TOKENS_AT_ONCE = 512
+Group = tuple[int, range]  # a layer, and some of its heads
 
 
-def rank_heads(trace: Trace, position: int, cross: bool = False) -> Iterator[Tensor]:
-    """For each layer, (heads,): the top token's probability with that one head off.
-
-    Earlier layers are unaffected, so each pass starts at the edited layer, and a layer's heads
-    share one batch with a different head silenced in each row.
-    """
-    target = int(trace.logits_at(position).argmax())
-    n_heads = trace.model.config.n_heads
-    keep = 1 - torch.eye(n_heads, device=trace.model.device)[:, :, None, None]
-    for layer in range(trace.n_layers):
-        name = f"{layer}.{'cross_' * cross}attention.heads"
-        parts = keep.split(max(1, TOKENS_AT_ONCE // len(trace)))
-        yield torch.cat([_chances(trace, layer, name, gate, position)[:, target] for gate in parts])
+def groups(trace: Trace) -> list[Group]:
+    """Every head in order, in groups that are quick to compute."""
+    heads, size = range(trace.model.config.n_heads), max(1, TOKENS_AT_ONCE // len(trace))
+    return [
+        (layer, heads[at : at + size]) for layer in range(trace.n_layers) for at in heads[::size]
+    ]
 
 
 @torch.inference_mode()
-def _chances(trace: Trace, layer: int, name: str, gate: Tensor, position: int) -> Tensor:
-    probe = Probe(trace.edits | trace.model.without, gates={name: gate})
-    own, cross = trace.contexts()
-    if cross is not None and cross.memory is not None:
-        cross = Context(cross.visible, memory=cross.memory.expand(len(gate), -1, -1))
-    x = trace.hidden(layer).expand(len(gate), -1, -1)
-    final = trace.stack(x, own, cross, probe, first=layer)
-    return trace.model.logits(final[:, position]).softmax(dim=-1)
+def chances_without(trace: Trace, position: int, cross: bool, group: Group) -> Tensor:
+    """For each head of the group, the top token's probability with that one head off.
+
+    Earlier layers are unaffected, so the pass starts at the edited layer, and the heads share
+    one batch with a different one silenced in each row.
+    """
+    (layer, heads), model = group, trace.model
+    keep = 1 - torch.eye(model.config.n_heads, device=model.device)[heads, :, None, None]
+    gates = {f"{layer}.{'cross_' * cross}attention.heads": keep}
+    own, source = trace.contexts()
+    if source is not None and source.memory is not None:
+        source = Context(source.visible, memory=source.memory.expand(len(heads), -1, -1))
+    x = trace.hidden(layer).expand(len(heads), -1, -1)
+    probe = Probe(trace.edits | model.without, gates=gates)
+    final = trace.stack(x, own, source, probe, first=layer)
+    return model.logits(final[:, position]).softmax(dim=-1)[:, trace.logits_at(position).argmax()]
 
 
 def strongest(effects: Tensor, count: int) -> list[tuple[int, int, float]]:
@@ -45,9 +45,9 @@ def strongest(effects: Tensor, count: int) -> list[tuple[int, int, float]]:
     return [(at // heads, at % heads, float(effects.flatten()[at])) for at in order]
 
 
-def changes(per_layer: list[Tensor], before: float) -> Tensor:
+def changes(trace: Trace, by_group: list[Tensor], before: float) -> Tensor:
     """(layers, heads), in percentage points."""
-    return (torch.stack(per_layer) - before) * 100
+    return (torch.cat(by_group).view(trace.n_layers, -1) - before) * 100
 
 
 def count_below(effects: Tensor, size: float) -> int:

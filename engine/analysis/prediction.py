@@ -1,6 +1,6 @@
 """What the model expects next, and how temperature and filters reshape it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -125,33 +125,30 @@ def tally(
     return [*counts, draws - sum(counts)], int(drawn[0])
 
 
-def surprise_rows(trace: Trace) -> list[range]:
+def surprise_groups(trace: Trace) -> list[range]:
     """The tokens that can be scored, in groups that are quick to compute."""
-    if trace.model.objective != "masked":
-        first, last, size = 1, len(trace), ROWS_AT_ONCE
-    else:
-        frame = len(trace.model.tokenizer.framed([])) // 2
-        first, last = frame, len(trace) - frame
+    places, size = range(1, len(trace)), ROWS_AT_ONCE
+    if trace.model.objective == "masked":
+        places = trace.model.tokenizer.own_places(len(trace))
         size = max(1, MASKED_TOKENS_AT_ONCE // len(trace))
-    return [range(at, min(at + size, last)) for at in range(first, last, size)]
+    return [places[at : at + size] for at in range(0, len(places), size)]
 
 
-def surprises(trace: Trace) -> Iterator[list[tuple[int, float]]]:
-    """Each token's place and cross-entropy. An encoder is asked with that token masked."""
+@torch.inference_mode()
+def surprises(trace: Trace, group: range) -> dict[int, float]:
+    """These tokens' cross-entropies, by place. An encoder is asked with that token masked."""
     model, ids = trace.model, torch.tensor(trace.ids)
-    for group in surprise_rows(trace):
-        places, rows = torch.tensor(group), torch.arange(len(group))
-        with torch.inference_mode():
-            if model.objective == "masked":
-                batch = ids.repeat(len(group), 1)
-                batch[rows, places] = model.tokenizer.roles["mask"]
-                probe, segments = probe_for(trace, trace.edits), model.segments_of(trace.ids)
-                final = model.network(batch, probe, segments=segments)[rows, places]
-            else:
-                final = trace["final"][places - 1]
-            losses = F.cross_entropy(model.logits(final), ids[places], reduction="none")
-        pairs = zip(group, losses.tolist(), strict=True)
-        yield [pair for pair in pairs if trace.ids[pair[0]] != model.tokenizer.roles.get("mask")]
+    places, rows = torch.tensor(group), torch.arange(len(group))
+    if model.objective == "masked":
+        batch = ids.repeat(len(group), 1)
+        batch[rows, places] = model.tokenizer.roles["mask"]
+        probe, segments = probe_for(trace, trace.edits), model.segments_of(trace.ids)
+        final = model.network(batch, probe, segments=segments)[rows, places]
+    else:
+        final = trace["final"][places - 1]
+    losses = F.cross_entropy(model.logits(final), ids[places], reduction="none")
+    pairs, mask = zip(group, losses.tolist(), strict=True), model.tokenizer.roles.get("mask")
+    return {at: loss for at, loss in pairs if trace.ids[at] != mask}
 
 
 def chance_of(loss: float) -> float:

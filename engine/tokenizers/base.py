@@ -31,6 +31,10 @@ class Tokenizer(ABC):
         """`ids` with whatever the model expects around a text."""
         return ids
 
+    def own_places(self, count: int) -> range:
+        """Where the text's own tokens are, among `count` framed ones."""
+        return range(count)
+
     def unknown_text(self, text: str) -> list[str]:
         """What each unknown token in `text` replaced, in order."""
         return []

@@ -83,6 +83,9 @@ class HubTokenizer(Tokenizer):
     def framed(self, ids: list[int]) -> list[int]:
         return [*self._before, *ids, *self._after]
 
+    def own_places(self, count: int) -> range:
+        return range(len(self._before), count - len(self._after))
+
     def piece(self, id_: int) -> bytes:
         spelling: str | None = self._inner.id_to_token(id_)
         if spelling is None or id_ in self._added:  # a model may have more rows than tokens

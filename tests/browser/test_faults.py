@@ -3,7 +3,10 @@
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
+
+import pytest
 
 from tests.browser.driver import ROOT, free_port, serving, wait_for_port
 from tests.mock_hub import mock_hub
@@ -54,6 +57,25 @@ def test_a_cache_folder_that_cannot_be_written(visit, load_model, tmp_path):
         user = visit(server).open().click("Get GPT-2 (548 MB)")
         user.page.get_by_text("Set HF_HOME to another folder").wait_for()
         assert user.figure("overview").count()
+        leave(user)
+
+
+@pytest.mark.parametrize(
+    ("options", "says"), [("size=20m", "is full"), ("ro", "can't be written to")]
+)
+def test_a_full_or_read_only_disk(visit, load_model, tmp_path, options, says):
+    load_model("gpt2")
+    # The small disk exists only for the server, in a mount namespace of its own.
+    mounting = f'mount -t tmpfs -o {options} none "$0" && exec "$@"'
+    on_disk = ("unshare", "--map-root-user", "--mount", "sh", "-c", mounting, tmp_path)
+    if not shutil.which("unshare") or subprocess.run([*on_disk, "true"]).returncode:
+        pytest.skip("this system lets no process mount a disk of its own")
+    command = (*on_disk, sys.executable, "launch.py")
+    with mock_hub() as hub, serving(env=hub.environment(tmp_path), command=command) as server:
+        user = visit(server).open("next_token").click("Get GPT-2 (548 MB)")
+        user.page.get_by_text(says).wait_for()
+        assert "pizza" in user.type("We flew to Italy and ate").text
+        assert "Traceback" not in server.log
         leave(user)
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,12 +10,9 @@ from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 
 import engine
-from tests.awkward import AWKWARD
 from tests.browser.driver import serving
 from tests.ui.runner import STAGE_PAGES
 from ui.stages import STAGES
-
-EVERY_MODEL = ("tiny", "tiny-encoder", "tiny-translator", "gpt2", "distilgpt2", "bert", "smollm2")
 
 
 @pytest.mark.parametrize("model", ["tiny", "gpt2"])
@@ -124,44 +120,6 @@ def test_figures_export_with_text_kept_as_text(at, stage, key):
         for c in row
     }
     assert {"'=", "'+", "·<"} <= cells and not {"=", "+"} & cells
-
-
-def assert_text_stayed_text(user, model, text):
-    shown = user.page.get_by_test_id("stMain")
-    assert "\ufffd" not in user.text and "æĿ" not in user.text
-    assert not shown.locator("a[href='x'], img[src='x.png'], .gf .katex").count()
-    assert user.view["text"] == text
-    if not text:
-        assert "The prompt is empty" in user.text
-    if text == "zyx qwv plk" and model == "tiny" and "/tokenizer" not in user.page.url:
-        assert "reads UNK" in user.text
-
-
-@pytest.mark.parametrize("model", EVERY_MODEL if os.environ.get("EXHAUSTIVE") else ("tiny", "gpt2"))
-def test_awkward_prompts(at, load_model, model):
-    """Each prompt visits two pages. With EXHAUSTIVE=1, every page of every model."""
-    load_model(model)
-    user = at("overview", model=model)
-    for number, stage in enumerate(STAGE_PAGES):
-        share = (
-            AWKWARD
-            if os.environ.get("EXHAUSTIVE")
-            else AWKWARD[(number + 2 * (model == "gpt2")) % 9 :: 9]
-        )
-        user.send(stage, text="cat")
-        for text in share:
-            assert_text_stayed_text(user.type(text), model, text.replace("\r", ""))
-        for text in AWKWARD[number::9]:
-            assert_text_stayed_text(user.open(stage, model=model, text=text), model, text)
-
-
-def test_axes_show_every_token_as_typed(at, load_model):
-    tokenizer = load_model("gpt2").tokenizer
-    for text in ("the cat saw the dog and the cat", "1 2 3 10 2024 3.5", "<b>b</b> &amp; $x$ %{y}"):
-        user = at("attention", model="gpt2", text=text)
-        drawn = user.figure("attention").locator(".ytick text").all()
-        ticks = [t.text_content() for t in sorted(drawn, key=lambda t: t.bounding_box()["y"])]
-        assert ticks == [tokenizer.token(id_).replace(" ", "·") for id_ in tokenizer.encode(text)]
 
 
 def test_every_page_fits_a_phone_and_answers_to_touch(visit, server, load_model):

@@ -1,26 +1,17 @@
 """The package installs as one folder and one command, and runs away from the checkout."""
 
 import json
-import os
-import socket
-import subprocess
-import sys
-import sysconfig
 import tarfile
-import time
 import tomllib
-import venv
 import zipfile
-from contextlib import contextmanager
 from email import message_from_bytes
-from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import psutil
 import pytest
 from packaging.requirements import Requirement
 
-ROOT = Path(__file__).parents[2]
+from tests.packaging.installation import ROOT, Installation, run
+
 # Takes the place of the app, to report what a page would find.
 REPORTING_APP = """
 import json, pathlib, sys, time
@@ -36,70 +27,6 @@ options = {name: st.get_option(name) for name in json.loads(pathlib.Path("ask.js
 report = {"ahead": imported_ahead, "modules": list(sys.modules), "options": options}
 pathlib.Path("report.json").write_text(json.dumps(report))
 """
-
-
-def run(*command, cwd, **options):
-    done = subprocess.run(command, cwd=cwd, text=True, capture_output=True, timeout=300, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-class Installation:
-    """A new virtual environment that borrows this one's dependencies."""
-
-    def __init__(self, folder, requirement):
-        venv.create(folder / "venv", symlinks=os.name != "nt")
-        paths = sysconfig.get_paths("venv", {"base": folder / "venv", "platbase": folder / "venv"})
-        self.scripts, self.packages = Path(paths["scripts"]), Path(paths["purelib"])
-        (self.packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-        self.home = folder / "home"
-        self.home.mkdir()
-        inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith(("STREAMLIT", "PYTHONP"))
-        }
-        self.env = inherited | {"HOME": str(self.home), "HF_HOME": str(self.home)}
-        self.env["HF_HUB_OFFLINE"] = "1"
-        flags = ["--no-deps", "--no-index", "--no-build-isolation"]
-        self.run("python", "-m", "pip", "install", *flags, requirement)
-
-    def run(self, program, *arguments):
-        return run(self.scripts / program, *arguments, cwd=self.home, env=self.env)
-
-    @contextmanager
-    def serving(self):
-        """The server's process, once it has run the app's first page without an exception."""
-        with socket.socket() as spare:
-            spare.bind(("127.0.0.1", 0))
-            port = spare.getsockname()[1]
-        command = [self.scripts / "glassformer", "--server.port", str(port)]
-        command += ["--server.headless", "true", "--server.scriptHealthCheckEnabled", "true"]
-        server = psutil.Popen(command, cwd=self.home, env=self.env, stdin=subprocess.DEVNULL)
-        try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if server.poll() is not None or not probe.connect_ex(("127.0.0.1", port)):
-                        break
-                time.sleep(0.1)
-            check = f"http://127.0.0.1:{port}/_stcore/script-health-check"
-            with build_opener(ProxyHandler({})).open(check, timeout=120) as answer:
-                assert answer.read() == b"ok"
-            yield server
-        finally:
-            server.kill()
-            server.wait()
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """The source archive, and the wheel that is made from it."""
-    folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, cwd=ROOT)
-    return next(folder.glob("*.tar.gz")), next(folder.glob("*.whl"))
-
-
-@pytest.fixture(scope="module")
-def installed(built, tmp_path_factory):
-    return Installation(tmp_path_factory.mktemp("wheel"), built[1])
 
 
 @pytest.fixture(scope="module")

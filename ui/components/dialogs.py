@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from engine.checkpoints.catalogue import NAMES
 
-from .. import state, url, visitors
+from .. import state, talks, url, visitors
 from ..markup import tag
 from ..settings import is_loopback
 from ..stages import STAGES
@@ -38,7 +38,7 @@ def share(stage: str) -> None:
     import segno
 
     values = dict(state.view().values)
-    if values.get("talk") == visitors.OWN_MODEL:
+    if values.get("talk") == talks.OWN_TALK:
         del values["talk"]
         values.pop("scene", None)
     address = st.context.url or ""

@@ -2,7 +2,8 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ from .text import aside, html, notice
 
 T = TypeVar("T")
 Section = Callable[[Page], None]
+PROGRESS_SECONDS = 0.2
 
 
 def beside(figure: float = 3.1) -> Sequence[DeltaGenerator]:
@@ -61,12 +63,16 @@ def not_here(why: str, model: str) -> None:
     notice(why, model_choice.offer(model))
 
 
-def with_progress(label: str, items: Iterator[T], total: int) -> list[T]:
-    """Long work. Any other click interrupts it."""
-    bar, done = st.progress(0.0, label), []
-    for item in passes.stream(items):
-        done.append(item)
-        bar.progress(min(len(done) / total, 1.0), label)
+def in_parts(
+    label: str, parts: Sequence[object], work: Callable[..., T], *first: object
+) -> list[T]:
+    """`work(*first, part)` for each part. Any click interrupts it, and what is done is kept."""
+    bar, done, drawn = st.empty(), [], time.monotonic()
+    for part in parts:
+        done.append(passes.compute(work, *first, part))
+        if time.monotonic() - drawn > PROGRESS_SECONDS:
+            bar.progress(len(done) / len(parts), f"{label}. Any click stops it.")
+            drawn = time.monotonic()
     bar.empty()
     return done
 

@@ -23,7 +23,7 @@ def _start(name: str, number: int = 1) -> None:
 def _change(visitor: Visitor, change: Callable[[Talk], Talk]) -> None:
     try:
         changed = change(visitor.talk or Talk("My talk"))
-        before, after = (len(talks.write(each)) for each in (visitor.talk or Talk(""), changed))
+        before, after = visitor.talk.nbytes if visitor.talk else 0, changed.nbytes
         if after > before:
             check_size(after, "That talk", talks.MOST_BYTES)
             visitors.require_room(after, before)

@@ -4,7 +4,7 @@ Colours are names such as "@query", which the browser looks up in the current th
 """
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -144,7 +144,7 @@ class Drawing:
     width: float
     height: float
     shapes: list[Markup]
-    numbers: Any  # called for the Table, which can be far larger than the picture
+    numbers: Callable[[], Table]  # made only for an export: it can be far larger than the picture
     caption: str = ""
     tallest: int = 470  # pixels on screen
     style: str = "gf-wide"
@@ -159,4 +159,4 @@ class Drawing:
         return {"kind": "drawing", "svg": svg, "sliders": [], **shown}
 
     def table(self) -> Table:
-        return list(self.numbers())
+        return self.numbers()

@@ -65,17 +65,17 @@ def activation(x: Tensor, y: Tensor, name: str) -> Plot:
     )
 
 
-def sparsity(shares: Tensor, token: int, label: str) -> Plot:
-    events = [event({"layer": layer}) for layer in range(len(shares))]
+def sparsity(means: Tensor, own: Tensor, label: str) -> Plot:
+    events = [event({"layer": layer}) for layer in range(len(means))]
     data = [
         charts.bar(
-            shares.mean(dim=1),
+            means,
             "@feed_forward",
             "all tokens",
             meta={"events": events},
             hovertemplate="layer %{x}: %{y:.1%}",
         ),
-        charts.curve(shares[:, token], "@second", label, x=[str(n) for n in range(len(shares))]),
+        charts.curve(own, "@second", label, x=[str(n) for n in range(len(means))]),
     ]
     layout = {
         "xaxis": charts.numbered_axis("layer"),

@@ -1,0 +1,123 @@
+"""Measuring what every head does, and which ones matter."""
+
+from engine import Edit, Model
+from engine.analysis import attention, head_ranking
+
+from .. import passes, url
+from ..figures import attention as figures
+from ..markup import button, chip, event, percent, table
+from ..page import Page
+from . import chart, controls, layout
+from .attention_focus import focus
+from .switches import switches
+from .text import html, myth, notice, question, takeaway
+
+BEHAVIOURS = {
+    "previous": ("Previous token", "the weight that a token gives to the one just before it"),
+    "induction": ("Induction", "the weight on the token that followed this one last time"),
+    "duplicate": ("Duplicate", "the weight on earlier copies of the same token"),
+    "first": (
+        "First token",
+        "the weight on the first token, where heads park when they have nothing to do",
+    ),
+    "entropy": ("Entropy", "how widely the weights are spread, in bits"),
+}
+
+
+def head_buttons(values: list[tuple[int, int, float]], heading: str, shown: str) -> None:
+    rows = [
+        (button(f"{layer}.{head}", event({"layer": layer, "head": head})), shown.format(value))
+        for layer, head, value in values
+    ]
+    html(table(["Layer.head", heading], rows))
+
+
+def find(page: Page) -> None:
+    question(
+        "What does each head do?",
+        "Nobody assigns heads their jobs, but some habits can be measured.",
+    )
+    wide, narrow = layout.beside(2)
+    with narrow:
+        name = controls.choose(
+            "Habit", "habit", {name: label for name, (label, _) in BEHAVIOURS.items()}
+        )
+        options = (
+            {"prompt": "Your prompt"}
+            if page.translates
+            else {"repeated": "Random tokens, twice", "prompt": "Your prompt"}
+        )
+        trace = page.trace
+        if controls.choose("Measured on", "on", options) == "repeated":
+            trace = passes.compute(
+                Model.trace, page.model, attention.repeated_tokens(page.model), page.edits
+            )
+    found = passes.compute(attention.behaviours, trace)
+    if name not in found:
+        notice("This text can't show that habit: it needs more tokens, or one that repeats.")
+        return
+    best = head_ranking.strongest(found[name], 5)
+    with narrow:
+        head_buttons(best, "Score", "{:.2f}")
+    with wide:
+        chart.show(
+            "habits",
+            figures.head_table(
+                "A score for every head",
+                found[name],
+                (page.head, page.layer),
+                "bits" * (name == "entropy"),
+            ),
+        )
+        weak = " No head has this habit strongly." * (name != "entropy" and best[0][2] < 0.5)
+        takeaway(
+            "The score is {}. Head <b>{}.{}</b> leads with {:.2f}.{}",
+            BEHAVIOURS[name][1],
+            *best[0],
+            weak,
+        )
+
+
+def switch_off(page: Page) -> None:
+    question("Which heads matter?", "Switch off the chosen head, or try every head in turn.")
+    at = focus(page)
+    part = "cross_head" if at.cross else "head"
+    switches(
+        page, page.edit(part, page.head), page.edit("cross_attention" if at.cross else "attention")
+    )
+    if page.in_encoder:
+        notice("Heads are ranked in the decoder, which makes the prediction.")
+        return
+    if not controls.toggle("Rank every head by its effect", "rank"):
+        return
+    trace, best = page.whole, page.guesses(1)[0]
+    work = head_ranking.chances_without, trace, page.position, at.cross
+    chances = layout.in_parts("Switching off each head in turn", head_ranking.groups(trace), *work)
+    changes = head_ranking.changes(trace, chances, best.probability)
+    top = head_ranking.strongest(changes, 5)
+    wide, narrow = layout.beside(2)
+    with wide:
+        chart.show(
+            "ranking",
+            figures.head_table(
+                "Each head's effect", changes, (page.head, page.layer), "points", signed=True
+            ),
+        )
+    with narrow:
+        head_buttons(top, "Change, in points", "{:+.2f}")
+        five = {Edit(part, layer, head) for layer, head, _ in top}
+        html(button("Switch these off", event({"off": url.write_edits(page.edits | five)})))
+    takeaway(
+        "{} has {}. Losing head <b>{}.{}</b> changes that most, by {:+.2f} points. {} of {} heads "
+        "change it by less than a twentieth of its value.",
+        chip(page.label(best.id)),
+        percent(best.probability),
+        *top[0],
+        head_ranking.count_below(changes, best.probability * 5),
+        changes.numel(),
+    )
+    myth(
+        "A high weight explains the prediction.",
+        "many heads are redundant. A weight shows where a head looks; only switching it off shows "
+        "whether that matters.",
+    )

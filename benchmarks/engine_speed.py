@@ -17,6 +17,7 @@ import torch
 import transformers
 
 import engine
+from engine import kernels
 from engine.analysis import head_ranking
 from engine.checkpoints import catalogue, download
 
@@ -129,6 +130,19 @@ def measure(names: Sequence[str], repeats: int) -> Iterator[Row]:
             yield contest.head_ranking()
 
 
+def machine_limits() -> str:
+    """What no float32 pass can beat: it reads every weight, and multiplies each for each token."""
+    weights, square = torch.ones(2**27), torch.ones(2048, 2048)
+    with torch.inference_mode():
+        read, multiply = medians(
+            lambda: None, 9, lambda _: weights.sum(), lambda _: kernels.linear(square, square)
+        )
+    return (
+        f"This machine reads {weights.nbytes / read / 1e9:.0f} GB/s, "
+        f"and multiplies at {2 * len(square) ** 3 / multiply / 1e9:.0f} GFLOP/s."
+    )
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description="Time the engine against transformers.")
     parser.add_argument("models", nargs="*", metavar="MODEL", help=", ".join(PASS_TARGETS))
@@ -140,6 +154,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     transformers.logging.disable_progress_bar()
     print(f"Engine against transformers, on {torch.get_num_threads()} threads\n")
     print_table(measure(args.models or list(PASS_TARGETS), args.repeats))
+    print(f"\n{machine_limits()}")
     return 0
 
 

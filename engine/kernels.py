@@ -4,6 +4,11 @@ Nearly all of a pass is matrix products. On x86, torch ships oneDNN but sends fl
 to a slower library, so we call oneDNN ourselves. Everywhere else `F.linear` runs unchanged.
 """
 
+import math
+import mmap
+import sys
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import torch
@@ -16,11 +21,26 @@ USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu
 )
 # Below this many multiplications, oneDNN's set-up costs more than it saves.
 SMALLEST_PRODUCT = 100_000
+SMALLEST_IN_HUGE_PAGES = 2**25  # bytes; a smaller model stays in the processor's cache
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     result: Tensor = torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
     return result
+
+
+@cache
+def _shares(count: int, threads: int) -> tuple[Tensor, Tensor]:
+    """Column numbers, and where each thread's share of them begins."""
+    return torch.arange(count), torch.arange(0, count, math.ceil(count / threads))
+
+
+def _one_token_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """A weighted sum of the weight's columns, which each thread reads in the order stored."""
+    columns, starts = _shares(x.numel(), torch.get_num_threads())
+    sums = torch.embedding_bag(weight.T, columns, starts, per_sample_weights=x.reshape(-1))[0]
+    total = sums.sum(dim=0).view(*x.shape[:-1], -1)
+    return total if bias is None else total.add_(bias)
 
 
 def _weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:
@@ -56,6 +76,8 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if torch.is_grad_enabled():
         result: Tensor = _DifferentiableProduct.apply(x, weight, bias)
         return result
+    if x.numel() == x.size(-1) and weight.stride(0) == 1:
+        return _one_token_product(x, weight, bias)
     return _product(x, weight, bias)
 
 
@@ -69,9 +91,20 @@ class Linear(nn.Linear):
         """Weights come from a checkpoint or a seeded generator, never the shared one."""
 
 
+def _memory_for(count: int) -> Tensor:
+    """Floats in huge pages on Linux: looking up many small pages slows every read."""
+    if sys.platform != "linux" or 4 * count < SMALLEST_IN_HUGE_PAGES:
+        return torch.empty(count)
+    memory = mmap.mmap(-1, 4 * count, flags=mmap.MAP_PRIVATE)
+    with suppress(OSError):  # only advice, which a kernel may be built without
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(memory, dtype=torch.float32)
+
+
 def arrange_for_inference(network: nn.Module) -> None:
     """Store weights column by column, which oneDNN reads twice as fast for short prompts."""
     if USE_ONEDNN:
-        for module in network.modules():
-            if isinstance(module, Linear):
-                module.weight.data = module.weight.data.T.contiguous().T
+        weights = [module.weight for module in network.modules() if isinstance(module, Linear)]
+        sizes = [weight.numel() for weight in weights]
+        for weight, room in zip(weights, _memory_for(sum(sizes)).split(sizes), strict=True):
+            weight.data = room.view(weight.T.shape).copy_(weight.data.T).T

@@ -2,12 +2,15 @@
 
 import argparse
 import csv
+import itertools
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,16 @@ from .prompts import fresh_prompt
 from .timing import Row, print_table
 
 FRAME = 0.033
+HEROES = {
+    "Embeddings": "embedding-map",
+    "Positions": "waves",
+    "Attention": "attention",
+    "Feed-forward": "neurons",
+    "Layer norm": "statistics",
+    "Block": "wiring",
+    "Next token": "probabilities",
+    "Overview": "overview",
+}
 # Resolves with the milliseconds from the next key or click until `ready` holds and is painted.
 STOPWATCH = """ready => {
   const check = new Function('since', `return ${ready}`);
@@ -58,7 +71,9 @@ def lap(page: Any, ready: str, action: Callable[[], object]) -> float:
     return float(page.evaluate("window.lap")) / 1000
 
 
-def bare_page(browser: Any, repeats: int) -> float:
+@contextmanager
+def bare_page(browser: Any) -> Iterator[Callable[[], float]]:
+    """Gives a function that moves the bare page's slider once, and returns the seconds taken."""
     script = Path(__file__).with_name("bare_page.py")
     command = (sys.executable, "-m", "streamlit", "run", str(script))
     quiet = ("--browser.gatherUsageStats", "false")
@@ -66,17 +81,15 @@ def bare_page(browser: Any, repeats: int) -> float:
         tempfile.TemporaryDirectory() as away,
         serving(*quiet, command=command, cwd=away) as server,
     ):
-        page = browser.new_page()
+        page, values = browser.new_page(), itertools.count(2)
         page.goto(server.url)
         page.locator(".js-plotly-plot .point").first.wait_for(state="attached")
         page.get_by_role("slider").focus()
         shows = "document.querySelector('.js-plotly-plot')?._fullData?.[0].name == {}"
-        times = [
-            lap(page, shows.format(value), lambda: page.keyboard.press("ArrowRight"))
-            for value in range(2, repeats + 3)
-        ]
+        yield lambda: lap(
+            page, shows.format(next(values)), lambda: page.keyboard.press("ArrowRight")
+        )
         page.close()
-    return statistics.median(times[1:])
 
 
 def live_frames(user: Visitor, model: engine.Model) -> Iterator[Row]:
@@ -93,40 +106,30 @@ def live_frames(user: Visitor, model: engine.Model) -> Iterator[Row]:
     yield Row("A frame while hovering on the overview (baseline: 33 ms)", taken, FRAME, 1)
 
 
-def actions(user: Visitor, model: engine.Model, bare: float, repeats: int) -> Iterator[Row]:
+def actions(
+    user: Visitor, model: engine.Model, bare: Callable[[], float], repeats: int
+) -> Iterator[Row]:
     page = user.page
 
-    def median(attempt: Callable[[int], float]) -> float:
-        return statistics.median([attempt(n) for n in range(repeats + 1)][1:])
+    def row(work: str, attempt: Callable[[int], float], most: float) -> Row:
+        """Both pages take turns, so that noise falls on both. The first turn isn't counted."""
+        turns = [(attempt(n), bare()) for n in range(repeats + 1)][1:]
+        ours, baseline = map(statistics.median, zip(*turns, strict=True))
+        return Row(work, ours, baseline, 1 / most)
 
-    def clicking(key: str, find: Callable[[int], Any]) -> float:
-        return median(lambda n: lap(page, painted(key), find(n).click))
-
-    def visit(stage: str) -> None:
+    def choosing(what: str, stage: str, key: str, among: Any) -> Row:
         user.open(stage, model="gpt2", text=fresh_prompt(model, 32))
+        work = f"Choosing {what} on {stage}, 32 tokens"
+        return row(work, lambda n: lap(page, painted(key), among.nth(1 + n % 11).click), 0.75)
 
-    visit("attention")
-    heads = user.figure("all-heads").locator(".gf-target")
-    yield Row(
-        "Choosing a head, 32 tokens",
-        clicking("attention", lambda n: heads.nth(13 + n)),
-        bare,
-        1 / 0.75,
+    layers = page.get_by_role("radiogroup", name="Layer").get_by_role("radio")
+    yield choosing(
+        "a head", "attention", "attention", user.figure("all-heads").locator(".gf-target")
     )
-    for stage, key in (
-        ("feed_forward", "neurons"),
-        ("overview", "overview"),
-        ("layer_norm", "statistics"),
-    ):
-        visit(stage)
-        layers = page.get_by_role("radiogroup", name="Layer").get_by_role("radio")
-        taken = clicking(key, lambda n, layers=layers: layers.nth(1 + n % 11))  # type: ignore[misc]
-        yield Row(f"Choosing a layer on {stage}, 32 tokens", taken, bare, 1 / 0.75)
-    visit("block")
-    tokens = page.locator(".gf-frame button.gf-chip")
-    yield Row(
-        "Choosing a token on block, 32 tokens", clicking("wiring", tokens.nth), bare, 1 / 0.75
-    )
+    yield choosing("a layer", "feed_forward", "neurons", layers)
+    yield choosing("a layer", "overview", "overview", layers)
+    yield choosing("a layer", "layer_norm", "statistics", layers)
+    yield choosing("a token", "block", "wiring", page.locator(".gf-frame button.gf-chip"))
 
     def new_prompt(_: int) -> float:
         box = page.get_by_label("Prompt", exact=True)
@@ -139,28 +142,23 @@ def actions(user: Visitor, model: engine.Model, bare: float, repeats: int) -> It
         )
         return lap(page, painted("probabilities"), lambda: page.keyboard.press("Enter"))
 
-    visit("next_token")
-    yield Row("A new 8-token GPT-2 prompt", median(new_prompt), bare, 1 / 1.25)
+    user.open("next_token", model="gpt2")
+    yield row("A new 8-token GPT-2 prompt", new_prompt, 1.25)
 
-    def all_heads(size: int) -> float:
+    def all_heads(size: int, _: int) -> float:
         text = fresh_prompt(model, size)
         user.send("block", text=text).send("attention", text="a")  # traced, but no head drawn
         return lap(page, painted("all-heads"), lambda: user.emit(text=text))
 
-    for size, target in ((32, 1), (256, 1 / 3)):
-        taken = median(lambda _, size=size: all_heads(size))  # type: ignore[misc]
-        yield Row(f"All 144 heads, {size} tokens, trace in hand", taken, bare, target)
+    for size, most in ((32, 1), (256, 3)):
+        yield row(f"All 144 heads, {size} tokens, trace in hand", partial(all_heads, size), most)
 
-    stops = {"Embeddings": "embedding-map", "Positions": "waves", "Attention": "attention"}
-    stops |= {"Feed-forward": "neurons", "Layer norm": "statistics", "Block": "wiring"}
-    stops |= {"Next token": "probabilities", "Overview": "overview"}
+    def change_page(number: int) -> float:
+        label, key = list(HEROES.items())[number % len(HEROES)]
+        return lap(page, painted(key), page.get_by_role("link", name=label, exact=True).click)
+
     user.send("overview", text=fresh_prompt(model, 8))
-    times = [
-        lap(page, painted(key), page.get_by_role("link", name=label, exact=True).click)
-        for label, key in stops.items()
-    ]
-    yield Row("Changing page, median of eight", statistics.median(times), bare, 1 / 2)
-    yield Row("Changing page, slowest of eight", max(times), bare, 1 / 2)
+    yield row("Changing page", change_page, 2)
 
 
 def watching_training(user: Visitor) -> Iterator[Row]:
@@ -207,7 +205,7 @@ def first_visit(browser: Any, address: str) -> tuple[float, float]:
 
 
 def measure(browser: Any, repeats: int) -> Iterator[Row]:
-    model, bare = engine.load("gpt2"), bare_page(browser, repeats)
+    model = engine.load("gpt2")
     began = time.perf_counter()
     subprocess.run([sys.executable, "-c", "import torch, streamlit"], check=True)
     imports = time.perf_counter() - began
@@ -220,7 +218,8 @@ def measure(browser: Any, repeats: int) -> Iterator[Row]:
         seconds, megabytes = sorted(first_visit(browser, server.url) for _ in range(3))[1]
         yield Row(f"First visit, {megabytes:.1f} MB of 7 (baseline: 4 s)", seconds, 4, 1)
         yield from live_frames(user, model)
-        yield from actions(user, model, bare, repeats)
+        with bare_page(browser) as bare:
+            yield from actions(user, model, bare, repeats)
         yield from watching_training(user)
         context.close()
 

@@ -128,13 +128,13 @@ def scaling(page: Page) -> None:
     )
     asked = state.integer("d_k", WIDTHS[0], WIDTHS[-1], page.config.d_k)
     d_k = min(WIDTHS, key=lambda width: abs(width - asked))
-    chart.show(
-        "saturation", figures.saturation(WIDTHS, passes.compute(attention.saturation, WIDTHS), d_k)
-    )
-    aside(
-        "This figure uses seeded random queries and keys, like those of a model before training. "
-        "The switch below uses your prompt."
-    )
+    found = passes.compute(attention.saturation, WIDTHS)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        chart.show("saturation", figures.saturation(WIDTHS, found, d_k))
+    with right:
+        chart.show("fading-gradient", figures.fading_gradient(WIDTHS, found, d_k))
+    aside("These figures use seeded random queries and keys, like a model's before training.")
     switches(page, Edit("score_scale"))
 
 

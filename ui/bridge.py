@@ -29,7 +29,8 @@ _LOADER = """
 export default async function (component) {
   const entry = document.querySelector('script[type=module][src*="static/js/"]').src;
   const at = (path) => new URL("../../component/" + path, entry).href;
-  (await import(at("%s/main.js"))).draw(component, { plotly: at("%s/plotly.min.js") });
+  const scripts = (window.glassformer ??= await import(at("%s/main.js")));
+  scripts.draw(component, { plotly: at("%s/plotly.min.js") });
 }
 """
 

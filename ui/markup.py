@@ -1,10 +1,13 @@
 """HTML and SVG in which every value is escaped unless it is already markup."""
 
+import html
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Literal
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from engine.tokenizers import Tokenizer, display
 
@@ -12,19 +15,30 @@ Event = dict[str, object]
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
+def _escaped(value: object) -> str:
+    """As `markupsafe.escape`, without making an object for each of a drawing's many values."""
+    return value if isinstance(value, Markup) else html.escape(str(value))
+
+
+@cache
+def _attribute_name(keyword: str) -> str:
+    return keyword.rstrip("_").replace("_", "-")
+
+
 def tag(name: str, /, *children: object, **attributes: object) -> Markup:
     """`tag("a", "text", class_="x", data_event=event)`. None and False leave things out."""
     written = ""
     for key, value in attributes.items():
-        if value is not None and value is not False:
-            value = json.dumps(value) if isinstance(value, dict) else value
-            shown = f"{value:.2f}" if isinstance(value, float) else escape(value)
-            written += f' {key.rstrip("_").replace("_", "-")}="{shown}"'
-    return Markup(f"<{name}{written}>{joined(children)}</{name}>")
+        if isinstance(value, float):
+            written += f' {_attribute_name(key)}="{value:.2f}"'
+        elif value is not None and value is not False:
+            shown = _escaped(json.dumps(value) if isinstance(value, dict) else value)
+            written += f' {_attribute_name(key)}="{shown}"'
+    return Markup(f"<{name}{written}>{joined(children) if children else ''}</{name}>")
 
 
 def joined(children: Iterable[object], between: str = "") -> Markup:
-    return Markup(between.join([escape(child) for child in children if child is not None]))
+    return Markup(between.join([_escaped(child) for child in children if child is not None]))
 
 
 def fill(template: str, *values: object) -> Markup:
@@ -41,6 +55,27 @@ def event(changes: Mapping[str, object] | None = None, **rest: str) -> Event:
 def button(label: object, does: Event, primary: bool = False, **attributes: object) -> Markup:
     style = "gf-button gf-primary" if primary else "gf-button"
     return tag("button", label, class_=style, data_event=does, **attributes)
+
+
+def one_of(
+    role: Literal["radio", "tab"], label: str, name: str, options: Mapping[str, str], chosen: str
+) -> Markup:
+    """Buttons that set `name`. Streamlit's own pills and tabs take half of each rerun to draw."""
+    group, mark = (
+        ("radiogroup", "aria_checked") if role == "radio" else ("tablist", "aria_selected")
+    )
+    buttons = (
+        tag(
+            "button",
+            shown,
+            role=role,
+            tabindex=0 if value == chosen else -1,
+            data_event=event({name: value}),
+            **{mark: str(value == chosen).lower()},
+        )
+        for value, shown in options.items()
+    )
+    return tag("div", *buttons, role=group, aria_label=label)
 
 
 def counted(count: int, thing: str) -> str:

@@ -189,27 +189,27 @@ def masks(trace: Trace, filler: int) -> Masks:
 
 @dataclass(frozen=True)
 class Saturation:
-    example: Tensor  # one query's weights
-    top_weight: float  # the rest are medians over many queries
-    gradient: float  # the size of the softmax's Jacobian
+    """Each pair is with √d_k, then without."""
+
+    weights: Tensor  # (2, keys), from one typical query
+    gradients: list[float]  # the size of the softmax's Jacobian: its median over many queries
 
 
-def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list[list[Saturation]]:
-    """For each d_k, with and without √d_k, on seeded vectors like an untrained model's."""
-    generator = seeded(0)
+def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list[Saturation]:
+    """For each d_k, on seeded vectors like an untrained model's."""
+    generator, everything = seeded(0), torch.ones(1, keys, dtype=torch.bool)
     q = torch.randn(trials, 1, max(widths), generator=generator)
     k = torch.randn(trials, keys, max(widths), generator=generator)
 
-    def measure(d_k: int, *edits: Edit) -> Saturation:
-        everything = torch.ones(1, keys, dtype=torch.bool)
-        p = attention_weights(q[..., :d_k], k[..., :d_k], everything, Probe(edits))[:, 0]
-        jacobian = torch.diag_embed(p) - p[:, :, None] * p[:, None, :]
-        top = p.amax(dim=1).median(dim=0)
-        return Saturation(
-            p[top.indices], float(top.values), float(jacobian.norm(dim=(1, 2)).median())
-        )
+    def measure(d_k: int) -> Saturation:
+        probes = Probe(), Probe([Edit("score_scale")])
+        both = [attention_weights(q[..., :d_k], k[..., :d_k], everything, each) for each in probes]
+        p = torch.cat(both, dim=1)  # (trial, 2, key)
+        jacobian = torch.diag_embed(p) - p[..., :, None] * p[..., None, :]
+        typical = p[:, 1].amax(dim=1).median(dim=0).indices
+        return Saturation(p[typical], jacobian.norm(dim=(2, 3)).median(dim=0).values.tolist())
 
-    return [[measure(d_k), measure(d_k, Edit("score_scale"))] for d_k in widths]
+    return [measure(d_k) for d_k in widths]
 
 
 @torch.inference_mode()

@@ -1,4 +1,4 @@
-"""Streamlit's widgets, tied to the view. Labels are Markdown, so never a visitor's text."""
+"""Controls, tied to the view. Streamlit's labels are Markdown, so never a visitor's text."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,8 +9,9 @@ from engine import InputError, Trace
 from engine.analysis import deep_stack
 
 from .. import state
+from ..markup import one_of, tag
 from ..page import Page
-from .text import notice
+from .text import html, notice
 
 
 def bound(key: str, value: object, changes: Callable[[Any], state.Changes]) -> dict[str, Any]:
@@ -21,20 +22,17 @@ def bound(key: str, value: object, changes: Callable[[Any], state.Changes]) -> d
     return {"key": key, "on_change": lambda: state.act(changes(st.session_state[key]))}
 
 
-def _setting(name: str, value: object, place: str = "") -> dict[str, Any]:
-    return bound(name + place, value, lambda new: {name: new})
+def _setting(name: str, value: object) -> dict[str, Any]:
+    return bound(name, value, lambda new: {name: new})
+
+
+def _pills(label: str, name: str, options: Mapping[str, str], chosen: str) -> None:
+    html(tag("div", label, class_="gf-label"), one_of("radio", label, name, options, chosen))
 
 
 def choose(label: str, name: str, options: Mapping[str, str], default: str | None = None) -> str:
     value = state.choice(name, options, default)
-    st.pills(
-        label,
-        list(options),
-        format_func=options.__getitem__,
-        required=True,
-        wrap=True,
-        **_setting(name, value),
-    )
+    _pills(label, name, options, value)
     return value
 
 
@@ -45,9 +43,7 @@ def menu(label: str, name: str, options: Mapping[str, str], default: str | None 
 
 
 def layer(page: Page) -> None:
-    count = page.trace.n_layers
-    binding = _setting("layer", page.layer, f":{count}")
-    st.pills("Layer", range(count), required=True, wrap=True, **binding)
+    _pills("Layer", "layer", {str(n): str(n) for n in range(page.trace.n_layers)}, str(page.layer))
 
 
 def layer_and_head(page: Page) -> None:

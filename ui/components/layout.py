@@ -13,9 +13,8 @@ from streamlit.delta_generator import DeltaGenerator
 from engine import InputError
 
 from .. import model_choice, passes, state
-from ..markup import button, event, table
+from ..markup import button, event, one_of, table
 from ..page import Page
-from .controls import bound
 from .text import aside, html, notice
 
 T = TypeVar("T")
@@ -47,15 +46,10 @@ def sections(page: Page, hero: Section, experiments: Mapping[str, Section]) -> N
         return
     with st.container(key="hero"):
         _guarded(hero, page)
-    binding = bound(
-        f"tab:{state.view().page}",
-        by_name[chosen][0],
-        lambda label: {"tab": experiments[label].__name__},
-    )
-    for name, tab in zip(by_name, st.tabs(list(experiments), **binding), strict=True):
-        if name == chosen:
-            with tab:
-                _guarded(by_name[name][1], page)
+    labels = {name: label for name, (label, _) in by_name.items()}
+    html(one_of("tab", "Experiments", "tab", labels, chosen))
+    with st.container(key="experiment"):
+        _guarded(by_name[chosen][1], page)
 
 
 def not_here(why: str, model: str) -> None:

@@ -157,7 +157,7 @@ def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
                     )
                 )
     at = left + layer // rows * span + head * cell, top + layer % rows * cell
-    drawn.append(box(*at, cell, cell, stroke="ink", stroke_width=2, pointer_events="none"))
+    chosen = box(*at, cell, cell, stroke="ink", stroke_width=2, pointer_events="none")
 
     def numbers() -> Table:
         cells = zip(
@@ -177,6 +177,7 @@ def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
         "Every head. Click one to open it.",
         400,
         "",
+        mark=chosen,
     )
 
 
@@ -294,33 +295,40 @@ def head_table(
     )
 
 
-def saturation(widths: Sequence[int], found: Sequence[Sequence[Saturation]], d_k: int) -> Plot:
+_SCALINGS = ("@main", "with √d_k"), ("@second", "without")
+
+
+def saturation(widths: Sequence[int], found: Sequence[Saturation], d_k: int) -> Plot:
     def frame(width: int) -> Spec:
-        scaled, bare = found[widths.index(width)]
-        dots = [{"x": [width], "y": [each.gradient]} for each in (scaled, bare)]
+        weights = found[widths.index(width)].weights
+        scaled, bare = weights.amax(dim=1).tolist()
         return {
-            "data": [{"y": scaled.example}, {"y": bare.example}, {}, {}, *dots],
-            "caption": f"At d_k = {width} the top key typically gets {bare.top_weight:.1%} without "
-            f"the scaling and {scaled.top_weight:.1%} with it. Gradient: {figure(bare.gradient)} "
-            f"against {figure(scaled.gradient)}.",
+            "data": [{"y": row} for row in weights],
+            "caption": f"At d_k = {width}, the same key wins either way: it gets "
+            f"{percent(scaled)} with the scaling and {percent(bare)} without.",
         }
 
-    kinds = ("@main", "with √d_k"), ("@second", "without")
-    right: Spec = {"xaxis": "x2", "yaxis": "y2", "showlegend": False}
-    data = [charts.bar(found[0][0].example, *kind) for kind in kinds]
-    data += [
-        charts.curve([pair[at].gradient for pair in found], *kind, x=list(widths), **right)
-        for at, kind in enumerate(kinds)
-    ]
-    data += [charts.curve([0], colour, marker={"size": 13}, **right) for colour, _ in kinds]
     now = frame(d_k)
+    data = [charts.bar(row["y"], *kind) for row, kind in zip(now["data"], _SCALINGS, strict=True)]
     layout = {
         "margin": {"l": 72, "r": 8, "t": 30, "b": 50, "autoexpand": False},
-        "xaxis": axis("ten keys", domain=[0, 0.52], type="category", categoryarray=places(10)),
-        "yaxis": axis("weight from one typical query", range=[0, 1], tickformat=".0%"),
-        "xaxis2": axis("d_k", domain=[0.62, 1], type="log", tickvals=list(widths[::2])),
-        "yaxis2": axis("gradient of the softmax", anchor="x2", type="log"),
+        "xaxis": axis("ten keys", type="category", showticklabels=False),
+        "yaxis": axis("one typical query's weights", range=[0, 1], tickformat=".0%", dtick=0.5),
     }
     slider = Slider("d_k", "d_k", widths, d_k, [frame(width) for width in widths])
-    data = [trace | change for trace, change in zip(data, now["data"], strict=True)]
-    return Plot("Softmax with and without scaling", data, layout, 320, now["caption"], [slider])
+    return Plot("Softmax with and without scaling", data, layout, 300, now["caption"], [slider])
+
+
+def fading_gradient(widths: Sequence[int], found: Sequence[Saturation], d_k: int) -> Plot:
+    data = [
+        charts.curve([each.gradients[at] for each in found], *kind, x=places(len(widths)))
+        for at, kind in enumerate(_SCALINGS)
+    ]
+    layout = {
+        "xaxis": label_axis(list(map(str, widths)), "d_k"),
+        "yaxis": axis("gradient of the softmax (log scale)", type="log", dtick=1),
+        "shapes": [charts.band(widths.index(d_k), None)],
+    }
+    scaled, bare = map(figure, found[widths.index(d_k)].gradients)
+    caption = f"At d_k = {d_k} it is typically {scaled} with the scaling and {bare} without."
+    return Plot("The softmax's gradient by head width", data, layout, 329, caption)

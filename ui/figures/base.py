@@ -15,6 +15,7 @@ from ..markup import tag
 
 Spec = dict[str, Any]
 Table = list[Sequence[object]]
+MOST_LEVEL_LABELS = 16
 CLEAR = "rgba(0,0,0,0)"
 _AXIS = {
     "automargin": True,
@@ -25,6 +26,8 @@ _AXIS = {
     "minexponent": 5,
     "separatethousands": True,
     "ticklabelstandoff": 3,
+    "ticklabeloverflow": "allow",  # hiding would measure every label on every redraw
+    "autotickangles": [0, 45, 90],
 }
 _LAYOUT = {
     "paper_bgcolor": CLEAR,
@@ -97,6 +100,8 @@ class Plot:
         ]
         named = sum(trace.get("showlegend", "name" in trace) for trace in self.data)
         layout = {**_LAYOUT, "uirevision": repr(axes), "showlegend": named > 1, **self.layout}
+        if len(layout.get("xaxis", {}).get("labelalias", ())) > MOST_LEVEL_LABELS:
+            layout["xaxis"] = {"tickangle": 90} | layout["xaxis"]  # else Plotly tries each angle
         if layout["margin"].get("autoexpand") is False:  # measuring labels costs a second layout
             fixed = _AXIS | {"automargin": False}
             layout["template"] = {"layout": {"xaxis": fixed, "yaxis": fixed}}
@@ -122,6 +127,7 @@ class Plot:
             return value, html.unescape(aliases.get(value, ""))
 
         name, x, y, z = html.unescape(trace.get("name", "")), listed("x"), listed("y"), listed("z")
+        y = listed("customdata") or y  # the numbers themselves, where they are drawn shifted
         if trace["type"] == "heatmap":
             for row, values in zip(y or range(len(z)), z, strict=True):
                 for column, value in zip(x or range(len(values)), values, strict=True):
@@ -149,14 +155,21 @@ class Drawing:
     tallest: int = 470  # pixels on screen
     style: str = "gf-wide"
     fills: bool = True
+    mark: Markup | None = None  # lies on top, and moves without the rest being drawn again
 
     def spec(self) -> Spec:
         box = f"0 0 {self.width:.0f} {self.height:.0f}"
         svg = tag(
-            "svg", *self.shapes, viewBox=box, role="group", aria_label=self.alt, class_=self.style
+            "svg",
+            *self.shapes,
+            tag("g"),
+            viewBox=box,
+            role="group",
+            aria_label=self.alt,
+            class_=self.style,
         )
         shown = {"caption": self.caption, "height": self.tallest, "fills": self.fills}
-        return {"kind": "drawing", "svg": svg, "sliders": [], **shown}
+        return {"kind": "drawing", "svg": svg, "mark": self.mark, "sliders": [], **shown}
 
     def table(self) -> Table:
         return self.numbers()

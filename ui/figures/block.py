@@ -12,7 +12,7 @@ from ..markup import event, figure, tag
 from ..wording import SUBLAYERS
 from . import charts, shapes
 from .base import Drawing, Plot, Table, axis, label_axis, plain, shortened
-from .shapes import box, path, strip, target, text
+from .shapes import box, path, pattern, target, text, window
 
 COLOURS = {"attention": "attention", "cross_attention": "query", "feed_forward": "feed_forward"}
 SPAN, ROW, NUMBERS_SHOWN = 450, 196, 24
@@ -20,7 +20,11 @@ SPAN, ROW, NUMBERS_SHOWN = 450, 196, 24
 
 def _vector(x: float, y: float, vector: Tensor, edge: str = "residual") -> Markup:
     first = vector[:NUMBERS_SHOWN]
-    drawn = strip(x - 32, y, 64, 22, shapes.pixels(first, charts.colour_limit(first)), edge)
+    name, colours = (
+        f"vector-{x:.0f}-{y:.0f}",
+        shapes.pixels(first[None], charts.colour_limit(first)),
+    )
+    drawn = pattern(name, x - 32, y - 11, 64, 22, colours) + window(name, x - 32, y, 64, 22, edge)
     return drawn + text(x, y + 23, figure(float(length(vector))), 15, bold=True)
 
 

@@ -74,6 +74,11 @@ def outline(column: int | None, row: int | None, number: str = "") -> Spec:
     return {"type": "rect", "line": line, **span("x", column), **span("y", row)}
 
 
+def band(column: int | None, row: int | None) -> Spec:
+    """Shades the chosen column or row."""
+    return outline(column, row) | {"fillcolor": "@tint", "line": {"width": 0}, "layer": "below"}
+
+
 def numbered_axis(title: str, **options: Any) -> Spec:
     return axis(title, type="category", showgrid=False, nticks=12, tickangle=0, **options)
 

@@ -83,10 +83,7 @@ def probabilities(
         caption=frame["caption"],
         sliders=[slider],
     )
-    plot.layout["shapes"] = [
-        charts.outline(None, chosen)
-        | {"fillcolor": "@tint", "line": {"width": 0}, "layer": "below"}
-    ]
+    plot.layout["shapes"] = [charts.band(None, chosen)]
     plot.layout["barmode"] = "overlay"
     plot.layout["margin"] = {"l": 8, "r": 8, "t": 28 if filters else 4, "b": 8}
     return plot

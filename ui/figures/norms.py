@@ -29,18 +29,12 @@ def statistics(steps: dict[str, Tensor], labels: Sequence[str], token: int, cent
                 "mode": "lines+markers",
             }
             data.append(charts.curve(values, colour, title) | shared | dots | more)
-    band = charts.outline(token, None) | {
-        "yref": "paper",
-        "fillcolor": "@tint",
-        "line": {"width": 0},
-        "layer": "below",
-    }
     layout = {
         "xaxis": label_axis(labels, anchor="y2"),
         "yaxis": charts.size_axis("spread" if centres else "size (RMS)", *sizes)
         | {"domain": [0.42, 1]},
         "yaxis2": axis("mean", domain=[0, 0.34]),
-        "shapes": [band],
+        "shapes": [charts.band(token, None) | {"yref": "paper"}],
     }
     caption = (
         "Spread is the standard deviation." if centres else "RMS is the root of the mean square."

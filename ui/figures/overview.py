@@ -13,7 +13,7 @@ from ..markup import Event, counted, event, percent, tag
 from . import shapes
 from .base import Drawing, Table, shortened
 from .charts import colour_limit
-from .shapes import box, path, ribbon, strip, target, text
+from .shapes import box, path, pattern, ribbon, target, text, window
 
 WIDTH, TOP, LANES_HEIGHT = 1320, 62, 310
 NUMBERS_SHOWN, NEURON_CELLS, FAINTEST = 24, 48, 0.02
@@ -21,6 +21,23 @@ TOKENS, EMBEDDING, BEFORE, QKV, MIXED, NEURONS, STREAM, AFTER, FINAL, GUESSES = 
     (0, 104), (118, 196), (204, 270), (290, 350), (540, 602),
     (700, 820), (834, 896), (916, 1000), (1010, 1074), (1130, 1320),
 )  # fmt: skip
+STRIPS = {  # where each vector is drawn, and the colour of its edge
+    "embedding": (EMBEDDING, "line"),
+    "queries": (QKV, "query"),
+    "keys": (QKV, "key"),
+    "values": (QKV, "value"),
+    "attention": (MIXED, "attention"),
+    "neurons": (NEURONS, "feed_forward"),
+    "stream": (STREAM, "line"),
+    "final": (FINAL, "line"),
+}
+CLICKS = (
+    (TOKENS, "", "Follow this token"),
+    (EMBEDDING, "embeddings", "Open Embeddings"),
+    ((QKV[0], MIXED[1]), "attention", "Open Attention"),
+    (NEURONS, "feed_forward", "Open Feed-forward"),
+    ((STREAM[0], FINAL[1]), "block", "Open Block"),
+)
 
 
 @dataclass(frozen=True)
@@ -93,87 +110,53 @@ def _ribbons(
     )
 
 
+def _patterns(lanes: Lanes) -> Iterator[Markup]:
+    for name, rows in lanes.flow.vectors.items():
+        (left, right), _ = STRIPS[name]
+        colours = _neurons(rows) if name == "neurons" else _first_numbers(rows)
+        area = left, lanes.top, right - left, lanes.bottom - lanes.top
+        yield pattern(f"{lanes.stack or ''}{name}", *area, colours)
+
+
+def _lane(lanes: Lanes, token: int, picked: bool) -> Markup:
+    y, changes = lanes.y(token), lanes.flow.changes[:, token - lanes.flow.lanes.start]
+    thick, part = min(24.0, lanes.gap - 6), min(8.0, (lanes.gap - 4) / 3)
+
+    def strip(name: str, dy: float = 0, height: float = thick) -> Markup:
+        (left, right), edge = STRIPS[name]
+        return window(f"{lanes.stack or ''}{name}", left, y + dy, right - left, height, edge)
+
+    look, label = ("tint", "main") if picked else ("panel", "line"), lanes.labels[token]
+    columns = [
+        box(2, y - thick / 2, TOKENS[1] - 2, thick, *look)
+        + text(TOKENS[1] / 2 + 1, y, shortened(label, 11), min(17.0, thick - 1), bold=picked),
+        strip("embedding") + _layer_dots(BEFORE, y, changes[: lanes.layer]),
+        strip("queries", -part, part - 1.5)
+        + strip("keys", 0, part - 1.5)
+        + strip("values", part, part - 1.5),
+        strip("attention"),
+        strip("neurons") + strip("stream"),
+        _layer_dots(AFTER, y, changes[lanes.layer + 1 :]) + strip("final"),
+    ]
+    here, clicks = {"token": token, "layer": lanes.layer, "stack": lanes.stack}, []
+    for (x0, x1), page, title in CLICKS:
+        does = event(here, page=page) if page else event(here)
+        clicks.append(target(x0, y - lanes.gap / 2, x1 - x0, lanes.gap, does, title, False))
+    groups = (tag("g", drawn, data_column=number) for number, drawn in enumerate(columns))
+    return tag("g", *groups, *clicks, data_lane=lanes.lane(token))
+
+
 def _stack(lanes: Lanes, chosen: int | None, source: Lanes | None = None) -> Iterator[Markup]:
-    flow, thick = lanes.flow, min(24.0, lanes.gap - 6)
-    colours = {name: _first_numbers(rows) for name, rows in flow.vectors.items()}
-    colours["neurons"] = _neurons(flow.vectors["neurons"])
+    flow = lanes.flow
+    yield from _patterns(lanes)
     for row, token in enumerate(flow.lanes):
-        y, lane = lanes.y(token), lanes.lane(token)
-        yield path(f"M{TOKENS[1]} {y:.1f}H{FINAL[0]}", "line", 2, data_lane=lane)
-        yield from _ribbons(
-            lanes, lanes, token, flow.attention[row], QKV[1], MIXED[0], token != chosen
-        )
+        y, faint = lanes.y(token), token != chosen
+        yield path(f"M{TOKENS[1]} {y:.1f}H{FINAL[0]}", "line", 2, data_lane=lanes.lane(token))
+        yield from _ribbons(lanes, lanes, token, flow.attention[row], QKV[1], MIXED[0], faint)
         if source and flow.cross_attention is not None:
-            yield from _ribbons(
-                lanes,
-                source,
-                token,
-                flow.cross_attention[row],
-                MIXED[1] + 14,
-                NEURONS[0] - 8,
-                token != chosen,
-            )
-    for row, token in enumerate(flow.lanes):
-        y, part = lanes.y(token), min(8.0, (lanes.gap - 4) / 3)
-        here = {"token": token, "layer": lanes.layer, "stack": lanes.stack}
-
-        def cell(
-            span: tuple[int, int],
-            name: str,
-            edge: str = "line",
-            dy: float = 0,
-            size: float = thick,
-            row: int = row,
-            y: float = y,
-        ) -> Markup:
-            return strip(span[0], y + dy, span[1] - span[0], size, colours[name][row], edge)
-
-        picked = token == chosen
-        columns = [
-            box(
-                2,
-                y - thick / 2,
-                TOKENS[1] - 2,
-                thick,
-                "tint" if picked else "panel",
-                "main" if picked else "line",
-            )
-            + text(
-                TOKENS[1] / 2 + 1,
-                y,
-                shortened(lanes.labels[token], 11),
-                min(17.0, thick - 1),
-                bold=picked,
-            ),
-            cell(EMBEDDING, "embedding") + _layer_dots(BEFORE, y, flow.changes[: lanes.layer, row]),
-            cell(QKV, "queries", "query", -part, part - 1.5)
-            + cell(QKV, "keys", "key", 0, part - 1.5)
-            + cell(QKV, "values", "value", part, part - 1.5),
-            cell(MIXED, "attention", "attention"),
-            cell(NEURONS, "neurons", "feed_forward") + cell(STREAM, "stream"),
-            _layer_dots(AFTER, y, flow.changes[lanes.layer + 1 :, row]) + cell(FINAL, "final"),
-        ]
-        areas = (
-            (TOKENS, None, "Follow this token"),
-            (EMBEDDING, "embeddings", "Open Embeddings"),
-            ((QKV[0], MIXED[1]), "attention", "Open Attention"),
-            (NEURONS, "feed_forward", "Open Feed-forward"),
-            ((STREAM[0], FINAL[1]), "block", "Open Block"),
-        )
-        clicks = (
-            target(
-                x0,
-                y - lanes.gap / 2,
-                x1 - x0,
-                lanes.gap,
-                event(here, **({"page": to} if to else {})),
-                label,
-                False,
-            )
-            for (x0, x1), to, label in areas
-        )
-        groups = (tag("g", drawn, data_column=number) for number, drawn in enumerate(columns))
-        yield tag("g", *groups, *clicks, data_lane=lanes.lane(token))
+            weights = flow.cross_attention[row]
+            yield from _ribbons(lanes, source, token, weights, FINAL[0], NEURONS[0] - 50, faint)
+    yield from (_lane(lanes, token, token == chosen) for token in flow.lanes)
     for hidden, y in (
         (flow.lanes.start, lanes.top - 8),
         (len(lanes.labels) - flow.lanes.stop, lanes.bottom + 8),
@@ -281,14 +264,6 @@ def whole_model(
                 QKV[0],
                 between,
                 "↑ Encoder: reads the whole source.   ↓ Decoder: writes.",
-                13,
-                "start",
-                "muted",
-            ),
-            text(
-                NEURONS[0],
-                between,
-                "Cross-attention reads the encoder's final vectors.",
                 13,
                 "start",
                 "muted",

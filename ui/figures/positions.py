@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from engine.analysis import positions
@@ -21,14 +23,20 @@ BASES = (10, 30, 100, 300, 1000, 3000, 10_000, 100_000)
 def _frame(d_model: int, length: int, base: float) -> Spec:
     dimensions = sorted({0, *(d_model // share // 2 * 2 for share in (8, 4, 2))})
     places, rows = positions.waves(length, d_model, base, dimensions)
-    lines: list[Spec] = [
-        {"x": places, "y": row, "name": f"dimension {dimension}", "visible": True}
-        for dimension, row in zip(dimensions, rows, strict=True)
-    ]
-    lines += [{"visible": False}] * (4 - len(lines))
+    # One line with gaps, a lane for each wave: every further trace would slow each frame.
+    places, rows = (F.pad(each, (0, 1), value=math.nan) for each in (places, rows))
+    lanes = torch.arange(len(dimensions))[:, None]
+    line = {"x": places.repeat(len(lanes)), "y": (0.42 * rows - lanes).flatten()}
+    ticks = {"tickvals": (-lanes).flatten().tolist(), "ticktext": dimensions}
     slowest = positions.wavelength(d_model - 1, d_model, base)
     return {
-        "data": [{"z": positions.table(length, d_model, base)}, *lines],
+        "data": [
+            {"z": positions.table(length, d_model, base)},
+            line | {"customdata": rows.flatten()},
+        ],
+        "layout": {
+            "yaxis": axis("as waves", domain=[0.64, 1], zeroline=False, fixedrange=True, **ticks)
+        },
         "caption": f"The fastest pair of dimensions repeats every {2 * math.pi:.1f} positions, "
         f"the slowest every {slowest:,.0f}. Red is 1 and blue is −1. Click a cell.",
     }
@@ -47,18 +55,23 @@ def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Pl
     )
     del table["x"], table["y"]
     table["showscale"] = False  # redrawing a colour bar would take a third of each frame
-    lines = [
-        charts.curve([], colour, mode="lines") | change
-        for colour, change in zip(charts.SERIES, now["data"][1:], strict=False)
-    ]
+    hover = "position %{x:.1f}: %{customdata:.3f}<extra></extra>"
+    line = charts.curve([], name="waves", mode="lines", hovertemplate=hover) | now["data"][1]
     layout = {
-        "xaxis": axis("position in the text", anchor="y2", showgrid=False, zeroline=False),
-        "yaxis": axis("value", domain=[0.7, 1], range=[-1.15, 1.15], tickvals=[-1, 0, 1]),
+        **now["layout"],
+        "xaxis": axis(
+            "position in the text", anchor="y2", showgrid=False, zeroline=False, nticks=7
+        ),
         "yaxis2": axis(
-            "dimension", domain=[0, 0.66], autorange="reversed", showgrid=False, zeroline=False
+            "dimension",
+            domain=[0, 0.61],
+            autorange="reversed",
+            showgrid=False,
+            zeroline=False,
+            nticks=4,
         ),
         "shapes": [charts.outline(*chosen) | {"yref": "y2"}],
-        "margin": {"l": 62, "r": 8, "t": 30, "b": 50, "autoexpand": False},
+        "margin": {"l": 62, "r": 8, "t": 6, "b": 50, "autoexpand": False},
     }
     sliders = [
         Slider(
@@ -69,7 +82,7 @@ def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Pl
     ]
     return Plot(
         "Sine waves, and the table of positions that they make",
-        [table, *lines],
+        [table, line],
         layout,
         390,
         now["caption"],

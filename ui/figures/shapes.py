@@ -114,13 +114,14 @@ def picture(x: float, y: float, width: float, height: float, image: Tensor | Ima
     )
 
 
-def strip(
-    x: float, y: float, width: float, height: float, rgba: Tensor, edge: str = "line"
-) -> Markup:
-    """One vector, centred on `y`."""
-    top = y - height / 2
-    return (
-        box(x, top, width, height, "page", rx=1)
-        + picture(x, top, width, height, rgba[None])
-        + box(x, top, width, height, stroke=edge, rx=1)
-    )
+def pattern(name: str, x: float, y: float, width: float, height: float, rgba: Tensor) -> Markup:
+    """A picture that shows only through its `window`s: one is far quicker than one for each."""
+    area = {"x": x, "y": y, "width": width, "height": height, "patternUnits": "userSpaceOnUse"}
+    return tag("pattern", picture(0, 0, width, height, rgba), id=name, **area)
+
+
+def window(name: str, x: float, y: float, width: float, height: float, edge: str) -> Markup:
+    """Part of a `pattern`, centred on `y`."""
+    area = {"x": x, "y": y - height / 2, "width": width, "height": height, "rx": 1}
+    under = tag("rect", style=f"fill:{paint('page')}", **area)
+    return under + tag("rect", style=f"fill:url(#{name});stroke:{paint(edge)}", **area)

@@ -57,8 +57,17 @@ document.addEventListener("keydown", (event) => {
   if (!native && (event.key === "Enter" || event.key === " ")) activate(event);
 });
 
-// Redrawing replaces the element that a keyboard user was on. Put them back on its successor.
+document.addEventListener("keydown", ({ key, target }) => {
+  const step = { ArrowRight: "nextElementSibling", ArrowLeft: "previousElementSibling" }[key];
+  const neighbour = target.matches?.(".gf [role=tab], .gf [role=radio]") && target[step];
+  if (neighbour) neighbour.focus(), neighbour.click();
+});
+
 new MutationObserver(() => {
+  // Streamlit's containers take no attributes.
+  const panel = document.querySelector(".st-key-experiment:not([role])");
+  if (panel) Object.assign(panel, { role: "tabpanel", ariaLabel: "The chosen experiment" });
+  // Redrawing replaces the element that a keyboard user was on. Put them back on its successor.
   if (lastUsed && document.activeElement === document.body)
     document.querySelector(`[data-event="${CSS.escape(lastUsed)}"]`)?.focus({ preventScroll: true });
 }).observe(document.body, { childList: true, subtree: true });
@@ -67,3 +76,8 @@ new MutationObserver(() => {
 const pushState = history.pushState.bind(history);
 history.pushState = (state, title, url) =>
   new URL(url, location).pathname === location.pathname ? history.replaceState(state, title, url) : pushState(state, title, url);
+
+// Outside a frame, Streamlit's messages to its host come back to it, and are slow to turn away.
+addEventListener("message", (event) => {
+  if (parent === window && event.source === window && event.data?.stCommVersion) event.stopImmediatePropagation();
+}, true);

@@ -50,6 +50,7 @@ async function paint(state) {
   if (spec.kind === "drawing") {
     canvas.style.height = "";
     if (state.svg !== spec.svg) canvas.innerHTML = state.svg = spec.svg;
+    canvas.firstChild.lastChild.innerHTML = spec.mark ?? "";
     canvas.firstChild.style.maxHeight = `${height(state)}px`;
   } else {
     canvas.style.height = `${height(state)}px`;

@@ -4,6 +4,7 @@ import streamlit as st
 
 from engine import Edit, InputError
 from engine.analysis import flow, parameters
+from engine.analysis.prediction import Guess
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import NAMES
 from engine.model import Transformer
@@ -12,7 +13,7 @@ from ui import library, passes, state, wording
 from ui.components import chart, controls, layout
 from ui.components.arithmetic import show_worked
 from ui.components.quiz import quiz
-from ui.components.switches import guesses_with, odds, switches
+from ui.components.switches import chance_without, compared, guesses_with, odds, part_name, switches
 from ui.components.text import aside, html, lesson, myth, question, takeaway
 from ui.figures import charts, overview
 from ui.figures.base import axis
@@ -48,6 +49,8 @@ def hero(page: Page) -> None:
         "overview",
         overview.whole_model(stack, encoder, page.token, page.position, guesses, masked, turning),
     )
+    best = card("Its best guesses", odds(page, page.guesses(3)))
+    html(tag("div", best, class_="gf-phone-only"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width="stretch"):
             controls.layer(page)
@@ -68,7 +71,7 @@ def names(page: Page) -> None:
     question("LLM, Transformer, GPT, ChatGPT: which is which?")
     meanings = {
         "LLM: the category": "A large language model is any big model trained on a lot of text.",
-        "Transformer: the design": "The architecture drawn above, from 2017. Most LLMs use it.",
+        "Transformer: the design": "It dates from 2017. This model is a variant, like most LLMs.",
         "GPT: one family": "OpenAI's Transformers. They have only a decoder, the writing half.",
         "ChatGPT: a product": "An app built round such a model. Gemini is a different family.",
     }
@@ -99,17 +102,17 @@ def follow(page: Page) -> None:
         "Final vector": "final",
     }
     with left:
-        lines = [(what, "", float(trace[name][token, 0])) for what, name in first.items()]
-        show_worked(
-            f"The first of its {page.config.d_model} numbers",
-            [("Id", "", trace.ids[token]), *lines],
-        )
+        how = {"embedding.output": wording.input_steps(page.config)}
+        lines = [
+            (what, how.get(name), float(trace[name][token, 0])) for what, name in first.items()
+        ]
+        title = f"Id {trace.ids[token]}: the first of its {page.config.d_model} numbers"
+        show_worked(title, lines)
     with right:
-        other = controls.second_prompt(page)
-        beside = [card("Your prompt predicts", odds(page, page.guesses()))]
-        if other:
-            beside.append(card("The second predicts", odds(page, page.guesses_of(other))))
-        html(cards(*beside))
+        beside: dict[str, list[Guess] | None] = {"Your prompt predicts": page.guesses()}
+        if other := controls.second_prompt(page):
+            beside["The second predicts"] = page.guesses_of(other)
+        html(compared(page, beside))
 
 
 def sizes(page: Page) -> None:
@@ -117,11 +120,9 @@ def sizes(page: Page) -> None:
     parts = parameters.by_part(page.model.network)
     bars = charts.sideways([count for _, count in parts], "@main", texttemplate="%{x:,}")
     labels = [name.split(" and ")[0] for name, _ in parts]
+    across = axis("parameters", showticklabels=False, range=[0, 1.45 * parts[0][1]])
     chart.show(
-        "parameters",
-        charts.ranking(
-            "Parameters by part", labels, [bars], axis("parameters", tickformat=","), height=260
-        ),
+        "parameters", charts.ranking("Parameters by part", labels, [bars], across, height=260)
     )
     total, (name, count) = page.model.n_parameters, parts[0]
     takeaway(
@@ -151,15 +152,24 @@ def family(page: Page) -> None:
         aside("Not downloaded yet, so not listed: {}.", ", ".join(missing))
     myth(
         "Stacked encoder blocks predict the next token.",
-        "that takes a causal mask, which hides later tokens; without one, training would see the "
-        "answer. An encoder fills in blanks instead. The 2017 model joined one of each with "
-        "cross-attention, as tiny-translator does.",
+        "that takes a decoder, whose causal mask hides later tokens; without one, training would "
+        "see the answer. An encoder such as BERT fills in blanks instead. The 2017 model joined "
+        "an encoder to a decoder with cross-attention, as tiny-translator does.",
     )
 
 
 def break_it(page: Page) -> None:
     question("Which part can it least do without?", "What you switch off stays off on every page.")
-    switches(page, Edit("positions"), Edit("attention"), Edit("feed_forward"))
+    parts = map(Edit, ("positions", "attention", "cross_attention", "feed_forward"))
+    edits, best = [edit for edit in parts if edit.fits(page.config)], page.guesses(1)[0]
+    switches(page, *edits)
+    left = {part_name(page, edit): chance_without(page, edit, best.id) for edit in edits}
+    takeaway(
+        "{} has {} now, and {}.",
+        chip(page.label(best.id)),
+        percent(best.probability),
+        ", ".join(f"{percent(chance)} with no {name}" for name, chance in left.items()),
+    )
 
 
 def predict(page: Page) -> None:
@@ -172,15 +182,16 @@ def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
         best = without[0]
         why = fill(
-            "Seeing none of its neighbours, it gives {} {}.",
+            "Cut off from the other tokens, it gives {} {}.",
             chip(page.label(best.id)),
             percent(best.probability),
         )
         return options.index(best.id), why
 
     asked = fill(
-        "The best guess is {}. What will it be with attention off in every layer?",
+        "The best guess is {}. What will it be with {} off in every layer?",
         chip(page.label(now[0].id)),
+        "self-attention and cross-attention both" if page.translates else "attention",
     )
     quiz(page, asked, [page.label(id_) for id_ in options], reveal)
 

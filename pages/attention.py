@@ -13,13 +13,14 @@ from ui.components.attention_steps import steps
 from ui.components.head_experiments import find, switch_off
 from ui.components.quiz import quiz
 from ui.components.switches import switches
-from ui.components.text import aside, lesson, question, takeaway
+from ui.components.text import aside, html, lesson, question, takeaway
 from ui.figures import attention as figures
 from ui.frame import open_page
-from ui.markup import chip, figure, fill, percent
+from ui.markup import chip, counted, figure, fill, percent, placed_chip, tag
 from ui.page import Page
 
 WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
+ROUNDING = 5e-3  # the most that float32 rounding moves a final number
 
 
 def hero(page: Page) -> None:
@@ -36,16 +37,15 @@ def hero(page: Page) -> None:
         plot = figures.weights(
             at.head, page.labels, at.keys, (at.key, page.token), whole=state.flag("whole")
         )
-        writes = " Each row is about to write the next word." * at.cross
+        writes = " A row looks for the word that it will write next." * at.cross
         plot.caption = f"Layer {page.layer}, head {page.head}. Click a cell.{writes} {plot.caption}"
         chart.show("attention", plot)
     with left:
-        chart.show(
-            "all-heads",
-            figures.all_heads(
-                passes.compute(attention.thumbnails, trace, at.cross, 32), page.layer, page.head
-            ),
-        )
+        thumbnails = passes.compute(attention.thumbnails, trace, at.cross, 32)
+        heads = figures.all_heads(thumbnails, page.layer, page.head)
+        if not at.cross and attention.many_park_on_first(thumbnails):
+            heads.caption += " Many park spare attention on the first token, whatever it is."
+        chart.show("all-heads", heads)
     with right:
         if trace.encoder:
             controls.choose(
@@ -79,11 +79,11 @@ def arcs(page: Page) -> None:
     )
     best = attention.favourite_key(at.head.weights, page.token)
     takeaway(
-        "In head {}.{}, {} reads most from {}: {}.",
+        "In layer {}, head {}, {} reads most from {}: {}.",
         page.layer,
         page.head,
         page.chip,
-        chip(at.keys[best]),
+        placed_chip(at.keys, best),
         percent(float(at.head.weights[page.token, best])),
     )
 
@@ -92,7 +92,10 @@ def masks(page: Page) -> None:
     question(
         "Two masks, two reasons",
         "The <b>causal</b> mask hides the future. The <b>padding</b> mask hides the filler that "
-        "makes a batch's rows equally long.",
+        "makes a batch's rows equally long. Coloured cells may be looked at; the rest are "
+        "hidden.{}",
+        " Neither is the [MASK] token, which is a blank to fill in."
+        * (page.model.objective == "masked"),
     )
     filler = min(3, page.config.context - len(page.trace))
     if not filler:
@@ -101,21 +104,23 @@ def masks(page: Page) -> None:
     titles = {
         "causal": "A causal mask",
         "padding": "A padding mask",
-        "used": "What this model uses",
+        "used": f"What this {'self-attention' if page.translates else 'model'} uses",
     }
     for column, (name, title) in zip(st.columns(3), titles.items(), strict=True):
         with column:
             plot = figures.mask(found, name, [*page.labels, *["PAD"] * filler])
-            plot.caption = title + " (the last tokens)" * (len(page.labels) + filler > 12)
+            plot.caption = "The last tokens." * (len(page.labels) + filler > figures.MASK_TOKENS)
+            html(tag("h3", title))
             chart.show(f"mask-{name}", plot)
-    why = " The causal mask already hides filler at the end." * page.trace.causal
+    effects = [
+        "changes nothing" if change < ROUNDING else f"moves their numbers by up to {figure(change)}"
+        for change in (found.change_with_mask, found.change_without)
+    ]
     takeaway(
-        "Adding {} PAD tokens changes the real tokens' final numbers by up to <b>{}</b> with the "
-        "padding mask, which is rounding, and <b>{}</b> without.{}",
-        filler,
-        figure(found.change_with_mask),
-        figure(found.change_without),
-        why,
+        "Adding {} after the real tokens <b>{}</b> with the padding mask, and <b>{}</b> without.{}",
+        counted(filler, "PAD token"),
+        *effects,
+        " The causal mask already hides filler at the end." * page.trace.causal,
     )
     switches(page, Edit("mask"))
 
@@ -158,7 +163,7 @@ def compare(page: Page) -> None:
             takeaway(
                 "The last token, {}, reads most from {}: {}.",
                 chip(queries[-1]),
-                chip(looked_at[best]),
+                placed_chip(looked_at, best),
                 percent(float(shown.weights[-1, best])),
             )
 
@@ -182,17 +187,24 @@ def predict(page: Page) -> None:
 
 
 def maths(page: Page) -> None:
-    head = focus(page).head
+    at, source = focus(page), page.trace.encoder
+    head, read = at.head, "m" if at.cross else "x"
+    mask = r" + \text{mask}" * (page.trace.causal and not at.cross)
+    memory = (
+        {"m, the encoder's final vectors": source["final"].shape} if source and at.cross else {}
+    )
     layout.maths_and_code(
         [
-            r"Q = xW_Q \quad K = xW_K \quad V = xW_V",
-            r"\text{head} = \mathrm{softmax}\!"
-            r"\left(\frac{QK^\top}{\sqrt{d_k}} + \text{mask}\right) V",
+            rf"Q = xW_Q \quad K = {read}W_K \quad V = {read}W_V",
+            r"\text{head} = \mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}}"
+            + mask
+            + r"\right) V",
             r"\text{output} = [\text{head}_1, \dots, \text{head}_h]\, W_O",
         ],
         [attention_weights, attend, Attention.forward],
         {
             "x": page.trace["final"].shape,
+            **memory,
             "Q, one head": head.queries.shape,
             "K and V, one head": head.keys.shape,
             "weights, one head": head.weights.shape,

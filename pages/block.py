@@ -1,5 +1,7 @@
 """The parts, wired together."""
 
+import streamlit as st
+
 from engine import Edit, InputError
 from engine.analysis import flow, residual
 from engine.edits import HEAD_PARTS, PARTS, WHOLE_MODEL_PARTS
@@ -9,12 +11,12 @@ from ui import passes, state, wording
 from ui.components import chart, controls, layout
 from ui.components.arithmetic import show_worked, signed
 from ui.components.quiz import quiz
-from ui.components.switches import switches
-from ui.components.text import aside, lesson, myth, question, takeaway
+from ui.components.switches import chance_without, compared, switches
+from ui.components.text import aside, html, lesson, myth, question, takeaway
 from ui.figures import block as figures
 from ui.figures.norms import with_and_without
 from ui.frame import open_page
-from ui.markup import chip, figure, fill, percent
+from ui.markup import chip, exact_percent, figure, fill, joined, percent
 from ui.page import Page
 
 LENS_TOKENS = 10
@@ -33,7 +35,7 @@ def hero(page: Page) -> None:
         for wired in (norm_first, not norm_first)
     )
     name = state.choice("sublayer", trace.sublayers)
-    wide, narrow = layout.beside()
+    wide, narrow = layout.beside(5 if trace.encoder else 3.1)
     with wide:
         off = {part for part in PARTS if trace.probe(page.layer).off(part)}
         chart.show("wiring", figures.wiring(own, other, trace.sublayers, norm_first, off, name))
@@ -66,18 +68,20 @@ def contributions(page: Page) -> None:
     )
     found = residual.contributions(page.trace, page.token)
     chart.show("contributions", figures.contributions(found))
-    sizes = (
-        figure(float(found[name][page.layer])) for name in ("attention", "feed_forward", "stream")
+    sizes = {name: figure(float(values[page.layer])) for name, values in found.items()}
+    updates = (
+        fill("<b>{}</b> from {}", sizes[name], wording.SUBLAYERS[name].lower())
+        for name in page.trace.sublayers
     )
     takeaway(
-        "In layer {}, attention adds <b>{}</b> and the feed-forward network <b>{}</b>, to a "
-        "stream of length {}.",
+        "The stream enters layer {} with length {}. Its updates have length {}.",
         page.layer,
-        *sizes,
+        sizes["stream"],
+        joined(updates, " and "),
     )
     myth(
         "A block adds, then normalises.",
-        "the paper and BERT do. GPT-2 and Llama normalise first, let the stream grow, and end "
+        "the paper and BERT do. GPT-2 and SmolLM2 normalise first, let the stream grow, and end "
         "with one final norm.",
     )
 
@@ -110,20 +114,21 @@ def lens(page: Page) -> None:
         )
         chart.show(key, figures.lens(found, guesses, labels, page.model.objective == "masked"))
         depth = residual.settles_at(found, column)
+        since = f"from layer {depth - 1} onwards" if depth else "from the embedding onwards"
         takeaway(
-            "At {}, the final guess {} ({}) leads from <b>{}</b> onwards.",
+            "At {}, the final guess {} ({}) leads <b>{}</b>.",
             chip(labels[column]),
             chip(guesses[-1][column]),
             percent(float(found.chances[-1, column])),
-            f"layer {depth - 1}" if depth else "the embedding",
+            "only in the last layer" if depth == trace.n_layers else since,
         )
 
 
 def gradients(page: Page) -> None:
     question(
         "What are residual connections for?",
-        "Training sends a signal, the gradient, back from the prediction. The residual stream "
-        "gives it a direct road to the first layers.",
+        "Training sends a signal, the gradient, back through the layers. It works best if that "
+        "signal keeps its size, and residual connections give it a direct road.",
     )
     require_decoder(page)
     deep = controls.deep_stack_chosen(page)
@@ -132,15 +137,20 @@ def gradients(page: Page) -> None:
         "gradients",
         with_and_without("Gradient size by depth", "residuals", pair, "layer", "gradient size"),
     )
-    ratios = (figure(residual.first_over_last(sizes)) for sizes in pair)
+    kept, lost = map(residual.first_over_last, pair)
     takeaway(
         "The gradient at the first layer is <b>{}</b> times that at the last with residuals, and "
-        "<b>{}</b> times without. Far from 1, in either direction, makes training hard.",
-        *ratios,
+        "<b>{}</b> times without. {}",
+        figure(kept),
+        figure(lost),
+        "With them it stays closer to its size."
+        if residual.is_steadier(kept, lost)
+        else "So here they don't steady it: the norms rescale it at every layer.",
     )
     aside(
-        "The loss is the cross-entropy of the top guess that it makes now. Norms rescale "
-        "gradients too, so without residuals they can explode as well as vanish."
+        "The loss is the cross-entropy of its own top guess. Without residuals, gradients can "
+        "explode as well as vanish.{}",
+        " The untrained layers are pre-norm, with seeded random weights." * deep,
     )
     switches(page, page.edit("residual"), Edit("residual"))
 
@@ -150,12 +160,12 @@ def switchboard(page: Page) -> None:
         "The switchboard",
         "Every part that can be switched off. Heads are chosen on the Attention page.",
     )
-    here = (
-        controls.choose(
-            "Switch off in", "scope", {"layer": f"Layer {page.layer}", "all": "Every layer"}
-        )
-        == "layer"
-    )
+    left, right = st.columns([1, 3])
+    with left:
+        html(compared(page, {"As it is now": page.guesses(4)}))
+    with right:
+        scopes = {"layer": f"Layer {page.layer}", "all": "Every layer"}
+        here = controls.choose("Switch off in", "scope", scopes) == "layer"
     edits = [
         page.edit(part, page.head)
         if part in HEAD_PARTS
@@ -164,7 +174,7 @@ def switchboard(page: Page) -> None:
         else Edit(part)
         for part in PARTS
     ]
-    switches(page, *edits)
+    switches(page, *edits, brief=True)
 
 
 def predict(page: Page) -> None:
@@ -174,14 +184,9 @@ def predict(page: Page) -> None:
     )
 
     def reveal() -> tuple[int, object]:
-        left = [
-            passes.compute(
-                residual.chance_under, page.whole, page.edits | {edit}, page.position, best.id
-            )
-            for edit in edits
-        ]
+        left = [chance_without(page, edit, best.id) for edit in edits]
         each = ", ".join(
-            f"{percent(chance)} without the {PARTS[edit.part]}"
+            f"{exact_percent(chance)} without the {PARTS[edit.part]}"
             for edit, chance in zip(edits, left, strict=True)
         )
         return left.index(min(left)), f"It is left with {each}."

@@ -114,7 +114,7 @@ def moment(page: Page, turn: Turn) -> None:
             f"{limits().prompt_tokens}."
         )
     title = fill(
-        "Token {}: {} (id {}) had {}",
+        "Token {}: {} (id {}) had {}, before temperature",
         at,
         chip(page.label(step.id)),
         step.id,
@@ -126,14 +126,15 @@ def moment(page: Page, turn: Turn) -> None:
 def hero(page: Page) -> None:
     lesson(
         "Chat",
-        "A chat model still only continues a text. Your messages are pasted into one, and the "
-        "reply is drawn a token at a time.",
+        "A chat model, here {}, only continues a text. Your messages are joined into one, and the "
+        "reply is drawn a token at a time. Click a token to see what else it might have been.",
+        model_choice.title(page.model.name),
     )
     left, right = st.columns([3, 2], gap="medium")
     sent = [send(page, text) for at, text in enumerate(OPENERS) if state.take_action(f"say:{at}")]
     writing = any(sent) or state.take_action("continue")
     with left:
-        history = st.container(height=390, autoscroll=True)
+        history = st.container(height=390, autoscroll=True, key="transcript")
 
         def submitted() -> None:
             if send(page, st.session_state["message"]):
@@ -259,7 +260,7 @@ def predict(page: Page) -> None:
         count = len(page.model.tokenizer.encode(text))
         return bisect(
             (3, 16), count
-        ), f"It reads {count}: the template wraps your word in everything else."
+        ), f"It reads {count}: the template adds its own text, such as marks for who is speaking."
 
     quiz(
         page,

@@ -11,7 +11,7 @@ from ui.components import chart, controls, layout
 from ui.components.arithmetic import products, show_worked
 from ui.components.quiz import quiz
 from ui.components.switches import switches
-from ui.components.text import aside, html, lesson, myth, notice, question, takeaway
+from ui.components.text import html, lesson, myth, notice, question, takeaway
 from ui.figures import charts
 from ui.figures import embeddings as figures
 from ui.figures.base import axis
@@ -19,7 +19,7 @@ from ui.frame import open_page
 from ui.markup import button, chip, event, figure, fill, row
 from ui.page import Page
 
-ANALOGIES = ("pizza Italy India", "pizza Italy Japan", "Rome Italy France", "king man woman")
+ANALOGIES = ("pizza Italy Japan", "pizza Italy India", "Rome Italy France", "king man woman")
 
 
 def coordinates(page: Page, word: Word, flat: Projection) -> None:
@@ -35,7 +35,7 @@ def hero(page: Page) -> None:
     lesson(
         "Embeddings",
         "Each id picks one row of a table: a vector, which is a list of {} numbers. Training "
-        "moves the vectors of tokens that are used alike close together.",
+        "tends to move the vectors of tokens that are used alike close together.",
         page.config.d_model,
     )
     wide, narrow = layout.beside()
@@ -67,7 +67,8 @@ def hero(page: Page) -> None:
     chosen = next(matches, [word.ids for word in words].index((page.shown_ids[page.token],)))
     flat = passes.compute(embeddings.project, page.model, words, int(view[-1]), view[:-1])
     with wide:
-        groups = ["your prompt"] * len(own) + list(others.values())
+        source = "the translation" if page.trace.encoder else "your prompt"
+        groups = [source] * len(own) + list(others.values())
         chart.show(
             "embedding-map",
             figures.word_map(flat, [word.text for word in words], groups, events, chosen),
@@ -103,7 +104,8 @@ def lookup(page: Page) -> None:
 def neighbours(page: Page) -> None:
     question(
         "Which tokens are nearest?",
-        "The cosine says how alike two vectors' directions are: 1 for the same, 0 for unrelated.",
+        "The cosine says how alike two vectors' directions are: 1 for the same, 0 for a right "
+        "angle. Unrelated tokens can score well above 0, so compare scores with each other.",
     )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -161,6 +163,9 @@ def analogies(page: Page) -> None:
         "Can you do sums with words?",
         "Take the step from a country to its dish, and take the same step from another country.",
     )
+    if page.translates and state.get("analogy") is None:
+        layout.not_here("This model knows no countries.", "tiny")
+        return
     texts = controls.line("Three words: first − second + third", "analogy", ANALOGIES[0])
     html(
         row(
@@ -183,23 +188,25 @@ def analogies(page: Page) -> None:
         chart.show(
             "analogy-answers", figures.closest(labels, [cosine for _, cosine in found.answers])
         )
+    verdict = "Such sums work for some words and fail for others."
+    if embeddings.respells(page.model, found.answers[0][0], words):
+        verdict = "That is only another spelling of one of them, so this sum failed."
+    elif page.model.name == "tiny":
+        verdict += " Dishes work unusually well, as tiny's made-up world has one for each country."
     takeaway(
-        "{} − {} + {} lands nearest to {} (cosine {:.2f}), leaving out the three words "
-        "themselves. Such sums work for some words and fail for others: nothing in training asks "
-        "for them.",
-        chip(a.text),
-        chip(b.text),
-        chip(c.text),
+        "{} − {} + {} lands nearest to {} (cosine {:.2f}), leaving out those three tokens. {}",
+        *(chip(each.text) for each in words),
         chip(labels[0]),
         found.answers[0][1],
+        verdict,
     )
 
 
 def scaling(page: Page) -> None:
     question(
         "Why multiply by √d_model?",
-        "Position vectors are added next. If the embeddings are much shorter, position drowns out "
-        "meaning.",
+        "The 2017 paper adds position waves next, and scales the embeddings up so that the waves "
+        "don't drown them.",
     )
     sizes = embeddings.input_sizes(page.trace)
     names = {
@@ -224,7 +231,8 @@ def scaling(page: Page) -> None:
         against,
     )
     myth(
-        "Embeddings are scaled by √d_model.", "the 2017 paper does so. GPT-2, BERT and Llama don't."
+        "Embeddings are scaled by √d_model.",
+        "the 2017 paper does so. GPT-2, BERT and SmolLM2 don't.",
     )
     if page.config.scale_embeddings:
         switches(page, Edit("embedding_scale"))
@@ -236,8 +244,9 @@ def scaling(page: Page) -> None:
 
 def context(page: Page) -> None:
     question(
-        "One word, two meanings",
-        "A word's row is the same in every sentence. The blocks then mix in its surroundings.",
+        "One word, two roles" if page.translates else "One word, two meanings",
+        "A word's row is the same in every sentence. Before the first block, at most its position "
+        "differs. The blocks then mix in its surroundings.",
     )
     sees_ahead = page.model.objective != "next"
     usual = (
@@ -281,21 +290,20 @@ def context(page: Page) -> None:
     with right:
         chart.show("paths", figures.paths(flat, texts))
     takeaway(
-        "Against sentence 1, “{}” goes from a cosine of {:.2f} to <b>{:.2f}</b> in sentence 2, "
-        "and from {:.2f} to <b>{:.2f}</b> in sentence 3.",
+        "Against sentence 1, the cosine of “{}” gets as low as <b>{:.2f}</b> in sentence 2 and "
+        "<b>{:.2f}</b> in sentence 3. They end at {:.2f} and {:.2f}.",
         word,
-        *(float(values[end]) for values in cosines for end in (0, -1)),
+        *(float(values.min()) for values in cosines),
+        *(float(values[-1]) for values in cosines),
     )
     myth(
         "Attention tells “Cricket match” from “Match the colors”.",
-        "only a model that can look ahead can use “the colors”. Under a causal mask, a first "
-        "token sees nothing after it.",
+        "{} Under a causal mask “Match” comes first, and can't see “the colors”.",
+        "only if it can look ahead, as this model can."
+        if not places[0][0].causal
+        else "only if it can look ahead, as tiny-encoder and BERT can, so here the telling words "
+        "come first.",
     )
-    if not sees_ahead and page.whole.causal:
-        aside(
-            "This model has a causal mask, so the telling words come first here. Try tiny-encoder "
-            "for the other pair."
-        )
 
 
 def predict(page: Page) -> None:
@@ -332,7 +340,7 @@ def maths(page: Page) -> None:
     )
 
 
-with open_page("embeddings") as opened:
+with open_page("embeddings", "words") as opened:
     layout.sections(
         opened,
         hero,

@@ -19,7 +19,7 @@ from ui.figures import feed_forward as figures
 from ui.figures.base import axis
 from ui.figures.embeddings import closest
 from ui.frame import open_page
-from ui.markup import chip, figure, fill, percent
+from ui.markup import chip, figure, fill, percent, placed_chip
 from ui.page import Page
 
 NEURONS_SHOWN = 96
@@ -119,7 +119,8 @@ def sparsity(page: Page) -> None:
     means, own = feed_forward.firing_by_layer(page.trace, page.token)
     chart.show("sparsity", figures.sparsity(means, own, page.labels[page.token]))
     takeaway(
-        "From <b>{}</b> in layer {} to <b>{}</b> in layer {}.",
+        "Over all tokens, as few as <b>{}</b> fire in layer {}, and as many as <b>{}</b> in layer "
+        "{}.",
         percent(float(means.min())),
         int(means.argmin()),
         percent(float(means.max())),
@@ -160,15 +161,15 @@ def one_neuron(page: Page) -> None:
                     height=310 if not other else 200,
                 ),
             )
-    own = feed_forward.stage(trace, layer, "activated")[:, neuron]
+    token, output = feed_forward.peak(trace, layer, neuron)
     takeaway(
-        "Neuron {} is highest on {} ({}).{}",
+        "Neuron {} is strongest on {}, at {}.{}",
         neuron,
-        chip(page.labels[int(own.argmax())]),
-        figure(float(own.max())),
+        placed_chip(page.labels, token),
+        figure(output),
         ""
-        if page.in_encoder
-        else fill(" A positive output pushes most towards {}.", chip(names[0])),
+        if page.in_encoder or not output
+        else fill(" That pushes most towards {}.", chip(names[0])),
     )
     aside(
         "A push ignores everything that comes after this layer, so it means most in the last ones."
@@ -178,12 +179,14 @@ def one_neuron(page: Page) -> None:
 def no_activation(page: Page) -> None:
     question(
         "What is the activation for?",
-        "Without it, the two matrices can be multiplied into a single one.",
+        "It bends the numbers. Without it{}, the two matrices merge into one, which can only do "
+        "straight-line maths.",
+        " and the gate" * page.config.gated,
     )
     found = passes.compute(feed_forward.collapse, page.trace, page.layer, page.token)
     chart.show("collapse", figures.collapse(found))
     takeaway(
-        "Without the activation, two layers and one merged matrix differ by at most <b>{}</b>, "
+        "Without the activation, the two matrices and the merged one differ by at most <b>{}</b>, "
         "which is rounding. With it they differ by up to <b>{}</b>.",
         figure(found.gap_without),
         figure(found.gap_with),
@@ -196,7 +199,7 @@ def no_activation(page: Page) -> None:
     myth(
         "Without ReLU the feed-forward network adds nothing.",
         "it becomes one matrix and a bias, which still act. And ReLU is the paper's choice: GPT-2 "
-        "and BERT use GELU, Llama SwiGLU.",
+        "and BERT use GELU, and SmolLM2 SwiGLU.",
     )
     switches(page, page.edit("activation"), Edit("activation"), page.edit("feed_forward"))
 
@@ -206,7 +209,7 @@ def no_mixing(page: Page) -> None:
     question(
         "Do tokens mix here?",
         "Blank out {} on its way into each part of layer {}, and see whose output moves.",
-        chip(page.labels[token]),
+        placed_chip(page.labels, token),
         page.layer,
     )
     found = passes.compute(feed_forward.influence, page.trace, page.layer, token)

@@ -18,7 +18,7 @@ from ui.figures import charts
 from ui.figures import norms as figures
 from ui.figures.base import axis
 from ui.frame import open_page
-from ui.markup import figure, fill
+from ui.markup import figure, fill, percent
 from ui.page import Page
 
 
@@ -91,8 +91,8 @@ def hero(page: Page) -> None:
 def step_by_step(page: Page) -> None:
     question(
         "One token, step by step",
-        "All the numbers of {}. The shape stays; watch the scale. Click a number to see its sum "
-        "above.",
+        "All the numbers of {}. Normalising keeps their pattern and changes the scale. What was "
+        "learned then changes each dimension by its own amount. Click one to see its sum above.",
         page.chip,
     )
     with st.container(width=260):
@@ -117,12 +117,18 @@ def step_by_step(page: Page) -> None:
         "norm-steps",
         figures.one_token({title: steps[name][page.token] for name, title in titles.items()}),
     )
-    numbers = [
-        figure(float(each[page.token]))
-        for name in ("before_norm", "normalised")
-        for each in norms.mean_and_spread(steps[name])
-    ]
-    takeaway("Mean {} and spread {} become mean <b>{}</b> and spread <b>{}</b>.", *numbers)
+    vectors = [steps[name][page.token] for name in ("before_norm", "normalised", "after_norm")]
+    if page.config.norm == "rms":
+        takeaway(
+            "Its size (RMS) goes from {} to <b>{}</b>, and after γ is {}. The mean is not removed.",
+            *(figure(float(norms.root_mean_square(vector))) for vector in vectors),
+        )
+        return
+    takeaway(
+        "Mean {:z.3f} and spread {:.3f} become mean <b>{:z.3f}</b> and spread <b>{:.3f}</b>. "
+        "After γ and β they are {:z.3f} and {:.3f}.",
+        *(float(each) for vector in vectors for each in norms.mean_and_spread(vector)),
+    )
 
 
 def by_depth(page: Page) -> None:
@@ -155,9 +161,10 @@ def by_depth(page: Page) -> None:
 
 
 def learned(page: Page) -> None:
-    question(
-        "What did γ and β learn?", "One γ and one β for each dimension, shared by every token."
-    )
+    if page.config.norm == "rms":
+        question("What did γ learn?", "One γ for each dimension, shared by every token. No β.")
+    else:
+        question("What did γ and β learn?", "A pair for each dimension, shared by all tokens.")
     norm = norms.norm_part(page.trace, page.layer, sublayer(page))
     chart.show("gamma-beta", figures.learned(norm.gamma, norm.beta))
     takeaway(
@@ -168,7 +175,8 @@ def learned(page: Page) -> None:
     spreads = norms.spread_by_depth(page.trace, sublayer(page))[page.layer]
     myth(
         "Layer norm can learn to undo itself.",
-        "γ and β are the same for all tokens, so they can't give each one back its own mean and "
+        "what it learns is the same for all tokens, so it can't give each one back its own mean "
+        "and "
         "spread. Your tokens arrive here with spreads from {} to {}.",
         figure(float(spreads.min())),
         figure(float(spreads.max())),
@@ -240,7 +248,7 @@ def no_norms(page: Page) -> None:
 def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
         change = norms.change_when_scaled(page.trace, page.layer, sublayer(page), page.token, 100)
-        return bisect((0.25, 5), change), f"The output changes by {change:.3%} of its length."
+        return bisect((0.25, 5), change), f"The output changes by {percent(change)} of its length."
 
     asked = fill(
         "Multiply every number of {} by 100 just before this norm. What happens to the output?",

@@ -9,9 +9,9 @@ from engine.model import Transformer
 from engine.sampling import Sampling
 from ui import passes, state, wording
 from ui.components import chart, continuation, controls, layout
-from ui.components.arithmetic import products, show_worked, signed
+from ui.components.arithmetic import products, show_worked
 from ui.components.quiz import quiz
-from ui.components.switches import odds
+from ui.components.switches import compared
 from ui.components.text import aside, html, lesson, myth, question, takeaway
 from ui.figures import charts
 from ui.figures import next_token as figures
@@ -19,13 +19,14 @@ from ui.figures.base import axis
 from ui.frame import open_page
 from ui.markup import (
     button,
-    card,
-    cards,
     chip,
+    counted,
     event,
+    exact_percent,
     figure,
     fill,
     percent,
+    placed_chip,
     row,
     tag,
     verbatim,
@@ -65,8 +66,9 @@ def arithmetic(page: Page, id_: int) -> None:
         )
     ]
     if chosen.temperature:
-        gap = f"{figure(steps.logit)} − {signed(steps.top_logit)}, the top"
-        power = f"e^(({gap}) ÷ {chosen.temperature:g})"
+        power = (
+            f"e^({figure(steps.below_top)} ÷ {chosen.temperature:g}): the logit less the highest"
+        )
         lines.append(("Exponential", power, steps.exponential))
     share = (
         f"÷ {figure(steps.total)}, the total of all"
@@ -80,12 +82,14 @@ def arithmetic(page: Page, id_: int) -> None:
 
 
 def hero(page: Page) -> None:
-    where = fill("The final vector of {}", chip(page.labels[page.position]))
+    where = fill("The final vector of {}", placed_chip(page.labels, page.position))
+    if page.model.objective == "masked":
+        where = "This model fills in blanks instead. " + where
     lesson(
         "Next token",
         "{} gives every token a score, and softmax turns the scores into probabilities for {}.",
         where,
-        wording.predicted(page.model),
+        "that place" if page.model.objective == "masked" else wording.predicted(page.model),
     )
     chosen = settings(page)
     ids, frames = odds_at(page, *figures.TEMPERATURES)
@@ -174,11 +178,13 @@ def sample(page: Page) -> None:
     html(button("Draw again", event({"seed": (state.seed() + 1) % state.MOST_SEED})))
 
 
+def cannot_write(page: Page) -> bool:
+    if masked := page.model.objective == "masked":
+        layout.not_here("This model fills in blanks, and can't continue a text.", "tiny")
+    return masked
+
+
 def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]:
-    if page.model.objective == "masked":
-        raise InputError(
-            "This model fills in blanks and can't continue a text. Choose tiny or gpt2."
-        )
     room = min(page.config.context, limits().prompt_tokens) - len(page.whole)
     if room < 1 or page.has_ended:
         raise InputError(
@@ -196,10 +202,12 @@ def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]
 
 
 def write(page: Page) -> None:
+    if cannot_write(page):
+        return
     question(
         "Let it write",
-        "Draw a token, add it, and predict again. Stronger colour means that the model found it "
-        "likelier. Click a token to go back and branch there.",
+        "Draw a token, add it, and predict again. Under each is the model's own probability for "
+        "it, before temperature. Click a token to go back and branch there.",
     )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -240,8 +248,14 @@ def write(page: Page) -> None:
 
 
 def temperatures(page: Page) -> None:
-    question("Three temperatures", "The same prompt and seed.")
-    chosen = settings(page)
+    if cannot_write(page):
+        return
+    question(
+        "Three temperatures",
+        "The same prompt and seed. Under each token is the model's own probability for it, before "
+        "temperature.",
+    )
+    chosen, tops = settings(page), []
     for number, (column, usual) in enumerate(zip(st.columns(3), (0.0, 1.0, 2.0), strict=True)):
         with column:
             heat = controls.slider(
@@ -257,6 +271,9 @@ def temperatures(page: Page) -> None:
                     page, f"heat{number}", Sampling(heat, chosen.top_k, chosen.top_p), 20
                 )
             html(verbatim(tag("b", "".join(written))), continuation.coloured(page.model, written))
+        top = sum(step.id == step.rivals[0][0] for step in written)
+        tops.append(f"{top} of {len(written)} times at {heat:g}")
+    takeaway("It took its own top guess {}.", ", ".join(tops))
 
 
 def surprise(page: Page) -> None:
@@ -272,7 +289,9 @@ def surprise(page: Page) -> None:
     scored = {at: loss for group in found for at, loss in group.items()}
     if not scored:
         raise InputError(
-            "There is nothing to score yet: a first token has nothing to be predicted from."
+            "Nothing is translated yet. Add a word above, and its surprise appears here."
+            if page.translates
+            else "There is nothing to score yet. Add a few words."
         )
     losses = [scored.get(at) for at in range(len(trace))]
     chart.show(
@@ -284,6 +303,11 @@ def surprise(page: Page) -> None:
             axis("cross-entropy"),
             height=280,
         ),
+    )
+    aside(
+        "[MASK] and the tokens round the text have no score."
+        if masked
+        else "The first token has no score, as nothing comes before it."
     )
     mean, perplexity = prediction.perplexity(list(scored.values()))
     own = (
@@ -297,9 +321,10 @@ def surprise(page: Page) -> None:
         else ""
     )
     takeaway(
-        "{}The mean is {}, so the <b>perplexity</b> is e^{} = <b>{}</b>: as if choosing among "
-        "that many equally likely tokens.",
+        "{}The mean over {} is {}, so the <b>perplexity</b> is e^{} = <b>{}</b>: as if choosing "
+        "among that many equally likely tokens.",
         own,
+        counted(len(scored), "token"),
         figure(mean),
         figure(mean),
         figure(perplexity),
@@ -312,7 +337,7 @@ def compare(page: Page) -> None:
     usual = f"The mouse chased the cat{endings[page.model.objective]}"
     if other := controls.second_prompt(page, usual):
         first, second = page.guesses(8), page.guesses_of(other, 8)
-        html(cards(card("Your prompt", odds(page, first)), card("The second", odds(page, second))))
+        html(compared(page, {"Your prompt": first, "The second": second}))
         takeaway(
             "The best guess is {} for yours, and {} for the second.",
             chip(page.label(first[0].id)),
@@ -328,8 +353,8 @@ def predict(page: Page) -> None:
         first, second = hot.chances[:2].tolist()
         return (
             int(first < second),
-            f"It has {percent(first)} and the runner-up {percent(second)}: closer, but in the "
-            "same order.",
+            f"It has {exact_percent(first)} and the runner-up {exact_percent(second)}: closer, but "
+            "in the same order.",
         )
 
     asked = fill(

@@ -11,13 +11,13 @@ from ui import passes, state, wording
 from ui.components import chart, controls, layout
 from ui.components.arithmetic import show_worked, signed
 from ui.components.quiz import quiz
-from ui.components.switches import odds, switches
+from ui.components.switches import switches
 from ui.components.text import aside, html, lesson, myth, notice, question, takeaway
 from ui.figures import charts
 from ui.figures import positions as figures
 from ui.figures.base import axis
 from ui.frame import open_page
-from ui.markup import card, cards, figure, fill, table
+from ui.markup import figure, fill, table
 from ui.page import Page
 
 SWAP = ("the cat chased the mouse", "the mouse chased the cat")
@@ -65,25 +65,28 @@ def hero(page: Page) -> None:
         )
         myth(
             "Sinusoids are added to the embeddings.",
-            "in the paper. GPT-2 and BERT learn their positions; Llama turns Q and K.",
+            "that is true of the 2017 paper. GPT-2 and BERT learn their positions, and Llama-style "
+            "models such as SmolLM2 rotate vectors inside attention.",
         )
 
 
 def added(page: Page) -> None:
+    trace, config = page.trace, page.config
+    if config.positions not in ("sinusoidal", "learned"):
+        later = " It brings in position later, inside attention: see “Rotation”."
+        question("What enters the first block?")
+        layout.not_here(f"Only the embeddings.{later * (config.positions == 'rotary')}", "tiny")
+        return
     question(
         "What enters the first block?",
         "Each token's embedding and its position vector are added, number by number.",
     )
-    trace = page.trace
-    if page.config.positions not in ("sinusoidal", "learned"):
-        see = " See “Rotation”." * (page.config.positions == "rotary")
-        layout.not_here(f"This model adds nothing to its embeddings.{see}", "tiny")
-        return
+    scaled = config.scale_embeddings and not trace.probe().off("embedding_scale")
     names = {
-        "scaled": "Embedding",
+        "scaled": "Embedding" + f" × √{config.d_model}" * scaled,
         "positions": "+ position",
         "segments": "+ segment",
-        "sum": "= input",
+        "sum": "= sum",
     }
     parts = {
         title: trace[f"embedding.{name}"][:, :DIMENSIONS_SHOWN]
@@ -93,23 +96,21 @@ def added(page: Page) -> None:
     shown = min(DIMENSIONS_SHOWN, page.config.d_model)
     dimension = state.integer("dimension", 0, shown - 1, 0)
     plot = figures.addition(parts, page.labels, (dimension, page.token))
-    plot.caption = (
-        f"The first {shown} of {page.config.d_model} dimensions. Click a cell. " + plot.caption
-    )
+    part = f"The first {shown} of {config.d_model} dimensions. " * (shown < config.d_model)
+    plot.caption = f"{part}Click a cell. {plot.caption}"
     chart.show("input", plot)
     *terms, total = (float(values[page.token, dimension]) for values in parts.values())
+    entering = figure(float(trace["embedding.output"][page.token, dimension]))
     takeaway(
-        "For {} in dimension {}: {} = <b>{}</b>.",
+        "For {} in dimension {}: {} = <b>{}</b>{}.",
         page.chip,
         dimension,
         " + ".join(map(signed, terms)),
         figure(total),
+        f", which a norm turns into {entering}" * config.embedding_norm,
     )
-    if page.config.n_segments:
-        aside(
-            "A segment vector says which sentence a token is in: the one before [SEP], or the one "
-            "after. The sum is then normalised."
-        )
+    if config.n_segments:
+        aside("A segment vector says which sentence a token is in: before [SEP], or after it.")
 
 
 def fingerprint(page: Page) -> None:
@@ -117,7 +118,9 @@ def fingerprint(page: Page) -> None:
     question(
         "Is each position different?",
         "One position's numbers {}, and how alike the others' are.",
-        "in this model's learned table" if learned else "from the waves",
+        {"learned": "in this model's learned table", "sinusoidal": "from this model's waves"}.get(
+            page.config.positions, "from waves of this model's width (it doesn't add them)"
+        ),
     )
     count = min(PLACES_SHOWN, page.config.context)
     vectors = (
@@ -132,7 +135,8 @@ def fingerprint(page: Page) -> None:
         0 if place > count // 2 else count - 1,
     )
     takeaway(
-        "Position {} is most like position {} (cosine {:.2f}). With position {} it has {:.2f}.",
+        "Position {} comes closest to position {}, with a cosine of {:.4f}, where 1 would be the "
+        "same. With position {} it has {:.2f}.",
         place,
         nearest,
         float(cosines[place, nearest]),
@@ -158,7 +162,7 @@ def learned(page: Page) -> None:
     ):
         cosines = positions.similarity(values)
         neighbours.append(
-            f"{float(cosines[count // 2, count // 2 - 1]):.2f} ({name[0].lower()}{name[1:]})"
+            f"{float(cosines[count // 2, count // 2 - 1]):.4f} ({name[0].lower()}{name[1:]})"
         )
         with column:
             chart.show(
@@ -187,8 +191,8 @@ def learned(page: Page) -> None:
 def rotation(page: Page) -> None:
     question(
         "Rotary positions",
-        "Attention compares a query with a key. Here each pair of their numbers is an arrow, "
-        "turned by an angle that grows with its position.",
+        "Attention compares a query with a key. In Llama-style models such as SmolLM2, each pair "
+        "of their numbers is an arrow, turned by an angle that grows with its position.",
     )
     if f"{page.layer}.attention.unrotated_queries" not in page.trace:
         if page.config.positions == "rotary":
@@ -213,8 +217,8 @@ def rotation(page: Page) -> None:
         chart.show("rotation", figures.rotation(turns, state.integer("shift", 0, 40, 0)))
     with narrow:
         takeaway(
-            "Their dot product is {:.2f} where they stand, and {:.2f} forty places later. Only "
-            "the distance between them counts.",
+            "Their dot product is {:.2f} where they stand, and {:.2f} forty places later, over all "
+            "their pairs. Only the distance between them counts.",
             turns[0].product,
             turns[-1].product,
         )
@@ -242,7 +246,8 @@ def swap(page: Page) -> None:
         notice("These two don't have exactly the same tokens, so they can't be matched one by one.")
         return
     names = [
-        f"positions {'on' if each.positions else 'off'}, {'masked' if each.masked else 'unmasked'}"
+        f"positions {'on' if each.positions else 'off'}, {'with' if each.masked else 'no'} causal "
+        "mask"
         for each in found
     ]
     labels = display.labels(page.model.tokenizer, (wholes[0].encoder or wholes[0]).ids)
@@ -269,23 +274,20 @@ def swap(page: Page) -> None:
                 ],
             )
         )
-        if page.model.objective == "next":
-            html(
-                cards(
-                    *(
-                        card(f"After sentence {n}", odds(page, page.guesses_of(t, 3)))
-                        for n, t in enumerate(wholes, 1)
-                    )
-                )
-            )
+    leak = next((c for c, e in zip(changes, found, strict=True) if e.masked and not e.positions), 0)
     takeaway(
-        "With no positions and no mask the largest change is {} of a vector's length. That is "
-        "rounding: the same vectors come out, in another order.",
-        figure(changes[-1]),
+        "With no positions and no causal mask, {}.{}",
+        "order is lost: the same vectors come out, in another order"
+        if changes[-1] < SAME
+        else f"a vector changes by up to {changes[-1]:.1%}",
+        f" The mask alone still changes a vector by up to {leak:.0%}." * (leak >= SAME),
     )
+    if page.translates:
+        aside("This is measured in the encoder, which has no causal mask.")
     myth(
         "Without positions, a sentence equals its reverse.",
-        "only without a mask. A causal mask leaks order by itself, as each token sees a different "
+        "only without a causal mask. That mask leaks order by itself, as each token sees a "
+        "different "
         "beginning.",
     )
     switches(page, Edit("positions"), Edit("mask"))
@@ -343,12 +345,15 @@ def maths(page: Page) -> None:
         layout.not_here("This model has no positions, so none of this code runs.", "tiny")
         return
     angle = rf"\theta_{{p,i}} = p \,/\, {config.position_base:.0f}^{{2i/d}}"
+    total = r"E[\text{id}_p] + P[p]" + r" + S[\text{segment}_p]" * bool(config.n_segments)
     formulas = {
         "rotary": [
             angle,
             r"(a, b) \mapsto (a\cos\theta - b\sin\theta,\; b\cos\theta + a\sin\theta)",
         ],
-        "learned": [r"x_p = E[\text{id}_p] + P[p]"],
+        "learned": [
+            rf"x_p = \mathrm{{Norm}}({total})" if config.embedding_norm else f"x_p = {total}"
+        ],
     }.get(
         config.positions,
         [angle, r"P_{p,2i} = \sin\theta_{p,i} \qquad P_{p,2i+1} = \cos\theta_{p,i}"],

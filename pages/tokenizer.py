@@ -287,12 +287,17 @@ def languages(page: Page) -> None:
         name: [len(each.encode(text)) for text in texts.values()]
         for name, each in tokenizers.items()
     }
+    marks = {
+        name: [f"{len(each.encode(t))}{'*' * bool(each.unknown_text(t))}" for t in texts.values()]
+        for name, each in tokenizers.items()
+    }
     wide, narrow = layout.beside()
     with wide:
         data = [
-            charts.bar(n, colour, name, texttemplate="%{y}")
+            charts.bar(n, colour, name, text=marks[name])
             for (name, n), colour in zip(counts.items(), charts.SERIES, strict=False)
         ]
+        lossy = any("*" in mark for row_ in marks.values() for mark in row_)
         chart.show(
             "languages",
             Plot(
@@ -300,6 +305,7 @@ def languages(page: Page) -> None:
                 data,
                 {"xaxis": label_axis(list(texts)), "yaxis": axis("tokens"), "showlegend": True},
                 300,
+                "* Short only because some of the text is lost, as UNK." * lossy,
             ),
         )
         name, first = next(iter(counts.items()))

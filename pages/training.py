@@ -24,11 +24,11 @@ from ui.figures import charts
 from ui.figures import training as figures
 from ui.figures.base import axis
 from ui.frame import open_page
-from ui.markup import button, cards, chips, event, figure, fill, percent, quiet, row
+from ui.markup import button, cards, chips, counted, event, figure, fill, percent, quiet, row
 from ui.page import Page
 from ui.settings import limits
 
-TOKENS_SHOWN = 24
+TOKENS_SHOWN = 20
 
 
 def me() -> visitors.Visitor:
@@ -99,7 +99,8 @@ def hero(page: Page) -> None:
         "<b>loss</b>, and nudges every weight to lower it.",
     )
     job, plan = me().jobs.get("run"), None
-    wide, narrow = layout.beside(2.6)
+    with st.container(key="controls_first"):
+        wide, narrow = layout.beside(2.6)
     with narrow:
         controls.menu("Data", "data", training_plan.SOURCES)
         controls.choose("Recipe", "recipe", {"fast": "Fast", "paper": "The 2017 paper"})
@@ -138,8 +139,8 @@ def hero(page: Page) -> None:
         if job and job.state in ("paused", "ended") and job.runs[0].snapshots:
             action("Open it on the other pages", lambda: open_on_pages(job.runs[0].snapshots[-1]))
         aside(
-            "“Held-out” is the loss on data that it never trains on. The table of token pairs "
-            "looks back one token and has no network."
+            "“Held-out” is the loss on data that it never trains on. Blind guessing gives every "
+            "token the same chance. The table of token pairs just counts which token follows which."
         )
 
 
@@ -175,7 +176,12 @@ def chosen_head(run: Run) -> tuple[int, int]:
 
 
 def inside(page: Page) -> None:
-    question("Inside the run")
+    question(
+        "What changes as it learns?",
+        "Watch for attention to pick out tokens, and for tokens that are used alike to drift "
+        "together. The learning rate sets each step's size. The gradient says how hard the loss "
+        "pulls on each block.",
+    )
     job, run = my_run()
     layer, head = chosen_head(run)
 
@@ -259,16 +265,21 @@ def one_step(page: Page) -> None:
         before, gradient, after = (
             float(values[at]) for values in (step.before, step.gradient, step.after)
         )
-        plain = job.runs[0].trainer.recipe.optimiser == "sgd"
+        recipe = job.runs[0].trainer.recipe
         how = (
             "−rate × gradient, and weight decay"
-            if plain
-            else "Adam follows recent gradients, not this one alone; weight decay pulls towards 0"
+            if recipe.optimiser == "sgd"
+            else "Adam follows recent gradients, not this one alone"
+            + "; weight decay pulls towards 0" * bool(recipe.weight_decay)
         )
+        share = (
+            f"{recipe.adam_share:.0%} of the run's: Muon updates the blocks, and Adam this table"
+        )
+        effect = "lowers" if gradient < 0 else "raises" if gradient > 0 else "doesn't change"
         lines = [
             ("Before", "", before),
-            ("Gradient", "how the loss rises as this weight does", gradient),
-            ("Learning rate", "", step.rate),
+            ("Gradient", f"raising this weight {effect} the loss", gradient),
+            ("Learning rate", share * (recipe.optimiser == "muon"), step.rate),
             ("Change", how, after - before),
             ("After", "", after),
         ]
@@ -316,7 +327,13 @@ def without(page: Page) -> None:
 
     def draw() -> None:
         trainer = job.runs[0].trainer
-        chart.show("pair", figures.losses(job.runs, trainer.data, trainer.recipe.steps, 320))
+        plot = figures.losses(job.runs, trainer.data, trainer.recipe.steps, 320)
+        plot.caption = (
+            f"Pale lines are the training loss. This pair has its own data and "
+            f"{counted(trainer.recipe.n_layers, 'block')}, whatever is set above. "
+            f"{trainer.data.about}"
+        )
+        chart.show("pair", plot)
         live_run.status(job)
         html(cards(*(live_run.sample_card(run.name.capitalize(), run) for run in job.runs)))
         if all(run.reports for run in job.runs):

@@ -19,7 +19,7 @@ from .passes import BusyError
 from .settings import limits
 from .stages import STAGES
 
-Needs = Literal["trace", "steps", "text", "visitor"]
+Needs = Literal["trace", "words", "steps", "text", "visitor"]
 
 
 def _read_prompt(model: Model, needs: Needs) -> Page:
@@ -33,7 +33,7 @@ def _read_prompt(model: Model, needs: Needs) -> Page:
     written = None
     if model.objective == "translate" and needs == "steps":
         written = url.read_ids(state.text("written"), model.config.vocab_size) or []
-    return Page(model, text, [], edits, written)
+    return Page(model, text, [], edits, written, about_words=needs == "words")
 
 
 def _tokenize(page: Page, needs: Needs) -> None:
@@ -106,8 +106,9 @@ def _keep_training() -> None:
 def open_page(stage: str, needs: Needs = "trace") -> Iterator[Page]:
     """Draw the frame, and give the page its data. Bad input ends in a message, not a traceback.
 
-    `needs` is "trace", "steps" (a trace, with a translator going word by word), "text"
-    (the prompt, however long), or "visitor" (no prompt, but the visitor's own work).
+    `needs` is "trace", "words" (a trace, with a word chosen at first), "steps" (a trace, with a
+    translator going word by word), "text" (the prompt, however long), or "visitor" (no prompt,
+    but the visitor's own work).
     """
     st.set_page_config(
         f"{STAGES[stage].label} · Glassformer", str(assets.FOLDER / "logo.svg"), layout="wide"

@@ -102,6 +102,8 @@ def tokens(page: Page) -> Markup:
         model.without
     )
     summary = "Trained on a small made-up world" if model.name in BUNDLED else "About this model"
+    if page.translates:
+        summary = "English into simplified Japanese, verb last"
     parts.append(
         tag("details", tag("summary", summary), f"{model.about} {size}{without}", class_="gf-about")
     )

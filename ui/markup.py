@@ -85,6 +85,8 @@ def counted(count: int, thing: str) -> str:
 def percent(share: float) -> str:
     if 0 < share < 0.00005:
         return "<0.01%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
     return f"{share:.2%}" if share < 0.1 else f"{share:.1%}"
 
 
@@ -105,8 +107,19 @@ def figure(value: float) -> str:
     return written.replace("-", "−")
 
 
+def exact_percent(share: float) -> str:
+    """For shares that `percent` could print alike."""
+    return f"{figure(100 * share)}%"
+
+
 def chip(label: object, *more: object, style: str = "") -> Markup:
     return tag("span", label, *more, class_=f"gf-chip {style}".strip())
+
+
+def placed_chip(labels: Sequence[str], at: int) -> Markup:
+    """One token of a text, with its place if the text has others like it."""
+    repeats = labels.count(labels[at]) > 1
+    return chip(labels[at]) + (tag("small", f" (place {at % len(labels)})") if repeats else "")
 
 
 def chips(

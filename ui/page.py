@@ -13,7 +13,7 @@ from engine.analysis.prediction import Guess, top_guesses
 from engine.tokenizers import display
 
 from . import passes, state, url
-from .markup import chip
+from .markup import placed_chip
 from .settings import limits
 
 
@@ -24,6 +24,7 @@ class Page:
     ids: list[int]
     edits: frozenset[Edit]
     written: list[int] | None = None  # a translator's output so far, if it goes step by step
+    about_words: bool = False  # it starts on a word, not on [MASK] or a full stop
 
     @property
     def config(self) -> Config:
@@ -79,7 +80,11 @@ class Page:
 
     @cached_property
     def token(self) -> int:
-        return state.integer("token", 0, len(self.shown_ids) - 1, self.usual_token(self.shown_ids))
+        usual, tokenizer = self.usual_token(self.shown_ids), self.model.tokenizer
+        if self.about_words:
+            is_word = (tokenizer.token(id_).strip().isalpha() for id_ in self.shown_ids)
+            usual = max((at for at, yes in enumerate(is_word) if yes), default=usual)
+        return state.integer("token", 0, len(self.shown_ids) - 1, usual)
 
     def usual_token(self, ids: Sequence[int]) -> int:
         """The first mask, or the last token after which there is more than the end to predict."""
@@ -92,7 +97,7 @@ class Page:
 
     @property
     def chip(self) -> Markup:
-        return chip(self.labels[self.token])
+        return placed_chip(self.labels, self.token)
 
     @cached_property
     def layer(self) -> int:

@@ -1,6 +1,6 @@
 """From the training page's settings to a background job, within this server's limits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast, get_args
 
@@ -11,17 +11,17 @@ from engine import Config, InputError, Model
 from engine.checkpoints.assembly import count_parameters
 from engine.language_model import Objective
 from engine.memory import require_memory
-from engine.model.config import Activation, Positions
+from engine.model.config import Positions
 from engine.training import corpora, tasks
 from engine.training.ablations import Ablation
 from engine.training.datasets import Dataset
 from engine.training.devices import available_devices, choose_device
 from engine.training.job import WORKING_COPIES, Job, Rules, Run
 from engine.training.loop import Trainer, memory_needed
-from engine.training.recipes import RECIPES, Optimiser, Recipe, customised, suited
+from engine.training.recipes import RECIPES, Recipe, customised, suited
 from engine.training.text_files import check_size, tidy
 
-from . import passes, state, visitors
+from . import passes, state, visitors, wording
 from .components.layout import remembered
 from .settings import MB, limits
 from .visitors import Visitor
@@ -42,11 +42,14 @@ SIZES = {
     "heads": ("n_heads", "Heads", 1, 64),
     "steps": ("steps", "Steps", 1, 1_000_000),
 }
-CHOICES = {
-    "positions": ("Positions", get_args(Positions)),
-    "norm_position": ("Norm placement", ("pre", "post")),
-    "activation": ("Activation", get_args(Activation)),
-    "optimiser": ("Optimiser", get_args(Optimiser)),
+CHOICES: dict[str, tuple[str, Mapping[str, str]]] = {
+    "positions": ("Positions", {name: name.capitalize() for name in get_args(Positions)}),
+    "norm_position": ("Norms", {"pre": "Before each part (GPT-2)", "post": "After it (2017)"}),
+    "activation": ("Activation", wording.ACTIVATIONS),
+    "optimiser": (
+        "Optimiser",
+        {"muon": "Muon, with Adam for the tables", "adam": "Adam", "sgd": "Plain gradient descent"},
+    ),
 }
 
 

@@ -15,8 +15,11 @@ MOST_WORDS = 60
 
 
 def of_prompt(page: Page) -> dict[Word, int]:
-    """Each different token, with the last place where it stands."""
-    return {Word(page.label(id_), (id_,), True): at for at, id_ in enumerate(page.shown_ids)}
+    """Each different token, with its last place. A special one, far from every word, would
+    squeeze them together, so it is shown only when chosen."""
+    left_out = page.model.tokenizer.special_ids - {page.shown_ids[page.token]}
+    places = ((at, id_) for at, id_ in enumerate(page.shown_ids) if id_ not in left_out)
+    return {Word(page.label(id_), (id_,), True): at for at, id_ in places}
 
 
 def themed(page: Page) -> dict[Word, str]:

@@ -32,6 +32,17 @@ def activation_effect(config: Config) -> str:
     return "squeezes the negative ones close to zero"
 
 
+def input_steps(config: Config) -> str:
+    """What is done to a token's row on its way to the first block."""
+    steps = {
+        f"times √{config.d_model}": config.scale_embeddings,
+        "plus its position": config.positions in ("sinusoidal", "learned"),
+        "plus its segment": config.n_segments,
+        "normalised": config.embedding_norm,
+    }
+    return ", ".join(step for step, applies in steps.items() if applies)
+
+
 def norm(config: Config) -> str:
     return "layer norm" if config.norm == "layer" else "RMSNorm"
 
@@ -45,7 +56,7 @@ def shape(config: Config) -> str:
 def predicted(model: Model) -> str:
     return {
         "next": "the next token",
-        "masked": "the token in the chosen place",
+        "masked": "the token that belongs in the chosen place, such as a [MASK] blank",
         "translate": "the next word of the translation",
     }[model.objective]
 

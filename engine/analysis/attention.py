@@ -53,8 +53,8 @@ class Cell:
     product: Products
     score: float
     visible: bool
-    top_score: float
-    exponential: float  # of the score less the row's top one
+    below_top: float  # the score less the highest in its row
+    exponential: float  # of that
     total: float
     weight: float
 
@@ -66,7 +66,7 @@ def cell(head: Head, query: int, key: int) -> Cell:
         dot(head.queries[query], head.keys[key]),
         float(head.scores[query, key]),
         bool(row[key].isfinite()),
-        float(row.max()),
+        float(row[key] - row.max()),
         float(exponentials[key]),
         float(exponentials.sum()),
         float(head.weights[query, key]),
@@ -121,6 +121,11 @@ def thumbnails(trace: Trace, cross: bool, most: int) -> Tensor:
         patch = [math.ceil(size / most) for size in weights.shape[1:]]
         small.append(F.max_pool2d(weights, patch, ceil_mode=True) if max(patch) > 1 else weights)
     return torch.stack(small)
+
+
+def many_park_on_first(thumbnails: Tensor) -> bool:
+    """Do most heads give the first token a third of the last one's attention, or more?"""
+    return thumbnails.size(-1) > 5 and float(thumbnails[..., -1, 0].median()) > 1 / 3
 
 
 def repeated_tokens(model: Model) -> list[int]:

@@ -123,6 +123,12 @@ def analogy(model: Model, a: Word, b: Word, c: Word, count: int) -> Analogy:
     return Analogy(answers, flat.points, sum(flat.explained or []))
 
 
+def respells(model: Model, id_: int, words: Sequence[Word]) -> bool:
+    """Is this token one of the words, but for case, a space or a plural?"""
+    spelling = model.tokenizer.token(id_).strip().casefold()
+    return any(spelling in (each.text.casefold(), f"{each.text.casefold()}s") for each in words)
+
+
 def rows_around(model: Model, id_: int, count: int) -> tuple[range, Tensor]:
     table = model.network.embedding.table
     first = max(0, min(id_ - count // 2, len(table) - count))
@@ -155,5 +161,8 @@ def journeys(places: Sequence[tuple[Trace, int]]) -> tuple[list[Tensor], Tensor]
     paths = torch.stack(
         [torch.stack([t.hidden(depth)[at] for depth in range(t.n_layers + 1)]) for t, at in places]
     )
-    flat = pca(F.normalize(paths, dim=-1).flatten(0, 1), 2).points
+    unit = F.normalize(paths, dim=-1)
+    flat = pca(
+        (unit - unit.mean(dim=0)).flatten(0, 1), 2
+    ).points  # shared drift would hide the gaps
     return [cosine(paths[0], other) for other in paths[1:]], flat.view(len(paths), -1, 2)

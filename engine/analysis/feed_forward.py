@@ -18,8 +18,9 @@ def stage(trace: Trace, layer: int, name: str) -> Tensor:
 
 
 def most_active(trace: Trace, layer: int, count: int) -> list[int]:
-    """The neurons with the strongest output anywhere in the prompt, in their own order."""
-    peaks = stage(trace, layer, "activated").abs().amax(dim=0)
+    """The neurons that stand out most for any one token, in their own order."""
+    sizes = stage(trace, layer, "activated").abs()
+    peaks = (sizes / sizes.amax(dim=1, keepdim=True).clamp(min=1e-12)).amax(dim=0)
     return sorted(peaks.topk(min(count, len(peaks))).indices.tolist())
 
 
@@ -62,9 +63,17 @@ def firing_by_layer(trace: Trace, token: int) -> tuple[Tensor, Tensor]:
     return shares.mean(dim=1), shares[:, token]
 
 
+def peak(trace: Trace, layer: int, neuron: int) -> tuple[int, float]:
+    """The token on which the neuron's output is furthest from zero, and that output."""
+    outputs = stage(trace, layer, "activated")[:, neuron]
+    token = int(outputs.abs().argmax())
+    return token, float(outputs[token])
+
+
 def promoted(trace: Trace, layer: int, neuron: int, count: int) -> list[tuple[int, float]]:
-    """Tokens whose rows best match what the neuron writes. Later layers are ignored."""
-    written = trace.block(layer).feed_forward.compress.weight[:, neuron]
+    """Tokens whose rows best match what the neuron writes at its peak, ignoring later layers."""
+    sign = -1 if peak(trace, layer, neuron)[1] < 0 else 1
+    written = sign * trace.block(layer).feed_forward.compress.weight[:, neuron]
     if (norm := trace.stack.final_norm) is not None:
         written = (written if norm.beta is None else written - written.mean()) * norm.gamma
     scores = linear(written[None].contiguous(), trace.model.network.output_rows)[0]

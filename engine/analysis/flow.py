@@ -16,6 +16,7 @@ class Flow:
     attention: Tensor  # (lanes, all keys), averaged over the heads
     cross_attention: Tensor | None
     changes: Tensor  # (layers, lanes): how far each block moves a vector, relative to its length
+    adds_positions: bool
 
 
 def window(count: int, around: int, most: int) -> range:
@@ -43,4 +44,5 @@ def flow(trace: Trace, layer: int, lanes: range) -> Flow:
         trace.attention(layer).mean(dim=0)[shown],
         trace.attention(layer, cross=True).mean(dim=0)[shown] if trace.encoder else None,
         length(streams.diff(dim=0)) / sizes,
+        "embedding.positions" in trace,
     )

@@ -33,14 +33,16 @@ def top_guesses(trace: Trace, position: int, count: int) -> list[Guess]:
 
 
 @torch.inference_mode()
-def guesses_under(
-    trace: Trace, edits: frozenset[Edit], position: int, count: int
-) -> list[Guess] | None:
-    """The prediction with other edits, or None if they make the numbers overflow."""
+def logits_under(trace: Trace, edits: frozenset[Edit], position: int) -> Tensor | None:
+    """The scores with other edits, or None if they make the numbers overflow."""
+    if edits == trace.edits:
+        return trace.logits_at(position)
     final = final_vectors(trace, probe_for(trace, edits))
-    if not final.square().sum().isfinite():
-        return None
-    return best_of(trace.model.logits(final[position, None])[0], count)
+    return trace.model.logits(final[position, None])[0] if final.square().sum().isfinite() else None
+
+
+def chance_in(logits: Tensor | None, id_: int) -> float:
+    return 0.0 if logits is None else float(logits.softmax(dim=-1)[id_])
 
 
 def entropy_bits(chances: Tensor) -> Tensor:
@@ -87,8 +89,8 @@ def odds_by_temperature(
 class SoftmaxSteps:
     score: Products | None  # None where a further layer comes between
     logit: float
-    top_logit: float
-    exponential: float  # of the logit less the top one, over the temperature
+    below_top: float  # the logit less the highest
+    exponential: float  # of that, over the temperature
     total: float
     probability: float
 
@@ -101,7 +103,7 @@ def softmax_steps(trace: Trace, position: int, id_: int, temperature: float) -> 
     return SoftmaxSteps(
         dot(trace["final"][position], network.output_rows[id_]) if direct else None,
         float(logits[id_]),
-        float(logits.max()),
+        float(logits[id_] - logits.max()),
         float(chances[id_]) * total,
         total,
         float(chances[id_]),

@@ -11,7 +11,7 @@ from ..edits import Edit
 from ..trace import Trace
 from .arithmetic import length
 from .deep_stack import deep_stack
-from .rerun import final_vectors, probe_for
+from .rerun import probe_for
 
 _POINTS = (".stream_in", ".input", ".output", ".sum", ".stream_out")
 
@@ -28,12 +28,6 @@ def wiring(trace: Trace, layer: int, token: int, norm_first: bool) -> dict[str, 
         block(trace.hidden(layer)[None], *trace.contexts(), probe)
         recorded = {name: x[0] for name, x in probe.recorded.items() if name.endswith(_POINTS)}
     return {name.removeprefix(prefix): x[token].clone() for name, x in recorded.items()}
-
-
-@torch.inference_mode()
-def chance_under(trace: Trace, edits: frozenset[Edit], position: int, id_: int) -> float:
-    final = final_vectors(trace, probe_for(trace, edits))[position, None]
-    return float(trace.model.logits(final)[0].softmax(dim=-1)[id_].nan_to_num(0))
 
 
 def contributions(trace: Trace, token: int) -> dict[str, Tensor]:
@@ -79,7 +73,7 @@ def gradient_sizes(trace: Trace, position: int, deep: bool) -> tuple[Tensor, Ten
 
     The loss is the cross-entropy of the trace's own top guess.
     """
-    trace = deep_stack(trace) if deep else trace
+    trace = deep_stack(trace, for_gradients=True) if deep else trace
     target = torch.tensor([int(trace.logits_at(position).argmax())])
     own, cross = trace.contexts()
     if cross is not None and cross.memory is not None:
@@ -100,3 +94,9 @@ def gradient_sizes(trace: Trace, position: int, deep: bool) -> tuple[Tensor, Ten
 
 def first_over_last(sizes: Tensor) -> float:
     return float(sizes[0] / sizes[-1])
+
+
+def is_steadier(ratio: float, other: float) -> bool:
+    """Is `ratio` clearly nearer to 1, by a factor of two or more?"""
+    own, others = torch.tensor([ratio, other]).log2().abs()
+    return bool(own + 1 <= others)

@@ -74,6 +74,8 @@ def test_overview(gpt2, truth):
     mute = {f"h.{n}.attn.c_proj": lambda _, out: out * 0 for n in range(12)}
     alone = run(TEXT, after=mute).chances
     assert_best(off_card(user.tab("Break it"), 1), alone)
+    left = number_after(user.text, "with no positions,")
+    assert left == approx(100 * alone[truth.chances.argmax()].item(), abs=0.011)
     assert_best(revealed(user, "·book").partition("gives")[2], alone)
     user.click("Add the next token →")
     assert user.view["text"] == TEXT + " book"
@@ -182,6 +184,7 @@ def test_attention(gpt2, truth):
     user.tab("Why √d_k?").page.get_by_role("slider", name="d_k").fill("9")
     scaled, bare = (torch.tensor(user.settle().drawn("saturation", "y", n)) for n in (0, 1))
     assert bare.max() > 0.999 and scaled.max() < 0.5
+    assert_close(bare.tolist(), (scaled.log() * 1024**0.5).softmax(0))  # the same query's scores
     user.tab("Compare").type("She lit a match", "Second prompt")
     assert_close(user.drawn("compare-second", "z")[-1], run("She lit a match").attention[5, 3, -1])
     best = truth.attention[6, 3, 6].argmax().item()
@@ -192,9 +195,10 @@ def test_attention(gpt2, truth):
 def test_heads_are_found_and_ranked(gpt2):
     user = gpt2("attention", text=MARY, tab="find")
     listed = user.page.get_by_role("tabpanel").locator("td button")
-    assert listed.first.inner_text() == "4.11"
+    assert listed.first.inner_text() == "Layer 4, head 11"
     user.send(habit="induction")
-    assert set(listed.all_inner_texts()) == {"5.5", "7.10", "6.9", "5.1", "7.2"}
+    heads = (5, 5), (7, 10), (6, 9), (5, 1), (7, 2)
+    assert set(listed.all_inner_texts()) == {f"Layer {n}, head {head}" for n, head in heads}
     user.send(layer=10, head=7).tab("Switch heads off").send(rank=1)
     intact, without = run(MARY).chances, run(MARY, {"h.10.attn.c_proj": silenced(7)}).chances
     assert_best(off_card(user), without)
@@ -264,6 +268,12 @@ def test_block(gpt2, truth):
     loss = -result.logits[0, -1].log_softmax(-1).max()
     gradients = torch.autograd.grad(loss, result.hidden_states[:12])
     assert_close(user.tab("Gradients").drawn("gradients", "y"), [g.norm() for g in gradients])
+    silent = (
+        run(TEXT, after={f"h.2.{part}": lambda _, out: out * 0}) for part in ("attn.c_proj", "mlp")
+    )
+    left = re.findall(r"([\d.]+)% without", revealed(user, "Attention"))[:2]
+    expected = [100 * each.chances[truth.chances.argmax()] for each in silent]
+    assert_close(list(map(float, left)), expected, 2e-3)
     user.tab("Switchboard").page.get_by_text("Switch off feed-forward network in layer 2").click()
     user.page.wait_for_timeout(200)
     user.settle().click("Next token", "link")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -142,12 +143,10 @@ def test_axe_finds_nothing_serious_in_what_we_draw(visit, server, load_model, th
         model="tiny", off="positions", text="the zebra sat", talk="tour"
     )
     for stage in STAGES:
-        found = Axe().run(user.send(stage).page, context=".gf-host, .gf").response["violations"]
-        serious = [v for v in found if v["impact"] in ("serious", "critical")]
-        assert not [
-            (stage, v["id"], v["nodes"][0]["html"][:200], v["nodes"][0]["failureSummary"])
-            for v in serious
-        ]
+        for tab in user.send(stage).tabs[: None if os.environ.get("EXHAUSTIVE") else 1]:
+            found = Axe().run(user.tab(tab).page, context=".gf-host, .gf").response["violations"]
+            serious = [v for v in found if v["impact"] in ("serious", "critical")]
+            assert not [(stage, tab, v["id"], v["nodes"][0]["html"][:200]) for v in serious]
 
 
 def test_the_keyboard_chooses_tokens_and_keeps_its_place(at):
@@ -158,6 +157,16 @@ def test_the_keyboard_chooses_tokens_and_keeps_its_place(at):
     user.page.keyboard.press("Tab")
     user.page.keyboard.press("Space")
     assert user.settle().view["token"] == "2"
+
+
+def test_arrow_keys_move_among_tabs_and_pills(at):
+    user = at("feed_forward", model="tiny")
+    for role, name, becomes in (("tab", "tab", "one_neuron"), ("radio", "layer", "2")):
+        user.page.get_by_role(role).first.focus()
+        for _ in range(2):
+            user.page.keyboard.press("ArrowRight")
+            user.settle()
+        assert user.view[name] == becomes
 
 
 def test_reduced_motion_stops_the_animation(visit, server):

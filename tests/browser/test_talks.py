@@ -1,8 +1,11 @@
 """Talks, presenter mode and sharing."""
 
+import io
 from pathlib import Path
 
 import pytest
+import zxingcpp
+from PIL import Image
 
 from ui import talks
 
@@ -78,9 +81,8 @@ def test_a_shared_link_restores_the_view(visit, server):
     written = sender.page.get_by_role("tabpanel").inner_text()
     dialog = sender.click("Share").page.get_by_role("dialog")
     assert "works only there" in dialog.inner_text()
-    assert (
-        dialog.get_by_alt_text("QR code of the link").evaluate("image => image.naturalWidth") > 100
-    )
+    photo = Image.open(io.BytesIO(dialog.get_by_alt_text("QR code of the link").screenshot()))
+    assert zxingcpp.read_barcode(photo).text == dialog.locator("code").inner_text()
     receiver = visit(server)
     receiver.page.goto(dialog.locator("code").inner_text())
     assert receiver.settle().view == sender.view

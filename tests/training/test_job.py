@@ -85,3 +85,15 @@ def test_divergence_keeps_the_last_good_snapshot():
     run = ended(started(replace(SMALL, optimiser="sgd", learning_rate=1e4)))
     assert "lower learning rate" in run.failure
     assert run.snapshots[-1].trace("the").next_logits.abs().max() < 100
+
+
+def test_going_on_does_not_begin_by_undoing_what_was_learned():
+    first = Job(
+        [Run("run", Trainer(corpora.from_task("sort"), replace(FAST, steps=100)))], Line(), Rules()
+    )
+    first.join()
+    second = Job([first.runs[0].continued()], Line(), Rules(), paused=True)
+    second.ask("step", patience=30)
+    before, after = (report.score.loss for report in second.runs[0].reports[-2:])
+    second.ask("stop")
+    assert second.runs[0].reports[-1].step == 101 and after < before + 0.02

@@ -11,10 +11,11 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 
-from engine import InputError
+from engine import InputError, Trace
+from engine.analysis import head_ranking
 from engine.edits import PARTS
 from tests.ui.runner import STAGE_PAGES, show, tab_names
-from ui import library, talks, tokenizer_bench, visitors
+from ui import library, passes, talks, tokenizer_bench, visitors
 
 LONG = "the cat chased the mouse and the dog " * 32
 VIEWS = {
@@ -232,4 +233,59 @@ def test_the_deep_stack_shows_what_norms_and_residuals_are_for():
     with_norms, without_norms = (sizes[-1] for sizes in curves("layer_norm", "no_norms", "growth"))
     assert with_norms == pytest.approx(32**0.5, rel=1e-3) and without_norms > 1000 * with_norms
     kept, lost = (sizes[0] / sizes[-1] for sizes in curves("block", "gradients", "gradients"))
-    assert lost < kept / 2  # norms hold the fading back, so it is only a few times over
+    assert 0.5 < kept < 2 and lost < kept / 4
+
+
+def test_the_next_scenes_pass_is_computed_ahead():
+    passes.queue().forget()
+    first, second = talks.shipped("tour").scenes[1:3]
+    show(first.page, **first.values, talk="tour", scene=2)
+    passes.queue().run(None, list, list)  # waits for what is in the queue
+    traces = [each for each in passes.queue().results.values() if isinstance(each, Trace)]
+    assert [trace.tokens for trace in traces] == [second.values["text"].lower().split()]
+
+
+def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
+    real, layers = head_ranking.chances_without, []
+
+    def failing_once(*arguments):
+        layers.append(arguments[-1][0])
+        if len(layers) == 3:
+            raise InputError("interrupted")
+        return real(*arguments)
+
+    monkeypatch.setattr(head_ranking, "chances_without", failing_once)
+    shown = show("attention", model="tiny", tab="switch_off", rank=1)
+    assert "interrupted" in shown.text and "figure-ranking" in shown.run().specs
+    assert layers == [0, 1, 2, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("stage", "view", "says"),
+    [
+        ("attention", {"model": "tiny"}, "the (place 6) looks at the (place 0)"),
+        ("attention", {"model": "tiny", "tab": "masks"}, "and changes nothing without"),
+        (
+            "attention",
+            {"model": "tiny-encoder", "tab": "masks"},
+            "nothing with the padding mask, and moves",
+        ),
+        ("embeddings", {"model": "bert"}, "pizza has id"),
+        (
+            "embeddings",
+            {"model": "gpt2", "tab": "analogies", "analogy": "pizza Italy India"},
+            "this sum failed",
+        ),
+        (
+            "feed_forward",
+            {"model": "smollm2", "tab": "one_neuron", "neuron": 97},
+            "(place 7), at −6.3",
+        ),
+        ("layer_norm", {"model": "smollm2"}, "The mean is not removed"),
+        ("next_token", {"model": "bert", "tab": "write"}, "can't continue a text.Use tiny"),
+        ("positions", {"model": "bert"}, "which a norm turns into −0.032"),
+    ],
+)
+def test_a_sentence_follows_the_model_on_screen(load_model, stage, view, says):
+    load_model(view["model"])
+    assert says in show(stage, **view).text

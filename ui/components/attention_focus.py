@@ -6,9 +6,9 @@ from engine.analysis import attention
 from engine.tokenizers import display
 
 from .. import passes, state
-from ..markup import chip, figure, fill, percent
+from ..markup import figure, fill, percent, placed_chip
 from ..page import Page
-from .arithmetic import products, show_worked, signed
+from .arithmetic import products, show_worked
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,10 @@ def cell_arithmetic(page: Page, at: Focus) -> None:
         ("Score", f"÷ √{page.config.d_k}" if at.head.scaled else "scaling is off", cell.score),
     ]
     if cell.visible:
-        lines.append(
-            (
-                "Exponential",
-                f"e^({figure(cell.score)} − {signed(cell.top_score)}, the row's top)",
-                cell.exponential,
-            )
-        )
+        power = f"e^({figure(cell.below_top)}): the score less its row's highest"
+        lines.append(("Exponential", power, cell.exponential))
     share = f"÷ {figure(cell.total)}, the row's total" if cell.visible else "masked: a later token"
     show_worked(
-        fill("{} looks at {}", page.chip, chip(at.keys[at.key])),
+        fill("{} looks at {}", page.chip, placed_chip(at.keys, at.key)),
         [*lines, ("Weight", share, percent(cell.weight))],
     )

@@ -6,7 +6,7 @@ from engine.analysis import arithmetic, attention
 
 from .. import passes
 from ..figures import attention as figures
-from ..markup import chip, figure, fill
+from ..markup import figure, fill, placed_chip
 from ..page import Page
 from . import chart, controls, layout
 from .arithmetic import products, show_worked
@@ -28,14 +28,17 @@ EXPLAINED = {
     "scores": "Divide by √d_k, the root of the head's width, so that wide heads' scores stay tame.",
     "masked": "Scores for later tokens become −∞, so that none can see ahead.",
     "unmasked": "Nothing is hidden here: this attention has no causal mask.",
-    "weights": "Softmax raises e to each score and divides by the row's total, to sum to 100%.",
+    "weights": "Softmax raises e to each score and divides by the row's total, to sum to 100%. "
+    "Taking off the row's highest score first changes no weight, and avoids overflow.",
 }
 
 
 def show_qkv(page: Page, at: Focus, dimension: int) -> None:
     aside(
         "Three learned matrices turn each token's vector into a <b>query</b> (what it looks for), "
-        "a <b>key</b> (what it offers) and a <b>value</b> (what it hands over)."
+        "a <b>key</b> (what it offers) and a <b>value</b> (what it hands over).{}",
+        " Here queries come from the translation so far, and keys and values from the encoder's "
+        "final vectors." * at.cross,
     )
     for column, name in zip(st.columns(3), ("query", "key", "value"), strict=True):
         is_query = name == "query"
@@ -64,7 +67,7 @@ def show_qkv(page: Page, at: Focus, dimension: int) -> None:
                 and not at.cross
             ):
                 lines.append(("Turned by its position", "", float(values[row, dimension])))
-            show_worked(fill("{}, {} number {}", chip(labels[row]), name, dimension), lines)
+            show_worked(fill("{}, {} number {}", placed_chip(labels, row), name, dimension), lines)
     myth(
         "Each head takes a slice of the vector.",
         "each head reads all {} numbers, and makes {} of its own from them.",
@@ -77,12 +80,12 @@ def show_merge(page: Page, at: Focus, step: str, dimension: int) -> None:
     joined, projected = attention.merged_heads(page.trace, page.layer, at.cross)
     values = {"output": at.head.output, "concatenate": joined, "project": projected}[step]
     dimension = min(dimension, values.size(1) - 1)
-    chart.show(
-        "mixed",
-        figures.token_vectors(
-            "dimension", values, page.labels, (dimension, page.token), "token", "@ink"
-        ),
+    plot = figures.token_vectors(
+        "dimension", values, page.labels, (dimension, page.token), "token", "@ink"
     )
+    if step == "concatenate":
+        figures.divide_into_heads(plot, page.config.n_heads, page.config.d_k)
+    chart.show("mixed", plot)
     value = figure(float(values[page.token, dimension]))
     if step == "output":
         total = attention.weighted_sum(at.head, page.token, dimension)
@@ -128,8 +131,9 @@ def show_merge(page: Page, at: Focus, step: str, dimension: int) -> None:
             gap = passes.compute(attention.departure_from_linear, page.trace, page.layer)
             myth(
                 "Attention is linear.",
-                "only with its weights held fixed, and they depend on the input. Doubling this "
-                "layer's input misses the linear forecast by {:.0%} of the output's size.",
+                "only with step 5's weights frozen, and they depend on the input. If it were "
+                "linear, going from input x to 2x would change the output just as going from 0 to "
+                "x does. Here the two changes differ by {:.0%}.",
                 gap,
             )
 

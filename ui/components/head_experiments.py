@@ -24,18 +24,24 @@ BEHAVIOURS = {
 }
 
 
-def head_buttons(values: list[tuple[int, int, float]], heading: str, shown: str) -> None:
+def head_buttons(
+    values: list[tuple[int, int, float]], heading: str, style: str, **view: str
+) -> None:
     rows = [
-        (button(f"{layer}.{head}", event({"layer": layer, "head": head})), shown.format(value))
+        (
+            button(f"Layer {layer}, head {head}", event({"layer": layer, "head": head, **view})),
+            format(value, style),
+        )
         for layer, head, value in values
     ]
-    html(table(["Layer.head", heading], rows))
+    html(table(["", heading], rows))
 
 
 def find(page: Page) -> None:
     question(
         "What does each head do?",
-        "Nobody assigns heads their jobs, but some habits can be measured.",
+        "Nobody assigns heads their jobs, but some habits can be measured.{}",
+        " These are the self-attention heads." * page.translates,
     )
     wide, narrow = layout.beside(2)
     with narrow:
@@ -58,7 +64,7 @@ def find(page: Page) -> None:
         return
     best = head_ranking.strongest(found[name], 5)
     with narrow:
-        head_buttons(best, "Score", "{:.2f}")
+        head_buttons(best, "Score", ".2f", **{"kind": "self"} if page.trace.encoder else {})
     with wide:
         chart.show(
             "habits",
@@ -71,7 +77,7 @@ def find(page: Page) -> None:
         )
         weak = " No head has this habit strongly." * (name != "entropy" and best[0][2] < 0.5)
         takeaway(
-            "The score is {}. Head <b>{}.{}</b> leads with {:.2f}.{}",
+            "The score is {}. <b>Layer {}, head {}</b> leads with {:.2f}.{}",
             BEHAVIOURS[name][1],
             *best[0],
             weak,
@@ -94,7 +100,7 @@ def switch_off(page: Page) -> None:
     work = head_ranking.chances_without, trace, page.position, at.cross
     chances = layout.in_parts("Switching off each head in turn", head_ranking.groups(trace), *work)
     changes = head_ranking.changes(trace, chances, best.probability)
-    top = head_ranking.strongest(changes, 5)
+    top, slight = head_ranking.strongest(changes, 5), best.probability * 5  # a twentieth of it
     wide, narrow = layout.beside(2)
     with wide:
         chart.show(
@@ -104,17 +110,18 @@ def switch_off(page: Page) -> None:
             ),
         )
     with narrow:
-        head_buttons(top, "Change, in points", "{:+.2f}")
+        head_buttons(top, "Change, in points", "+z.2f")
         five = {Edit(part, layer, head) for layer, head, _ in top}
         html(button("Switch these off", event({"off": url.write_edits(page.edits | five)})))
     takeaway(
-        "{} has {}. Losing head <b>{}.{}</b> changes that most, by {:+.2f} points. {} of {} heads "
-        "change it by less than a twentieth of its value.",
+        "{} has {}. Losing <b>layer {}, head {}</b> moves that most, by {:+z.2f} percentage "
+        "points. {} of {} heads move it by less than {:.2g} points.",
         chip(page.label(best.id)),
         percent(best.probability),
         *top[0],
-        head_ranking.count_below(changes, best.probability * 5),
+        head_ranking.count_below(changes, slight),
         changes.numel(),
+        slight,
     )
     myth(
         "A high weight explains the prediction.",

@@ -54,10 +54,12 @@ def status(job: Job) -> None:
         for score in [report.score for report in run.reports[-1:] if len(job.runs) == 1]
     )
     earlier, device = run.trainer.earlier_steps, run.trainer.device
-    steps = f"{earlier + run.trainer.steps:,} of {earlier + run.trainer.recipe.steps:,}"
-    text = f"{said} Step {steps} on {device.type}.{scores}"
+    done, total = earlier + run.trainer.steps, earlier + run.trainer.recipe.steps
+    text = f"{said} Step {done:,} of {total:,} on {device.type}.{scores}"
+    if earlier and job.state != "ended":
+        text += " The learning rate climbs again, so the loss can rise before it falls."
     html(
-        tag("progress", value=job.done, aria_label="Training progress"),
+        tag("progress", value=done, max=total, aria_label="Training progress"),
         tag("p", text, class_="gf-status"),
     )
     for problem in (job.ending, *(run.failure for run in job.runs)):
@@ -107,7 +109,7 @@ def forming(run: Run, snapshots: Sequence[Model], layer: int, head: int, chosen:
         display.labels(last.tokenizer, seen[-1][2]),
     )
     captions = [
-        f"Step {model.steps:,}: "
+        f"At step {model.steps:,} it writes: "
         + " | ".join(prompt + written for prompt, written, _ in sample_text(model, run))
         for model in snapshots
     ]

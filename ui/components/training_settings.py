@@ -45,7 +45,7 @@ def data_form(visitor: Visitor) -> None:
 
     question(
         "What should it learn from?",
-        "A tenth of the data is held out: it is never trained on, so it shows whether the model "
+        "Some of the data is held out: it is never trained on, so it shows whether the model "
         "has learned or only memorised.",
     )
     columns = st.columns(3, gap="medium")
@@ -89,9 +89,7 @@ def design_form(visitor: Visitor) -> None:
             controls.whole_number(label, name, low, high, getattr(recipe, field))
     for column, (name, (label, options)) in zip(st.columns(4), plan.CHOICES.items(), strict=True):
         with column:
-            controls.menu(
-                label, name, {option: option for option in options}, getattr(recipe, name)
-            )
+            controls.menu(label, name, options, getattr(recipe, name))
     columns = st.columns(4)
     with columns[0]:
         controls.fraction("Peak learning rate", "rate", 1e-6, 1000.0, recipe.learning_rate, 0.001)
@@ -99,15 +97,14 @@ def design_form(visitor: Visitor) -> None:
         controls.seed()
     with columns[2]:
         controls.menu("Device", "device", {name: name for name in available_devices()})
-    aside(
-        "This recipe warms up for {} steps, with dropout {:g} and label smoothing {:g}. Adam's "
-        "settings are {:g}, {:g} and {:g}.",
-        recipe.warm_up,
-        recipe.dropout,
-        recipe.label_smoothing,
-        *recipe.betas,
-        recipe.eps,
-    )
+    extras = {
+        f"{recipe.warm_up} warm-up steps, in which the learning rate rises": recipe.warm_up,
+        f"dropout of {recipe.dropout:g}": recipe.dropout,
+        f"label smoothing of {recipe.label_smoothing:g}": recipe.label_smoothing,
+        f"weight decay of {recipe.weight_decay:g}": recipe.weight_decay,
+        "Adam's β₁, β₂ and ε at {:g}, {:g} and {:g}".format(*recipe.betas, recipe.eps): True,
+    }
+    aside("This recipe also has {}.", "; ".join(extra for extra, used in extras.items() if used))
 
 
 def files_form(visitor: Visitor) -> None:

@@ -19,6 +19,7 @@ from .shapes import box, path, target, text
 
 QUERY, KEY = "query (looks)", "key (is looked at)"
 MOST_TOKENS = 24  # on an axis that labels every one
+MASK_TOKENS = 14
 Labels = Sequence[str]
 
 
@@ -83,21 +84,18 @@ def weights(
         limit=1.0,
         hovertemplate=hover,
     )
-    trace, plot.height = plot.data[0], height
+    trace, plot.height = charts.written_in(plot.data[0], ".0%"), height
     trace["colorbar"]["tickformat"] = ".0%"
-    if max(visible.shape) <= 10:
-        trace["texttemplate"] = "%{text}"
-        trace["text"] = [
-            ["" if math.isnan(w) else f"{w:.0%}" for w in row] for row in visible.tolist()
-        ]
+    trace["colorscale"].insert(1, [0.25, "@attention_half"])  # so that small weights show
+    plot.data = [trace]
     return plot
 
 
 def scores(head: Head, step: str, queries: Labels, keys: Labels, chosen: tuple[int, int]) -> Plot:
-    """One colour scale for all three, so that dividing by √d_k shows."""
     values = _only_visible(head.scores, head) if step == "masked" else getattr(head, step)
-    alt, limit = "Scores of every query against every key", charts.colour_limit(head.dot_products)
-    return _grid(alt, values, head, (queries, keys), chosen, limit=limit)
+    plot = _grid("Scores of every query against every key", values, head, (queries, keys), chosen)
+    plot.data = [charts.written_in(plot.data[0], "z.1f", hidden="−∞")]
+    return plot
 
 
 def token_vectors(
@@ -110,6 +108,14 @@ def token_vectors(
     return charts.grid(
         alt, trace, across, down, (chosen[0], rows.index(chosen[1])), caption=caption
     )
+
+
+def divide_into_heads(plot: Plot, n_heads: int, d_k: int) -> None:
+    names = {"tickvals": [n * d_k + d_k // 2 for n in range(n_heads)], "ticktext": places(n_heads)}
+    plot.layout["xaxis"] |= {"title": {"text": f"head ({d_k} numbers each)"}, **names}
+    line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": "@ink"}}
+    edges = (n * d_k - 0.5 for n in range(1, n_heads))
+    plot.layout["shapes"] += [line | {"x0": edge, "x1": edge} for edge in edges]
 
 
 def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
@@ -195,7 +201,8 @@ def arcs(
 ) -> Drawing:
     """Arcs from each query to the keys that it reads. Hovering picks one query's."""
     key_range = range(len(keys)) if cross else shown
-    y_query, y_key, width = 180, 44 if cross else 180, 1200
+    y_query, y_key = 180, 44 if cross else 180
+    width = min(1200, 84 * max(len(shown), len(key_range), 6))
 
     def x_of(at: int, among: range) -> float:
         return width / 2 + (at - among.start - (len(among) - 1) / 2) * min(
@@ -254,7 +261,7 @@ def arcs(
                 word(queries[query], query, shown, y_query, "tint" if query == chosen else "panel"),
                 click,
                 data_lane=query,
-                class_="gf-stays",
+                class_="gf-stays" + " gf-in-view" * (query == chosen),
             )
         )
 
@@ -272,12 +279,13 @@ def arcs(
 
 def mask(found: Masks, name: str, labels: Labels) -> Plot:
     """Its last rows and columns, which is where the padding is."""
-    last = slice(-12, None)
+    last = slice(-MASK_TOKENS, None)
     trace = charts.cells(
         getattr(found, name)[last, last].float(), "@attention", 1.0, showscale=False
     )
     alt = f"The {name} mask: coloured cells may be looked at"
-    return charts.grid(alt, trace, *_axes(labels[last], labels[last]), height=290)
+    across, down = _axes(labels[last], labels[last])
+    return charts.grid(alt, trace, across | {"tickangle": 90}, down, height=330)
 
 
 def head_table(
@@ -288,7 +296,7 @@ def head_table(
         "" if signed else "@attention",
         (float(values.abs().max()) if unit else 0) or 1.0,  # with no unit, they are shares
         meta={"x": "head", "y": "layer"},
-        hovertemplate=f"head %{{y}}.%{{x}}: %{{z:.3f}} {unit}<extra></extra>",
+        hovertemplate=f"layer %{{y}}, head %{{x}}: %{{z:.3f}} {unit}<extra></extra>",
     )
     return charts.grid(
         alt, trace, charts.numbered_axis("head"), charts.numbered_axis("layer"), chosen

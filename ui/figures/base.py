@@ -90,6 +90,7 @@ class Plot:
     caption: str = ""
     sliders: list[Slider] = field(default_factory=list)
     fills: bool = True  # the screen, in presenter mode
+    narrow: Spec = field(default_factory=dict)  # for a phone: a frame, and optionally a "height"
 
     def full_layout(self) -> Spec:
         # Zoom and camera survive new numbers, but not a change of what the axes list.
@@ -158,15 +159,15 @@ class Drawing:
     mark: Markup | None = None  # lies on top, and moves without the rest being drawn again
 
     def spec(self) -> Spec:
-        box = f"0 0 {self.width:.0f} {self.height:.0f}"
         svg = tag(
             "svg",
             *self.shapes,
             tag("g"),
-            viewBox=box,
+            viewBox=f"0 0 {self.width:.0f} {self.height:.0f}",
             role="group",
             aria_label=self.alt,
             class_=self.style,
+            style=f"--width:{self.width:.0f}px",
         )
         shown = {"caption": self.caption, "height": self.tallest, "fills": self.fills}
         return {"kind": "drawing", "svg": svg, "mark": self.mark, "sliders": [], **shown}

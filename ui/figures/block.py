@@ -14,7 +14,6 @@ from . import charts, shapes
 from .base import Drawing, Plot, Table, axis, label_axis, plain, shortened
 from .shapes import box, path, pattern, target, text, window
 
-COLOURS = {"attention": "attention", "cross_attention": "query", "feed_forward": "feed_forward"}
 SPAN, ROW, NUMBERS_SHOWN = 450, 196, 24
 
 
@@ -55,7 +54,7 @@ def _row(
 ) -> Iterator[Markup]:
     lane, branch = top + 56, top + 132
     for at, name in enumerate(sublayers):
-        x, colour = 40 + at * SPAN, COLOURS[name]
+        x, colour = 40 + at * SPAN, name  # each part has a colour of its name
         fork, join = x + 50, x + (395 if norm_first else 280)
         skip = {"stroke_dasharray": "3 7", "stroke_opacity": 0.4} if "residual" in off else {}
         yield path(f"M{x} {lane}H{fork}M{join} {lane}H{x + SPAN}", "residual", 5)
@@ -147,7 +146,10 @@ def wiring(
             ]
         return rows
 
-    caption = f"Strips: a vector's first {NUMBERS_SHOWN} numbers, above its length. Click a +."
+    caption = (
+        f"Strips: a vector's first {NUMBERS_SHOWN} numbers, above its length. Lengths don't simply "
+        "add, as vectors point different ways, and a norm's γ can stretch them. Click a +."
+    )
     return Drawing("The wiring of one block", width, 2 * ROW - 24, drawn, numbers, caption, 420)
 
 
@@ -155,15 +157,16 @@ def contributions(found: dict[str, Tensor]) -> Plot:
     data = [
         charts.bar(
             found[name],
-            f"@{COLOURS[name]}",
+            f"@{name}",
             f"added by {SUBLAYERS[name].lower()}",
+            opacity=0.65,
             meta={"x": "layer"},
         )
         for name in found
         if name in SUBLAYERS
     ]
     data.append(
-        charts.curve(found["stream"], "@residual", "the stream entering the block", x=data[0]["x"])
+        charts.curve(found["stream"], "@ink", "the stream entering the block", x=data[0]["x"])
     )
     layout = {"xaxis": charts.numbered_axis("layer"), "yaxis": axis("vector length")}
     return Plot("What each sublayer adds to the stream", data, layout, 320)
@@ -194,4 +197,5 @@ def lens(
         across,
         label_axis(depths) | {"dtick": 1},
         height=max(260, 70 + 22 * len(depths)),
+        narrow=charts.SCROLLING if len(labels) > 4 else {},
     )

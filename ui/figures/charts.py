@@ -1,5 +1,6 @@
 """The chart shapes that many pages share."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,9 @@ from .base import Plot, Spec, axis, label_axis, places, plain
 SIGNED = [[0, "@negative"], [0.5, "@panel"], [1, "@positive"]]
 SERIES = ("@main", "@second", "@value", "@key", "@feed_forward", "@query", "@attention", "@muted")
 ROWS_IN_VIEW = 16
+MOST_WRITTEN = 12  # cells or bars in a row that have room for their numbers
+ROUNDING = 1e-4  # of the largest value in a figure
+OUTSIDE = {"textposition": "outside", "cliponaxis": False, "constraintext": "none", "textangle": 0}
 Numbers = Tensor | Sequence[float | None]
 
 
@@ -23,6 +27,11 @@ def colour_limit(*values: Tensor) -> float:
     return (
         float(sizes.kthvalue(max(1, round(len(sizes) * 0.99))).values) or float(sizes.max()) or 1.0
     )
+
+
+def typical_limit(rows: Tensor) -> float:
+    """The largest size in a typical row: a first token can be a hundred times the others."""
+    return float(rows.abs().nan_to_num(0, 0, 0).amax(dim=1).median()) or 1.0
 
 
 def cells(z: Tensor, colour: str = "", limit: float | None = None, **options: Any) -> Spec:
@@ -43,6 +52,17 @@ def cells(z: Tensor, colour: str = "", limit: float | None = None, **options: An
         **({"xgap": 1, "ygap": 1} if max(z.shape) <= 16 else {}),
         **options,
     }
+
+
+def written_in(trace: Spec, style: str, hidden: str = "") -> Spec:
+    """A small heatmap with its numbers in its cells."""
+    if max(trace["z"].shape) > MOST_WRITTEN:
+        return trace
+    text = [
+        [hidden if math.isnan(v) else format(v, style).replace("-", "−") for v in row]
+        for row in trace["z"].tolist()
+    ]
+    return trace | {"text": text, "texttemplate": "%{text}"}
 
 
 def token_rows(
@@ -120,6 +140,18 @@ def heading(text: str, x: float, y: float) -> Spec:
     return {"text": f"<b>{text}</b>", "x": x, "y": y, "showarrow": False, **place}
 
 
+SCROLLING: Spec = {"layout": {"width": 680}}  # for what a phone's width would make unreadable
+ONE_ABOVE_THE_OTHER: Spec = {  # two panels, on a phone
+    "height": 540,
+    "layout": {
+        "xaxis": {"domain": [0, 1]},
+        "yaxis": {"domain": [0.6, 1]},
+        "xaxis2": {"domain": [0, 1]},
+        "yaxis2": {"domain": [0, 0.42]},
+    },
+}
+
+
 def bar(values: Numbers, colour: object = "@main", name: str = "", **options: Any) -> Spec:
     return {
         "type": "bar",
@@ -128,6 +160,7 @@ def bar(values: Numbers, colour: object = "@main", name: str = "", **options: An
         "marker": {"color": colour, "line": {"width": 0}},
         "hovertemplate": "%{x}: %{y:.4g}",
         "name": plain(name),
+        **(OUTSIDE if "text" in options or "texttemplate" in options else {}),
         **options,
     }
 
@@ -154,6 +187,13 @@ def vector(values: Tensor, **options: Any) -> Spec:
     return bar(values, ["@negative" if v < 0 else "@positive" for v in values.tolist()], **options)
 
 
+def vector_axis(values: Tensor) -> Spec:
+    """Its ends are labelled, so that panels of any height show their scale."""
+    largest = float(values.abs().nan_to_num(0, 0, 0).max()) or 1.0
+    ends: Spec = {"tickvals": [-largest, 0, largest], "tickformat": ".3~g"}
+    return axis(range=[-1.05 * largest, 1.05 * largest], **ends)
+
+
 def curves(
     alt: str, series: Mapping[str, Numbers], across: Spec, down: Spec, x: Any = None, **options: Any
 ) -> Plot:
@@ -177,10 +217,18 @@ def token_bars(
         bar(values, SERIES[at], name, meta={"x": "token"} if picks else None)
         for at, (name, values) in enumerate(series.items())
     ]
+    if len(series) > 1 and len(labels) <= MOST_WRITTEN:  # a bar of nothing may be the finding
+        numbers = [[float(value or 0) for value in values] for values in series.values()]
+        least, style = ROUNDING * max(map(max, numbers)), down.get("tickformat", ".3g")
+        for bars, values in zip(data, numbers, strict=True):
+            bars |= OUTSIDE | {"text": [format(v, style) if v > least else "0" for v in values]}
     caption = "Not every token is labelled. Hover over a bar, or drag to zoom in." * (
         len(labels) > 40
     )
-    return Plot(alt, data, {"xaxis": label_axis(labels), "yaxis": down}, caption=caption, **options)
+    layout, zeros = {"xaxis": label_axis(labels), "yaxis": down}, []
+    for bars in data:  # a phone has room only for the zeros
+        zeros.append({"text": [text * (text == "0") for text in bars.get("text", [])]})
+    return Plot(alt, data, layout, caption=caption, narrow={"data": zeros}, **options)
 
 
 def sideways(values: Numbers, colour: object, name: str = "", **options: Any) -> Spec:
@@ -192,7 +240,7 @@ def sideways(values: Numbers, colour: object, name: str = "", **options: Any) ->
 def ranking(
     alt: str, labels: Sequence[str], data: list[Spec], across: Spec, **options: Any
 ) -> Plot:
-    layout = {"xaxis": across, "yaxis": label_axis(labels, autorange="reversed", ticksuffix="")}
+    layout = {"xaxis": across, "yaxis": label_axis(labels, autorange="reversed")}
     return Plot(alt, data, layout, **options)
 
 

@@ -9,7 +9,7 @@ from engine.analysis.embeddings import Analogy, Projection
 from ..markup import Event
 from . import charts
 from .base import Plot, Spec, axis, label_axis, plain, shortened
-from .labels import clear_spots
+from .labels import clear_spots, labelled
 
 _SYMBOLS = (
     "diamond",
@@ -49,11 +49,11 @@ def word_map(
     events: Sequence[Event],
     chosen: int,
 ) -> Plot:
-    solid, data = flat.points.size(1) == 3, []
-    spots = (
-        ["top center" if at < MOST_LABELS else None for at in range(len(labels))]
+    solid, data, on_phone = flat.points.size(1) == 3, [], []
+    spots, few = (
+        [["top center" if at < MOST_LABELS else None for at in range(len(labels))]] * 2
         if solid
-        else clear_spots(flat.points, labels, (850, 300))
+        else (clear_spots(flat.points, labels, room, chosen) for room in ((820, 290), (260, 240)))
     )
     for number, group in enumerate(dict.fromkeys(groups)):
         members = [at for at, own in enumerate(groups) if own == group]
@@ -67,8 +67,8 @@ def word_map(
             "line": {"width": 0},
             "opacity": 0.85,
         }
-        trace["texttemplate"] = ["%{text}" if spots[at] else " " for at in members]
-        trace["textposition"] = [spots[at] or "top center" for at in members]
+        trace |= labelled([spots[at] for at in members])
+        on_phone.append(labelled([few[at] for at in members]))
         data.append(trace | {"meta": {"events": [events[at] for at in members]}})
     shares = flat.explained
     titles = [
@@ -92,7 +92,14 @@ def word_map(
         if shares
         else "t-SNE keeps neighbours together. Its axes and long distances mean nothing."
     )
-    return Plot("A map of word vectors", data, layout, 420, caption + " Click a word.")
+    return Plot(
+        "A map of word vectors",
+        data,
+        layout,
+        420,
+        caption + " Click a word.",
+        narrow={"data": on_phone},
+    )
 
 
 def lookup(rows: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
@@ -107,10 +114,9 @@ def lookup(rows: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> Plot
 
 def cosines(values: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
     trace = charts.cells(values, limit=1.0, meta={"x": "column", "y": "row"})
-    trace |= {"texttemplate": "%{z:.2f}"} if len(labels) <= 10 else {}
     return charts.grid(
         "Cosine of each pair of words",
-        trace,
+        charts.written_in(trace, "z.2f"),
         label_axis(labels),
         label_axis(labels),
         chosen,
@@ -120,12 +126,14 @@ def cosines(values: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> P
 
 def closest(labels: Sequence[str], values: Sequence[float], what: str = "cosine") -> Plot:
     bars = charts.sideways(list(values), "@main", texttemplate="%{x:.2f}")
-    return charts.ranking(f"Tokens ranked by {what}", labels, [bars], axis(what), height=310)
+    across = axis(what, range=[min(0, *values) * 1.2, max(0, *values) * 1.2])  # room for the text
+    return charts.ranking(f"Tokens ranked by {what}", labels, [bars], across, height=310)
 
 
 def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
     """`labels` are a, b, c and the best answer."""
     points = found.points.tolist()
+    beside = "middle right" if points[4][0] > (points[2][0] + points[3][0]) / 2 else "middle left"
 
     def arrow(start: int, end: int, colour: str) -> Spec:
         ends = dict(zip(("ax", "ay", "x", "y"), [*points[start], *points[end]], strict=True))
@@ -147,9 +155,9 @@ def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
             ["the sum"],
             "@second",
             "the same step again",
-            textposition="bottom center",
+            textposition="top center" if points[3][1] > points[2][1] else "bottom center",
         ),
-        _points(found.points[4:], labels[3:], "@main", "nearest token"),
+        _points(found.points[4:], labels[3:], "@main", "nearest token", textposition=beside),
     ]
     blank = {"showticklabels": False, "zeroline": False}
     layout = {
@@ -167,17 +175,16 @@ def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
 
 
 def paths(flat: Tensor, names: Sequence[str]) -> Plot:
-    depths = [
-        str(depth) if depth % max(1, flat.size(1) // 6) == 0 else ""
-        for depth in range(flat.size(1))
-    ]
+    depths = [f"after {depth} blocks" for depth in range(flat.size(1))]
+    sizes = [6] * (len(depths) - 1) + [15]
     data = [
         _points(
             path,
             depths,
             colour,
             plain(shortened(name, 28)),
-            mode="lines+markers+text",
+            mode="lines+markers",
+            marker={"color": colour, "size": sizes},
             line={"color": colour},
         )
         for path, name, colour in zip(flat, names, ("@muted", *charts.SERIES), strict=False)
@@ -188,5 +195,6 @@ def paths(flat: Tensor, names: Sequence[str]) -> Plot:
         data,
         {"xaxis": blank, "yaxis": blank},
         320,
-        "Its direction after each number of blocks, flattened by PCA.",
+        "How it differs from the sentences' average after each block, ending at the large dot. "
+        "Flattened by PCA.",
     )

@@ -22,7 +22,7 @@ def neurons(
 ) -> Plot:
     rows, down, caption = charts.token_rows(labels, token, 12)
     style: Spec = {
-        "limit": charts.colour_limit(before[rows.start : rows.stop, numbers]),
+        "limit": charts.typical_limit(before[rows.start : rows.stop, numbers]),
         "x": [str(number) for number in numbers],
         "meta": {"x": "neuron", "y": "token"},
         "hovertemplate": "%{y}, neuron %{x}: %{z:.3f}<extra></extra>",
@@ -45,7 +45,7 @@ def neurons(
 def one_token(steps: dict[str, Tensor]) -> Plot:
     """Each step on the same axis, so that the widening is to scale."""
     panels = [
-        (f"{title}: {len(values):,} numbers", charts.vector(values), axis(nticks=4))
+        (f"{title}: {len(values):,} numbers", charts.vector(values), charts.vector_axis(values))
         for title, values in steps.items()
     ]
     for _, trace, _ in panels[1:-1]:
@@ -72,6 +72,7 @@ def sparsity(means: Tensor, own: Tensor, label: str) -> Plot:
             means,
             "@feed_forward",
             "all tokens",
+            opacity=0.4,
             meta={"events": events},
             hovertemplate="layer %{x}: %{y:.1%}",
         ),
@@ -96,17 +97,20 @@ def collapse(found: Collapse) -> Plot:
         )
 
     data = [
-        against(found.with_activation, "@second", "with the activation"),
-        against(found.without_activation, "@main", "without it"),
+        against(found.with_activation, "@main", "with the activation"),
+        against(found.without_activation, "@second", "without it"),
     ]
+    across, down = (1.2 * charts.colour_limit(t) for t in (found.one_matrix, found.with_activation))
+    down = min(max(across, down), 3 * down)  # each series has to keep a shape
     layout = {
-        "xaxis": axis("output of one merged matrix"),
-        "yaxis": axis("output of the two layers"),
+        "xaxis": axis("output of one merged matrix", range=[-across, across]),
+        "yaxis": axis("output of the two matrices", range=[-down, down]),
     }
     return Plot(
-        "Without the activation, two layers equal one",
+        "Without the activation, two matrices equal one",
         data,
         layout,
         320,
-        "One dot for each of this token's output numbers.",
+        "A dot for each of this token's output numbers, but for the largest, which lie outside. "
+        "On a straight line, the two agree.",
     )

@@ -34,16 +34,22 @@ def _bars(odds: Odds, filters: bool) -> list[Spec]:
 
 
 def _frame(odds: Odds, filters: bool, vocab_size: int) -> Spec:
-    widest = float(max(odds.chances.max(), odds.after_filters.max())) * (1.3 if filters else 1.14)
+    """Where the rest would dwarf the named tokens, its bar runs off the edge."""
+    best, rest = max(odds.chances[0], odds.after_filters[0]).item(), float(odds.chances[-1])
+    dwarfs, bars = rest > 2 * best, _bars(odds, filters)
+    widest = (best if dwarfs else max(best, rest)) * (1.45 if filters else 1.22)
+    for each in bars:
+        each["textposition"] = ["outside"] * (len(each["text"]) - 1) + [
+            "inside" if dwarfs else "outside"
+        ]
+        each["text"][-1] += " (the bar runs off the scale)" * (dwarfs and bool(each["text"][-1]))
     kept = f" The filters leave {odds.kept:,} to draw from." if filters else ""
-    choices = f"{2**odds.entropy:,.1f} equal choices, out of {vocab_size:,} tokens"
-    return {
-        "data": _bars(odds, filters),
-        "layout": {
-            "xaxis": axis("probability", tickformat=".0%", range=[0, widest], fixedrange=True)
-        },
-        "caption": f"Entropy {odds.entropy:.2f} bits: as unsure as among {choices}.{kept}",
-    }
+    doubt = f"as unsure as among {2**odds.entropy:,.1f} equal choices, out of {vocab_size:,} tokens"
+    if odds.entropy < 0.2:
+        doubt = "it is almost certain. Raise the temperature to see the other tokens"
+    across = axis("probability", tickformat=".2~p", nticks=6, range=[0, widest], fixedrange=True)
+    caption = f"Entropy {odds.entropy:.2f} bits: {doubt}.{kept}"
+    return {"data": bars, "layout": {"xaxis": across}, "caption": caption}
 
 
 def probabilities(
@@ -57,14 +63,16 @@ def probabilities(
 ) -> Plot:
     frame = _frame(now, filters, vocab_size)
     events = [event({"rank": rank}) for rank in range(len(labels))]
+    colours = ["@main" if rank == chosen else "@main_fill" for rank in range(len(labels))]
     kinds = [
-        (["@main"] * len(labels) + ["@residual"], "after temperature"),
+        ([*colours, "@residual"], "after temperature"),
         ("@second", "after top-k and top-p"),
     ]
     options: Spec = {
-        "textposition": "outside",
-        "constraintext": "none",
-        "cliponaxis": False,
+        **charts.OUTSIDE,
+        "cliponaxis": True,  # or the label of a bar that runs off the scale is hidden
+        "insidetextanchor": "start",
+        "insidetextfont": {"color": "@page"},
         "hovertemplate": "%{y}: %{x:.2%}<extra></extra>",
         "meta": {"events": events},
     }
@@ -83,7 +91,6 @@ def probabilities(
         caption=frame["caption"],
         sliders=[slider],
     )
-    plot.layout["shapes"] = [charts.band(None, chosen)]
     plot.layout["barmode"] = "overlay"
     plot.layout["margin"] = {"l": 8, "r": 8, "t": 28 if filters else 4, "b": 8}
     return plot
@@ -106,13 +113,12 @@ def pipeline(labels: Sequence[str], columns: dict[str, Tensor]) -> Plot:
             at >= len(columns) - 2,
         )
         texts = [percent(v) if is_chance else f"{v:.2f}" for v in values.tolist()]
-        trace = charts.sideways(
-            values, "@main", title, xaxis=f"x{number}", text=texts, cliponaxis=False
-        )
+        trace = charts.sideways(values, "@main", title, xaxis=f"x{number}") | {"text": texts}
         if is_chance:
-            trace["textposition"], span = "outside", [0, tallest * 1.3]
+            trace, span = trace | charts.OUTSIDE, [0, tallest * 1.4]
         else:  # only the gaps between logits matter, so they are dots on equally wide scales
             trace |= {"type": "scatter", "mode": "markers+text", "textposition": "middle right"}
+            trace["cliponaxis"] = False
             span = [float(values.min()) - widest * 0.1, float(values.min()) + widest * 1.3]
         data.append(trace)
         domain = [start, start + 1 / len(columns) - 0.03]
@@ -120,16 +126,18 @@ def pipeline(labels: Sequence[str], columns: dict[str, Tensor]) -> Plot:
             domain=domain, range=span, showticklabels=False, showgrid=False, zeroline=is_chance
         )
         layout["annotations"].append(charts.heading(title, start, 1))
-    return Plot("From logits to the chances of being drawn", data, layout, 330)
+    return Plot(
+        "From logits to the chances of being drawn", data, layout, 330, narrow=charts.SCROLLING
+    )
 
 
 def draws(labels: Sequence[str], counts: Sequence[int], chances: Tensor) -> Plot:
+    """`counts` and `chances` end with the rest, which would dwarf the named tokens."""
+    expected = chances * sum(counts)
     data = [
-        charts.bar(chances * sum(counts), "@main", "expected"),
-        charts.bar(list(counts), "@second", "drawn", texttemplate="%{y}"),
+        charts.bar(expected[:-1], "@main", "expected"),
+        charts.bar(list(counts[:-1]), "@second", "drawn", texttemplate="%{y}"),
     ]
-    layout = {
-        "xaxis": label_axis([*labels, REST]),
-        "yaxis": axis(f"times in {sum(counts):,} draws"),
-    }
-    return Plot("Draws against their expected counts", data, layout, 320)
+    layout = {"xaxis": label_axis(labels), "yaxis": axis(f"times in {sum(counts):,} draws")}
+    caption = f"All other tokens together: {counts[-1]:,} drawn, {expected[-1]:,.0f} expected."
+    return Plot("Draws against their expected counts", data, layout, 320, caption)

@@ -28,7 +28,12 @@ def statistics(steps: dict[str, Tensor], labels: Sequence[str], token: int, cent
                 "marker": {"size": 10 if len(labels) <= 40 else 4},
                 "mode": "lines+markers",
             }
-            data.append(charts.curve(values, colour, title) | shared | dots | more)
+            data.append(
+                charts.curve(values, colour, title, "dot" if name == "before_norm" else "solid")
+                | shared
+                | dots
+                | more
+            )
     layout = {
         "xaxis": label_axis(labels, anchor="y2"),
         "yaxis": charts.size_axis("spread" if centres else "size (RMS)", *sizes)
@@ -50,7 +55,7 @@ def statistics(steps: dict[str, Tensor], labels: Sequence[str], token: int, cent
 
 def one_token(steps: dict[str, Tensor]) -> Plot:
     panels = [
-        (title, charts.vector(values, meta={"x": "dimension"}), axis(nticks=4))
+        (title, charts.vector(values, meta={"x": "dimension"}), charts.vector_axis(values))
         for title, values in steps.items()
     ]
     return charts.stacked(

@@ -12,7 +12,7 @@ from engine.analysis.flow import Flow
 from ..markup import Event, counted, event, percent, tag
 from . import shapes
 from .base import Drawing, Table, shortened
-from .charts import colour_limit
+from .charts import colour_limit, typical_limit
 from .shapes import box, path, pattern, ribbon, target, text, window
 
 WIDTH, TOP, LANES_HEIGHT = 1320, 62, 310
@@ -68,8 +68,7 @@ def _first_numbers(rows: Tensor) -> Tensor:
 
 def _neurons(rows: Tensor) -> Tensor:
     peaks = F.adaptive_max_pool1d(rows.abs()[None], min(NEURON_CELLS, rows.size(1)))[0]
-    typical = float(peaks.amax(dim=1).median()) or 1.0  # one huge token would wash out the rest
-    return shapes.pixels(peaks, typical, shapes.NEURON)
+    return shapes.pixels(peaks, typical_limit(peaks), shapes.NEURON)
 
 
 def _layer_dots(span: tuple[int, int], y: float, changes: Tensor) -> Markup:
@@ -166,16 +165,16 @@ def _stack(lanes: Lanes, chosen: int | None, source: Lanes | None = None) -> Ite
             yield path(f"M{TOKENS[1]} {y:.1f}H{QKV[1]}", "line", 2, stroke_dasharray="3 4")
 
 
-def _headings(
-    layer: int, n_layers: int, bottom: float, crosses: bool, masked: bool
-) -> Iterator[Markup]:
+def _headings(lanes: Lanes, bottom: float, crosses: bool, masked: bool) -> Iterator[Markup]:
+    layer, n_layers = lanes.layer, len(lanes.flow.changes)
+    embedded = "plus position" if lanes.flow.adds_positions else "a vector each"
     yield box(
         QKV[0] - 12, 2, STREAM[1] - QKV[0] + 24, bottom + 12, "panel", rx=12, fill_opacity=0.6
     )
     later = n_layers - layer - 1
     columns = [
         (TOKENS, "Tokens", "", "ink", "tokenizer"),
-        (EMBEDDING, "Embedding", "a vector each", "ink", "embeddings"),
+        (EMBEDDING, "Embedding", embedded, "ink", "embeddings"),
         (BEFORE, "", counted(layer, "block") if layer else "", "ink", "block"),
         (
             (QKV[1], MIXED[1] - 30),
@@ -255,7 +254,7 @@ def whole_model(
         *main, source.bottom + 1.4 * gap if source else top, gap, "decoder" if source else None
     )
     bottom = max(lanes.bottom, TOP + LANES_HEIGHT)
-    drawn = list(_headings(lanes.layer, len(lanes.flow.changes), bottom, bool(source), masked))
+    drawn = list(_headings(lanes, bottom, bool(source), masked))
     if source:
         between = source.bottom + 0.7 * gap
         drawn += [
@@ -295,9 +294,9 @@ def whole_model(
             ),
         ]
     caption = (
-        f"Strips: a vector's first {NUMBERS_SHOWN} numbers (red above zero, blue below). Teal: the "
-        "strongest neuron of each group. Ribbons: attention, averaged over heads. Ticks: how much "
-        "a block changes a token."
+        f"Strips: a vector's first {NUMBERS_SHOWN} numbers (red above zero, blue below). Teal: "
+        "active neurons. Ribbons: attention, averaged over heads. Ticks: how much each other block "
+        "changes a token."
     )
     alt = f"The model from tokens to prediction. Its best guess is {guesses[0][0]}."
     stacks = [source, lanes] if source else [lanes]

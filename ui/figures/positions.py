@@ -115,7 +115,14 @@ def addition(parts: dict[str, Tensor], labels: Sequence[str], chosen: tuple[int,
             charts.outline(chosen[0], rows.index(chosen[1]), number) | {"yref": "y"}
         )
     layout |= {"yaxis": down, "showlegend": False}
-    return Plot("Embedding plus position gives the input", data, layout, 320, caption)
+    return Plot(
+        "Embedding plus position gives the input",
+        data,
+        layout,
+        320,
+        caption,
+        narrow=charts.SCROLLING,
+    )
 
 
 def table(alt: str, values: Tensor, across: str, down: str, limit: float | None = None) -> Plot:
@@ -132,15 +139,18 @@ def table(alt: str, values: Tensor, across: str, down: str, limit: float | None 
 
 def fingerprint(vectors: Tensor, cosines: Tensor, place: int) -> Plot:
     def frame(at: int) -> Spec:
-        return {"data": [{"y": vectors[:, at]}, {"y": cosines[at]}]}
+        limit = max(charts.typical_limit(vectors.T), float(vectors[:, at].abs().max())) * 1.05
+        return {
+            "data": [{"y": vectors[:, at]}, {"y": cosines[at]}],
+            "layout": {"yaxis": axis("this position's numbers", range=[-limit, limit])},
+        }
 
     bars = charts.bar(vectors[:, place], "@main", "its numbers")
     similar = charts.curve(cosines[place], "@second", "similarity", xaxis="x2", yaxis="y2")
-    limit = float(vectors.abs().max())
     layout = {
         "xaxis": charts.numbered_axis("dimension", domain=[0, 0.5]),
-        "yaxis": axis("this position's numbers", range=[-limit, limit]),
-        "xaxis2": axis("other position", domain=[0.6, 1]),
+        **frame(place)["layout"],
+        "xaxis2": axis("other position", domain=[0.6, 1], anchor="y2"),
         "yaxis2": axis(
             "cosine with this position", anchor="x2", range=[min(0.0, float(cosines.min())), 1.05]
         ),
@@ -156,6 +166,7 @@ def fingerprint(vectors: Tensor, cosines: Tensor, place: int) -> Plot:
         layout,
         300,
         sliders=[slider],
+        narrow=charts.ONE_ABOVE_THE_OTHER,
     )
 
 
@@ -183,8 +194,8 @@ def rotation(by_shift: Sequence[Turning], shift: int) -> Plot:
         query, key = turning.angles
         return {
             "data": [hand(vector) for vector in (*turning.before, *turning.after)],
-            "caption": f"The query turns by {query:.2f} radians and the key by {key:.2f}: "
-            f"{query - key:.2f} apart. Their whole dot product is {turning.product:.2f}.",
+            "caption": f"The query turns by {query:.2f} radians and the key by {key:.2f}. Moving "
+            "both leaves the angle between them unchanged.",
         }
 
     now, tip = frame(by_shift[shift]), {"size": [0, 11]}

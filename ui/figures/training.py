@@ -10,7 +10,7 @@ from engine.training.job import Run
 
 from . import charts
 from .base import Plot, Slider, Spec, axis, label_axis, plain, shortened
-from .labels import clear_spots
+from .labels import clear_spots, labelled
 
 
 def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) -> Plot:
@@ -20,7 +20,7 @@ def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) ->
         reports, (x, y) = run.reports[:], run.smoothed_losses()
         alone = len(runs) == 1
         traces.append(
-            charts.curve(y, colour, "training", x=x, mode="lines", opacity=0.4, showlegend=alone)
+            charts.curve(y, colour, "training", x=x, mode="lines", opacity=0.55, showlegend=alone)
         )
         held_out = [report.score.loss for report in reports]
         name = "held-out" if alone else f"{run.name}, held-out"
@@ -75,20 +75,21 @@ def forming(
         "textfont": {"color": "@main"},
     }
     points |= {"text": [plain(shortened(word, 10)) for word in words], **frame(chosen)["data"][1]}
-    spots = clear_spots(maps[-1], words, (440, 210))
-    points["texttemplate"] = ["%{text}" if spot else " " for spot in spots]
-    points["textposition"] = [spot or "top center" for spot in spots]
+    points |= labelled(clear_spots(maps[-1], words, (420, 190)))
+    titles = "Attention forming", "Embeddings moving (PCA)"
+    on_phone: Spec = charts.ONE_ABOVE_THE_OTHER | {
+        "data": [{}, labelled(clear_spots(maps[-1], words, (200, 150)))]
+    }
+    headings = [charts.heading(title, 0, y) for title, y in zip(titles, (1, 0.42), strict=True)]
+    on_phone["layout"] = on_phone["layout"] | {"annotations": headings}
     reach = 1.15 * float(maps[-1].abs().max()) or 1.0
     blank = {"showticklabels": False, "range": [-reach, reach]}
     layout = {
         "xaxis": label_axis(labels[1], "key (is looked at)", domain=[0, 0.42]),
         "yaxis": label_axis(labels[0], "query (looks)", autorange="reversed"),
-        "xaxis2": {"domain": [0.5, 1], **blank},
+        "xaxis2": {"domain": [0.5, 1], "anchor": "y2", **blank},
         "yaxis2": {"anchor": "x2", **blank},
-        "annotations": [
-            charts.heading("Attention forming", 0, 1),
-            charts.heading("Embeddings moving (PCA)", 0.5, 1),
-        ],
+        "annotations": [charts.heading(titles[0], 0, 1), charts.heading(titles[1], 0.5, 1)],
         "showlegend": False,
     }
     sliders = (
@@ -103,17 +104,18 @@ def forming(
         340,
         captions[chosen],
         sliders,
+        narrow=on_phone,
     )
 
 
 def gradient(values: Tensor, name: str, chosen: tuple[int, int]) -> Plot:
-    trace = charts.cells(values, meta={"x": "column", "y": "row"})
+    trace = charts.cells(values, limit=float(values.abs().max()), meta={"x": "column", "y": "row"})
     caption = f"The gradient for a corner of the {name}. Click a weight."
     return charts.grid(
         caption,
         trace,
-        charts.numbered_axis("column"),
-        charts.numbered_axis("row"),
+        charts.numbered_axis("dimension"),
+        charts.numbered_axis("row (one token each)"),
         chosen,
         height=280,
         caption=caption,

@@ -1,7 +1,7 @@
 // One figure: a Plotly chart or an SVG drawing, with sliders that flip through ready-made frames.
 import { awaiting, emit } from "./events.js";
 import { exportImage, save } from "./export.js";
-import { drawPlot } from "./plot.js";
+import { drawPlot, narrow, phone } from "./plot.js";
 
 const states = new WeakMap();
 
@@ -37,7 +37,7 @@ function follow(canvas, target) {
 
 function height(state) {
   const { spec, canvas } = state;
-  if (!document.body.classList.contains("gf-presenting") || !spec.fills) return spec.height;
+  if (!document.body.classList.contains("gf-presenting") || !spec.fills) return narrow(spec)?.height ?? spec.height;
   const row = (canvas.closest('[data-testid="stHorizontalBlock"]') ?? state.host).getBoundingClientRect();
   const below = Math.min(130, canvas.closest(".st-key-hero")?.getBoundingClientRect().bottom - row.bottom || 0);
   return Math.max(280, innerHeight - canvas.getBoundingClientRect().top - below - 56);
@@ -57,7 +57,15 @@ async function paint(state) {
     Object.assign(canvas, { role: "img", ariaLabel: spec.alt });
     await drawPlot(state);
   }
+  if (phone.matches) offerSwipe(state);
   state.host.dataset.painted = performance.now();
+}
+
+// A figure that is wider than the phone says so, and opens at the chosen token.
+function offerSwipe({ canvas }) {
+  canvas.parentElement.classList.toggle("gf-swipes", canvas.scrollWidth > canvas.clientWidth + 20);
+  const chosen = canvas.querySelector(".gf-in-view")?.getBoundingClientRect();
+  if (chosen) canvas.scrollLeft += chosen.right - canvas.getBoundingClientRect().right;
 }
 
 // The main figure is drawn at once. The experiment under it waits until that has been shown.
@@ -65,7 +73,7 @@ function paintInTurn(state) {
   clearTimeout(state.turn);
   if (state.host.closest(".st-key-hero")) return paint(state);
   delete state.host.dataset.painted;
-  if (state.spec.kind === "plot") state.canvas.style.height = `${state.spec.height}px`;
+  if (state.spec.kind === "plot") state.canvas.style.height = `${narrow(state.spec)?.height ?? state.spec.height}px`;
   state.turn = setTimeout(() => requestAnimationFrame(() => setTimeout(() => paint(state))), 30);
 }
 

@@ -4,6 +4,9 @@ import { emit } from "./events.js";
 let loading = null;
 const palettes = new Map();
 
+export const phone = matchMedia("(max-width: 640px)");
+export const narrow = (spec) => (phone.matches ? spec.narrow : undefined);
+
 function loadPlotly(root) {
   return (loading ??= new Promise((done, fail) => {
     const script = Object.assign(document.createElement("script"), { src: root.plotly, onload: done, onerror: fail });
@@ -47,7 +50,7 @@ export async function drawPlot(state) {
   const { spec, frame, canvas, host } = state;
   if (!host.isConnected) return;
   const paint = painter(host);
-  const data = spec.data.map((trace, index) => ({ ...trace, ...frame?.data[index] }));
+  const data = spec.data.map((trace, index) => ({ ...trace, ...frame?.data[index], ...narrow(spec)?.data?.[index] }));
   const style = getComputedStyle(canvas);
   const layout = {
     ...spec.layout,
@@ -56,6 +59,8 @@ export async function drawPlot(state) {
     height: Math.max(canvas.clientHeight, 100),
     font: { family: style.fontFamily, size: parseFloat(style.fontSize), color: "@ink" },
   };
+  for (const [name, change] of Object.entries(narrow(spec)?.layout ?? {}))
+    layout[name] = name.includes("axis") ? { ...layout[name], ...change } : change;
   const config = { displayModeBar: false, responsive: false, showTips: false, doubleClick: "reset" };
   if (matchMedia("(pointer: coarse)").matches && !layout.scene) layout.dragmode = false; // let the page scroll
   await Plotly.react(canvas, coloured(data, paint), coloured(layout, paint), config);

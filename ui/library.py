@@ -49,9 +49,13 @@ def check_allowed(name: str) -> None:
         download.source_of(name)
 
 
+def is_downloading(name: str) -> bool:
+    return name in downloads and downloads[name].running
+
+
 def is_ready(name: str) -> bool:
     """Can it be opened without the network?"""
-    if name in _damaged or (name in downloads and downloads[name].running):
+    if name in _damaged or is_downloading(name):
         return False
     if name not in _on_disk and not is_path(name):
         if not download.cached_folder(download.source_of(name)):
@@ -89,7 +93,7 @@ def in_background(name: str, work: Callable[[Download], object]) -> None:
             status.running = False
 
     with _lock:
-        if name not in downloads or not downloads[name].running:
+        if not is_downloading(name):
             downloads[name] = status = Download()
             threading.Thread(target=run, name=f"download {name}", daemon=True).start()
 

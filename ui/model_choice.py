@@ -27,6 +27,8 @@ def title(name: str) -> str:
 
 def offer(name: str) -> Markup:
     label = f"Use {title(name)}"
+    if name == state.get("model") and library.is_downloading(name):
+        return button(f"{title(name)} is on its way", event(), disabled=True)
     if not library.is_ready(name):
         label = f"Get {title(name)} ({DOWNLOADED[name].megabytes} MB)"
     return button(label, choosing(name), primary=True)

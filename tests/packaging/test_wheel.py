@@ -59,10 +59,9 @@ def test_the_wheel_asks_for_what_the_requirements_file_lists(installed):
         map(Requirement, message_from_bytes(metadata.read_bytes()).get_all("Requires-Dist"))
     )
     lines = (ROOT / "requirements.txt").read_text().splitlines()
-    assert {r for r in asked if not r.marker} == {Requirement(x) for x in lines if x[:1].isalpha()}
-    assert [r.name for r in asked if r.marker and r.marker.evaluate({"extra": "openai"})] == [
-        "openai"
-    ]
+    extras = {r for r in asked if "extra" in str(r.marker)}
+    assert set(asked) - extras == {Requirement(x) for x in lines if x[:1].isalpha()}
+    assert [r.name for r in extras if r.marker.evaluate({"extra": "openai"})] == ["openai"]
 
 
 def test_one_package_and_one_command_are_installed(installed):

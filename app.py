@@ -102,7 +102,7 @@ def follow(page: Page) -> None:
         "Final vector": "final",
     }
     with left:
-        how = {"embedding.output": wording.input_steps(page.config)}
+        how = {"embedding.output": wording.input_steps(trace)}
         lines = [
             (what, how.get(name), float(trace[name][token, 0])) for what, name in first.items()
         ]

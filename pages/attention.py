@@ -43,7 +43,7 @@ def hero(page: Page) -> None:
     with left:
         thumbnails = passes.compute(attention.thumbnails, trace, at.cross, 32)
         heads = figures.all_heads(thumbnails, page.layer, page.head)
-        if not at.cross and attention.many_park_on_first(thumbnails):
+        if not at.cross and passes.compute(attention.many_park_on_first, trace):
             heads.caption += " Many park spare attention on the first token, whatever it is."
         chart.show("all-heads", heads)
     with right:
@@ -57,8 +57,8 @@ def hero(page: Page) -> None:
         cell_arithmetic(page, at)
         if (group := page.config.n_heads // page.config.kv_heads) > 1:
             aside(
-                "Grouped-query attention: each {} heads have their own queries but share keys and "
-                "values, which saves memory.",
+                "Grouped-query attention: every head has its own queries, but each group of {} "
+                "shares keys and values, which saves memory.",
                 group,
             )
 

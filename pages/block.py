@@ -1,5 +1,8 @@
 """The parts, wired together."""
 
+import math
+from bisect import bisect
+
 import streamlit as st
 
 from engine import Edit, InputError
@@ -12,11 +15,11 @@ from ui.components import chart, controls, layout
 from ui.components.arithmetic import show_worked, signed
 from ui.components.quiz import quiz
 from ui.components.switches import chance_without, compared, switches
-from ui.components.text import aside, html, lesson, myth, question, takeaway
+from ui.components.text import aside, html, lesson, myth, notice, question, takeaway
 from ui.figures import block as figures
 from ui.figures.norms import with_and_without
 from ui.frame import open_page
-from ui.markup import chip, exact_percent, figure, fill, joined, percent
+from ui.markup import chip, exact_percent, figure, fill, joined, percent, placed_chip
 from ui.page import Page
 
 LENS_TOKENS = 10
@@ -108,16 +111,14 @@ def lens(page: Page) -> None:
         tokens = flow.window(len(trace), token, LENS_TOKENS)
         found = passes.compute(residual.logit_lens, trace, tokens)
         guesses = [[page.label(id_) for id_ in row] for row in found.ids.tolist()]
-        labels, column = (
-            display.labels(page.model.tokenizer, trace.ids)[tokens.start : tokens.stop],
-            tokens.index(token),
-        )
-        chart.show(key, figures.lens(found, guesses, labels, page.model.objective == "masked"))
+        labels, column = display.labels(page.model.tokenizer, trace.ids), tokens.index(token)
+        masked = page.model.objective == "masked"
+        chart.show(key, figures.lens(found, guesses, labels[tokens.start : tokens.stop], masked))
         depth = residual.settles_at(found, column)
         since = f"from layer {depth - 1} onwards" if depth else "from the embedding onwards"
         takeaway(
             "At {}, the final guess {} ({}) leads <b>{}</b>.",
-            chip(labels[column]),
+            placed_chip(labels, token),
             chip(guesses[-1][column]),
             percent(float(found.chances[-1, column])),
             "only in the last layer" if depth == trace.n_layers else since,
@@ -138,15 +139,18 @@ def gradients(page: Page) -> None:
         with_and_without("Gradient size by depth", "residuals", pair, "layer", "gradient size"),
     )
     kept, lost = map(residual.first_over_last, pair)
-    takeaway(
-        "The gradient at the first layer is <b>{}</b> times that at the last with residuals, and "
-        "<b>{}</b> times without. {}",
-        figure(kept),
-        figure(lost),
-        "With them it stays closer to its size."
-        if residual.is_steadier(kept, lost)
-        else "So here they don't steady it: the norms rescale it at every layer.",
-    )
+    gain = residual.steadier_by(kept, lost)
+    if math.isnan(gain):
+        notice("No gradient gets through these layers, so there is nothing to compare.")
+    else:
+        verdicts = ("Here it is steadier without them.", "Here they make little difference to it.")
+        takeaway(
+            "The gradient at the first layer is <b>{}</b> times that at the last with residuals, "
+            "and <b>{}</b> times without. {}",
+            figure(kept),
+            figure(lost),
+            (*verdicts, "With them its size changes less.")[bisect((2 / 3, 3 / 2), gain)],
+        )
     aside(
         "The loss is the cross-entropy of its own top guess. Without residuals, gradients can "
         "explode as well as vanish.{}",

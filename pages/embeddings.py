@@ -297,7 +297,7 @@ def context(page: Page) -> None:
         *(float(values[-1]) for values in cosines),
     )
     myth(
-        "Attention tells “Cricket match” from “Match the colors”.",
+        "Attention tells ‘Cricket match’ from ‘Match the colors’.",
         "{} Under a causal mask “Match” comes first, and can't see “the colors”.",
         "only if it can look ahead, as this model can."
         if not places[0][0].causal

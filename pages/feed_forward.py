@@ -186,15 +186,16 @@ def no_activation(page: Page) -> None:
     found = passes.compute(feed_forward.collapse, page.trace, page.layer, page.token)
     chart.show("collapse", figures.collapse(found))
     takeaway(
-        "Without the activation, the two matrices and the merged one differ by at most <b>{}</b>, "
-        "which is rounding. With it they differ by up to <b>{}</b>.",
+        "Without the activation{}, the two matrices and the merged one differ by at most "
+        "<b>{}</b>, which is rounding. As trained, they differ by up to <b>{}</b>.",
+        " and the gate" * page.config.gated,
         figure(found.gap_without),
         figure(found.gap_with),
     )
     if page.config.gated:
         notice(
             "This model also multiplies two expansions together, which bends things even without "
-            "SiLU. The figure leaves out both; the switches remove only SiLU."
+            "SiLU. The orange dots lack both; the switches remove only SiLU."
         )
     myth(
         "Without ReLU the feed-forward network adds nothing.",

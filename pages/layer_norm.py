@@ -1,9 +1,9 @@
 """Keeping each token's numbers at a workable size."""
 
-import math
 from bisect import bisect
 
 import streamlit as st
+from markupsafe import Markup
 
 from engine import Edit, InputError
 from engine.analysis import norms
@@ -18,7 +18,7 @@ from ui.figures import charts
 from ui.figures import norms as figures
 from ui.figures.base import axis
 from ui.frame import open_page
-from ui.markup import figure, fill, percent
+from ui.markup import counted, figure, fill, percent
 from ui.page import Page
 
 
@@ -235,13 +235,13 @@ def no_norms(page: Page) -> None:
             "Vector length by depth", "norms", pair, "blocks passed", "median vector length"
         ),
     )
-    ends = [
-        figure(size) if math.isfinite(size := float(each[-1])) else "too large for a 32-bit float"
-        for each in pair
-    ]
-    takeaway(
-        "After the last block the length is <b>{}</b> with norms and <b>{}</b> without.", *ends
-    )
+
+    def ending(blocks: int, size: float) -> Markup:
+        overflows = ", and then the arithmetic overflows" * (blocks < len(pair[0]) - 1)
+        return fill("<b>{}</b> after {}{}", figure(size), counted(blocks, "block"), overflows)
+
+    ends = (ending(*norms.last_finite(sizes)) for sizes in pair)
+    takeaway("With norms the length is {}. Without them it is {}.", *ends)
     switches(page, page.edit("norm"), Edit("norm"))
 
 

@@ -23,6 +23,7 @@ from ui.page import Page
 SWAP = ("the cat chased the mouse", "the mouse chased the cat")
 DIMENSIONS_SHOWN = 96
 PLACES_SHOWN = 64
+PAPER_BASE = 10_000
 SAME = 1e-4  # a relative change that is only rounding
 
 
@@ -35,7 +36,10 @@ def hero(page: Page) -> None:
         wording.POSITIONS[page.config.positions],
     )
     width = state.integer("width", 8, 128, 64) // 2 * 2
-    length, base = state.integer("length", 8, 128, 48), state.number("base", 10, 100_000, 10_000)
+    length, base = (
+        state.integer("length", 8, 128, 48),
+        state.number("base", 10, 100_000, PAPER_BASE),
+    )
     place, dimension = (
         state.integer("column", 0, length - 1, page.token),
         state.integer("wave", 0, width - 1, 2),
@@ -73,7 +77,7 @@ def hero(page: Page) -> None:
 def added(page: Page) -> None:
     trace, config = page.trace, page.config
     if config.positions not in ("sinusoidal", "learned"):
-        later = " It brings in position later, inside attention: see “Rotation”."
+        later = " This model brings in position later, inside attention: see “Rotation”."
         question("What enters the first block?")
         layout.not_here(f"Only the embeddings.{later * (config.positions == 'rotary')}", "tiny")
         return
@@ -123,13 +127,17 @@ def fingerprint(page: Page) -> None:
         ),
     )
     count = min(PLACES_SHOWN, page.config.context)
+    base = page.config.position_base if page.config.positions == "sinusoidal" else PAPER_BASE
     vectors = (
         positions.learned_table(page.model, count)
         if learned
-        else positions.table(count, page.config.d_model // 2 * 2, page.config.position_base)
+        else positions.table(count, page.config.d_model // 2 * 2, base)
     )
     cosines, place = positions.similarity(vectors), state.integer("place", 0, count - 1, page.token)
-    chart.show("fingerprint", figures.fingerprint(vectors[:DIMENSIONS_SHOWN], cosines, place))
+    plot = figures.fingerprint(vectors[:DIMENSIONS_SHOWN], cosines, place)
+    if len(vectors) > DIMENSIONS_SHOWN:
+        plot.caption = f"The bars are the first {DIMENSIONS_SHOWN} of {len(vectors)} dimensions."
+    chart.show("fingerprint", plot)
     nearest, far = (
         positions.likeliest_neighbour(cosines, place),
         0 if place > count // 2 else count - 1,
@@ -151,7 +159,7 @@ def learned(page: Page) -> None:
         "GPT-2 and BERT start with random position vectors, and let training shape them.",
     )
     count = min(128, page.config.context)
-    tables = {"Sinusoids": positions.table(count, page.config.d_model // 2 * 2, 10_000)}
+    tables = {"Sinusoids": positions.table(count, page.config.d_model // 2 * 2, PAPER_BASE)}
     if page.config.positions == "learned":
         tables[f"Learned by {page.model.name}"] = positions.learned_table(page.model, count)
     else:
@@ -299,7 +307,7 @@ def log_space(page: Page) -> None:
         "Many programs compute it through logarithms. Here are both ways, at the paper's width of "
         "512.",
     )
-    found = positions.formulas(512, 10_000)
+    found = positions.formulas(512, PAPER_BASE)
     chart.show("formulas", figures.formulas(found))
     takeaway(
         "The divisor never passes <b>{:,.1f}</b>, and the two ways differ by at most {} of the "

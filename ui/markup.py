@@ -91,7 +91,7 @@ def percent(share: float) -> str:
 
 
 def figure(value: float) -> str:
-    """A number with about four digits that matter."""
+    """A number with at least three digits that matter."""
     size = abs(value)
     if math.isnan(value):
         return "undefined"
@@ -100,8 +100,8 @@ def figure(value: float) -> str:
     elif not 1e-6 <= size < 1e6:
         digits, power = f"{value:.2e}".split("e")
         return f"{digits}×10{str(int(power)).translate(_RAISED)}".replace("-", "−")
-    elif size < 0.01:
-        written = f"{value:.{1 - math.floor(math.log10(size))}f}"
+    elif size < 0.1:
+        written = f"{value:.{2 - math.floor(math.log10(size))}f}"
     else:
         written = f"{value:,.{3 if size < 10 else 2 if size < 1000 else 0}f}"
     return written.replace("-", "−")

@@ -116,7 +116,9 @@ class Page:
         follows_choice = self.model.objective == "masked" or (
             self.translates and self.written is None
         )
-        return self.token if follows_choice else len(self.whole) - 1
+        if not follows_choice:
+            return len(self.whole) - 1
+        return self.usual_token(self.shown_ids) if state.get("token") is None else self.token
 
     def guesses(self, count: int = 5) -> list[Guess]:
         return passes.compute(top_guesses, self.whole, self.position, count)

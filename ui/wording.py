@@ -1,6 +1,6 @@
 """How each mechanism is named and explained, so that every page describes a model alike."""
 
-from engine import Config, Model
+from engine import Config, Model, Trace
 
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "gelu_tanh": "GELU (tanh form)", "silu": "SiLU"}
 POSITIONS = {
@@ -32,13 +32,14 @@ def activation_effect(config: Config) -> str:
     return "squeezes the negative ones close to zero"
 
 
-def input_steps(config: Config) -> str:
+def input_steps(trace: Trace) -> str:
     """What is done to a token's row on its way to the first block."""
+    config, is_off = trace.model.config, trace.probe().off
     steps = {
-        f"times √{config.d_model}": config.scale_embeddings,
-        "plus its position": config.positions in ("sinusoidal", "learned"),
+        f"times √{config.d_model}": config.scale_embeddings and not is_off("embedding_scale"),
+        "plus its position": "embedding.positions" in trace,
         "plus its segment": config.n_segments,
-        "normalised": config.embedding_norm,
+        "normalised": config.embedding_norm and not is_off("norm"),
     }
     return ", ".join(step for step, applies in steps.items() if applies)
 

@@ -123,9 +123,18 @@ def thumbnails(trace: Trace, cross: bool, most: int) -> Tensor:
     return torch.stack(small)
 
 
-def many_park_on_first(thumbnails: Tensor) -> bool:
-    """Do most heads give the first token a third of the last one's attention, or more?"""
-    return thumbnails.size(-1) > 5 and float(thumbnails[..., -1, 0].median()) > 1 / 3
+def many_park_on_first(trace: Trace) -> bool:
+    """Do half of the heads give the first token a third of the last one's attention, or more?"""
+    shares = [
+        attention_weights(
+            trace.per_head(layer, "queries")[:, -1:],
+            trace.per_head(layer, "keys"),
+            trace.visible()[-1:],
+            trace.probe(layer),
+        )[:, 0, 0]
+        for layer in range(trace.n_layers)
+    ]
+    return len(trace) > 5 and float(torch.cat(shares).median()) > 1 / 3
 
 
 def repeated_tokens(model: Model) -> list[int]:

@@ -35,7 +35,8 @@ def chances_without(trace: Trace, position: int, cross: bool, group: Group) -> T
     x = trace.hidden(layer).expand(len(heads), -1, -1)
     probe = Probe(trace.edits | model.without, gates=gates)
     final = trace.stack(x, own, source, probe, first=layer)
-    return model.logits(final[:, position]).softmax(dim=-1)[:, trace.logits_at(position).argmax()]
+    chances = model.logits(final[:, position]).softmax(dim=-1)
+    return chances[:, trace.logits_at(position).argmax()].clone()  # a view would keep every column
 
 
 def strongest(effects: Tensor, count: int) -> list[tuple[int, int, float]]:

@@ -81,6 +81,11 @@ def growth(trace: Trace, deep: bool) -> tuple[Tensor, Tensor]:
     return lengths(others), lengths(others | {Edit("norm")})
 
 
+def last_finite(sizes: Tensor) -> tuple[int, float]:
+    at = int(sizes.isfinite().cumprod(dim=0).sum()) - 1
+    return at, float(sizes[at])
+
+
 def change_when_scaled(trace: Trace, layer: int, sublayer: str, token: int, factor: float) -> float:
     """How far a norm's output moves, relative to its length, when its input is multiplied."""
     x, norm = trace[f"{layer}.{sublayer}.before_norm"][token], norm_part(trace, layer, sublayer)

@@ -96,7 +96,7 @@ def first_over_last(sizes: Tensor) -> float:
     return float(sizes[0] / sizes[-1])
 
 
-def is_steadier(ratio: float, other: float) -> bool:
-    """Is `ratio` clearly nearer to 1, by a factor of two or more?"""
-    own, others = torch.tensor([ratio, other]).log2().abs()
-    return bool(own + 1 <= others)
+def steadier_by(ratio: float, other: float) -> float:
+    """How many times nearer to 1 `ratio` is than `other`, on a scale where ½ is as far as 2."""
+    own, others = torch.tensor([ratio, other], dtype=torch.float64).log().abs()
+    return float((others - own).exp())

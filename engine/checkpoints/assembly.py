@@ -31,7 +31,7 @@ def count_parameters(config: Config) -> int:
 
 
 def assemble(config: Config, weights: Mapping[str, Tensor]) -> Transformer:
-    """A frozen float32 network. Tensors already in the right form are used without a copy."""
+    """A frozen float32 network, which may share memory with `weights`."""
     network = fill(config, weights)
     arrange_for_inference(network)
     return network

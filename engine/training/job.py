@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -42,9 +42,7 @@ class Run:
     def continued(self) -> "Run":
         """The same data and recipe once more, from the last good snapshot, with this history."""
         old, last = self.trainer, self.snapshots[-1]
-        # A fresh optimiser's first full-sized step would undo much of what was learned.
-        recipe = replace(old.recipe, warm_up=max(old.recipe.warm_up, old.recipe.steps // 10))
-        trainer = Trainer(old.data, recipe, device=old.device, start=last)
+        trainer = Trainer(old.data, old.recipe, device=old.device, start=last)
         losses = self.losses[: last.steps - self.first_step]
         return Run(self.name, trainer, losses, self.reports[:], self.snapshots[:])
 

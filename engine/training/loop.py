@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 import torch.nn.functional as F
@@ -70,6 +70,8 @@ class Trainer:
     ) -> None:
         if not 0 <= seed <= LARGEST_SEED:
             raise InputError(f"The seed must be from 0 to {LARGEST_SEED:,}, not {seed}.")
+        if start and not recipe.warm_up:  # full-sized first steps would undo what it has learned
+            recipe = replace(recipe, warm_up=recipe.steps // 10)
         self.data, self.recipe, self.device = data, recipe, device
         config = start.config if start else recipe.config(data)
         self.without = start.without if start else checked(recipe.without, config)

@@ -281,6 +281,14 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
             {"model": "smollm2", "tab": "one_neuron", "neuron": 97},
             "(place 7), at −6.3",
         ),
+        (
+            "embeddings",
+            {"model": "tiny-encoder", "tab": "scaling", "text": "We flew to Italy and ate [MASK]"},
+            "(now)pizza",
+        ),
+        ("overview", {"model": "tiny", "tab": "follow", "off": "positions"}, "blocktimes √64−2"),
+        ("block", {"model": "tiny", "tab": "gradients", "through": "own"}, "its size changes less"),
+        ("layer_norm", {"model": "gpt2", "tab": "no_norms"}, "and then the arithmetic overflows"),
         ("layer_norm", {"model": "smollm2"}, "The mean is not removed"),
         ("next_token", {"model": "bert", "tab": "write"}, "can't continue a text.Use tiny"),
         ("positions", {"model": "bert"}, "which a norm turns into −0.032"),
@@ -289,3 +297,9 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
 def test_a_sentence_follows_the_model_on_screen(load_model, stage, view, says):
     load_model(view["model"])
     assert says in show(stage, **view).text
+
+
+def test_a_remembered_part_of_the_ranking_holds_only_its_own_numbers(load_model):
+    trace = load_model("tiny").trace("the cat sat")
+    part = head_ranking.chances_without(trace, 2, False, head_ranking.groups(trace)[0])
+    assert part.untyped_storage().nbytes() == passes.size_of(part) == 16

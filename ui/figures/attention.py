@@ -94,7 +94,19 @@ def weights(
 def scores(head: Head, step: str, queries: Labels, keys: Labels, chosen: tuple[int, int]) -> Plot:
     values = _only_visible(head.scores, head) if step == "masked" else getattr(head, step)
     plot = _grid("Scores of every query against every key", values, head, (queries, keys), chosen)
-    plot.data = [charts.written_in(plot.data[0], "z.1f", hidden="−∞")]
+    cells = charts.written_in(plot.data[0], "z.1f")
+    plot.data = plot.exported = [cells]
+    if "text" in cells:  # a trace of their own, as Plotly can't choose a colour on an empty cell
+        hidden = cells["z"].isnan().nonzero().tolist()
+        where = {"x": [cells["x"][x] for _, x in hidden], "y": [cells["y"][y] for y, _ in hidden]}
+        marks = {"type": "scatter", "mode": "text", "text": "−∞", "hoverinfo": "skip"}
+        plot.data = [cells, marks | where]
+        for name, listed in (("xaxis", cells["x"]), ("yaxis", cells["y"])):
+            ends = [-0.5, len(listed) - 0.5]  # or the marks would pad the axes
+            plot.layout[name] |= {
+                "autorange": False,
+                "range": ends if name == "xaxis" else ends[::-1],
+            }
     return plot
 
 

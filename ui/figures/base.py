@@ -91,6 +91,7 @@ class Plot:
     sliders: list[Slider] = field(default_factory=list)
     fills: bool = True  # the screen, in presenter mode
     narrow: Spec = field(default_factory=dict)  # for a phone: a frame, and optionally a "height"
+    exported: list[Spec] | None = None  # traces for the CSV, where `data` is shifted or partial
 
     def full_layout(self) -> Spec:
         # Zoom and camera survive new numbers, but not a change of what the axes list.
@@ -110,11 +111,12 @@ class Plot:
 
     def spec(self) -> Spec:
         sliders = [slider.spec() for slider in self.sliders]
-        return {**vars(self), "kind": "plot", "layout": self.full_layout(), "sliders": sliders}
+        changed = {"layout": self.full_layout(), "sliders": sliders, "exported": None}
+        return {**vars(self), "kind": "plot", **changed}
 
     def table(self) -> Table:
         """Every drawn number, one to a row."""
-        rows = [row for trace in self.data for row in self._rows(trace)]
+        rows = [row for trace in self.exported or self.data for row in self._rows(trace)]
         return [("series", "x", "x label", "y", "y label", "z"), *rows]
 
     def _rows(self, trace: Spec) -> Iterator[Sequence[object]]:
@@ -128,15 +130,16 @@ class Plot:
             return value, html.unescape(aliases.get(value, ""))
 
         name, x, y, z = html.unescape(trace.get("name", "")), listed("x"), listed("y"), listed("z")
-        y = listed("customdata") or y  # the numbers themselves, where they are drawn shifted
         if trace["type"] == "heatmap":
             for row, values in zip(y or range(len(z)), z, strict=True):
                 for column, value in zip(x or range(len(values)), values, strict=True):
                     yield name, *labelled("x", column), *labelled("y", row), value
             return
-        texts = listed("text") if "text" in trace.get("mode", "") else []
+        texts = listed("text") if trace["type"] != "bar" and "orientation" not in trace else []
         for at, value in enumerate(y):
-            point = html.unescape(texts[at]) if texts else name
+            point = f"{name}: " * bool(name and texts) + (
+                html.unescape(texts[at]) if texts else name
+            )
             yield (
                 point,
                 *labelled("x", x[at] if x else at),

@@ -54,12 +54,12 @@ def cells(z: Tensor, colour: str = "", limit: float | None = None, **options: An
     }
 
 
-def written_in(trace: Spec, style: str, hidden: str = "") -> Spec:
+def written_in(trace: Spec, style: str) -> Spec:
     """A small heatmap with its numbers in its cells."""
     if max(trace["z"].shape) > MOST_WRITTEN:
         return trace
     text = [
-        [hidden if math.isnan(v) else format(v, style).replace("-", "−") for v in row]
+        ["" if math.isnan(v) else format(v, style).replace("-", "−") for v in row]
         for row in trace["z"].tolist()
     ]
     return trace | {"text": text, "texttemplate": "%{text}"}
@@ -103,6 +103,11 @@ def numbered_axis(title: str, **options: Any) -> Spec:
     return axis(title, type="category", showgrid=False, nticks=12, tickangle=0, **options)
 
 
+def _fewer_ticks(across: Spec) -> Spec:
+    """A phone has no room for all of a numbered axis's labels."""
+    return {"narrow": {"layout": {"xaxis": {"nticks": 5}}}} if "nticks" in across else {}
+
+
 def grid(
     alt: str,
     trace: Spec,
@@ -111,12 +116,13 @@ def grid(
     chosen: tuple[int | None, int | None] | None = None,
     **options: Any,
 ) -> Plot:
-    layout = {
+    layout: Spec = {
         "xaxis": across,
         "yaxis": down | {"autorange": "reversed"},
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
     }
-    return Plot(alt, [trace], layout | {"shapes": [outline(*chosen)] if chosen else []}, **options)
+    layout["shapes"] = [outline(*chosen)] if chosen else []
+    return Plot(alt, [trace], layout, **_fewer_ticks(across) | options)
 
 
 def stacked(
@@ -132,7 +138,7 @@ def stacked(
         data.append(trace | {"yaxis": f"y{number}", "name": title})
         layout["annotations"].append(heading(title, 0, top))
     layout["xaxis"] = across | {"anchor": f"y{count if count > 1 else ''}"}
-    return Plot(alt, data, layout, **options)
+    return Plot(alt, data, layout, **_fewer_ticks(across) | options)
 
 
 def heading(text: str, x: float, y: float) -> Spec:

@@ -170,7 +170,8 @@ def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
         data,
         layout,
         310,
-        f"Flattened by PCA, which shows {found.explained:.0%} of the variance.",
+        f"Flattened by PCA, which shows {found.explained:.0%} of the variance. “Nearest” goes by "
+        "the cosine over all dimensions, not by distance here.",
     )
 
 

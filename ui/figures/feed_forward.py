@@ -111,6 +111,6 @@ def collapse(found: Collapse) -> Plot:
         data,
         layout,
         320,
-        "A dot for each of this token's output numbers, but for the largest, which lie outside. "
-        "On a straight line, the two agree.",
+        "A dot for each of this token's output numbers, zoomed in on the middle. On the straight "
+        "line, the two agree.",
     )

@@ -25,6 +25,7 @@ def clear_spots(
     size = (points.amax(dim=0) - points.amin(dim=0)).clamp(min=1e-9)
     placed = (points[:, :2] / size[:2] * points.new_tensor(pixels)).tolist()
     taken = [(x, y, 3.0, 3.0) for x, y in placed]  # centres and half sizes, in pixels
+    left, right = min(x for x, _ in placed) - 35, max(x for x, _ in placed) + 20  # the edges
     chosen: list[str | None] = [None] * len(labels)
     for at in sorted(range(len(labels)), key=lambda at: at != always):
         (x, y), half = placed[at], 3.4 * len(shortened(labels[at])) + 2
@@ -32,7 +33,8 @@ def clear_spots(
         free = (
             (spot, bx, by)
             for spot, bx, by in boxes
-            if all(abs(bx - tx) > half + w or abs(by - ty) > 7 + h for tx, ty, w, h in taken)
+            if left + half < bx < right - half
+            and all(abs(bx - tx) > half + w or abs(by - ty) > 7 + h for tx, ty, w, h in taken)
         )
         if found := next(free, boxes[0] if at == always else None):
             chosen[at] = found[0]

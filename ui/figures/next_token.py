@@ -134,10 +134,14 @@ def pipeline(labels: Sequence[str], columns: dict[str, Tensor]) -> Plot:
 def draws(labels: Sequence[str], counts: Sequence[int], chances: Tensor) -> Plot:
     """`counts` and `chances` end with the rest, which would dwarf the named tokens."""
     expected = chances * sum(counts)
-    data = [
-        charts.bar(expected[:-1], "@main", "expected"),
-        charts.bar(list(counts[:-1]), "@second", "drawn", texttemplate="%{y}"),
+    whole = [
+        charts.bar(expected, "@main", "expected"),
+        charts.bar(list(counts), "@second", "drawn", texttemplate="%{y}"),
     ]
-    layout = {"xaxis": label_axis(labels), "yaxis": axis(f"times in {sum(counts):,} draws")}
+    data = [bars | {"x": bars["x"][:-1], "y": bars["y"][:-1]} for bars in whole]
+    layout = {
+        "xaxis": label_axis([*labels, REST]),
+        "yaxis": axis(f"times in {sum(counts):,} draws"),
+    }
     caption = f"All other tokens together: {counts[-1]:,} drawn, {expected[-1]:,.0f} expected."
-    return Plot("Draws against their expected counts", data, layout, 320, caption)
+    return Plot("Draws against their expected counts", data, layout, 320, caption, exported=whole)

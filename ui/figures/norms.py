@@ -6,6 +6,7 @@ from torch import Tensor
 
 from engine.analysis.norms import mean_and_spread, root_mean_square
 
+from ..markup import figure
 from . import charts
 from .base import Plot, Spec, axis, label_axis, places
 
@@ -69,7 +70,7 @@ def one_token(steps: dict[str, Tensor]) -> Plot:
 def by_depth(spreads: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
     """Colours follow the logarithm, because one token can be a hundred times the others."""
     logs = spreads.clamp(min=1e-6).log10()
-    low, high = float(logs.min()), float(logs.max()) + 1e-3
+    low, high = float(logs.min()), float(logs.max()) + 1e-6
     trace = charts.cells(
         logs,
         "@main",
@@ -79,7 +80,7 @@ def by_depth(spreads: Tensor, labels: Sequence[str], chosen: tuple[int, int]) ->
         hovertemplate="layer %{y}, %{x}: 10^%{z:.2f}<extra></extra>",
     )
     ticks = [low + (high - low) * share for share in (0, 0.5, 1)]
-    trace["colorbar"] |= {"tickvals": ticks, "ticktext": [f"{10**tick:.3g}" for tick in ticks]}
+    trace["colorbar"] |= {"tickvals": ticks, "ticktext": [figure(10**tick) for tick in ticks]}
     trace["name"] = "log10 of the spread"
     return charts.grid(
         "Spread by layer and token",

@@ -19,9 +19,13 @@ LENGTHS = (8, 16, 24, 32, 48, 64, 96, 128)
 BASES = (10, 30, 100, 300, 1000, 3000, 10_000, 100_000)
 
 
+def _drawn_as_waves(d_model: int) -> list[int]:
+    return sorted({0, *(d_model // share // 2 * 2 for share in (8, 4, 2))})
+
+
 @lru_cache(maxsize=128)
 def _frame(d_model: int, length: int, base: float) -> Spec:
-    dimensions = sorted({0, *(d_model // share // 2 * 2 for share in (8, 4, 2))})
+    dimensions = _drawn_as_waves(d_model)
     places, rows = positions.waves(length, d_model, base, dimensions)
     # One line with gaps, a lane for each wave: every further trace would slow each frame.
     places, rows = (F.pad(each, (0, 1), value=math.nan) for each in (places, rows))
@@ -73,6 +77,12 @@ def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Pl
         "shapes": [charts.outline(*chosen) | {"yref": "y2"}],
         "margin": {"l": 62, "r": 8, "t": 6, "b": 50, "autoexpand": False},
     }
+    dimensions = _drawn_as_waves(d_model)
+    places, rows = positions.waves(length, d_model, base, dimensions)
+    apart = [
+        charts.curve(row, name=f"dimension {dimension}", x=places)
+        for dimension, row in zip(dimensions, rows, strict=True)
+    ]
     sliders = [
         Slider(
             "Width (d_model)", "width", WIDTHS, d_model, [_frame(v, length, base) for v in WIDTHS]
@@ -87,6 +97,7 @@ def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Pl
         390,
         now["caption"],
         sliders,
+        exported=[table, *apart],
     )
 
 

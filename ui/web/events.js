@@ -57,10 +57,17 @@ document.addEventListener("keydown", (event) => {
   if (!native && (event.key === "Enter" || event.key === " ")) activate(event);
 });
 
-document.addEventListener("keydown", ({ key, target }) => {
-  const step = { ArrowRight: "nextElementSibling", ArrowLeft: "previousElementSibling" }[key];
-  const neighbour = target.matches?.(".gf [role=tab], .gf [role=radio]") && target[step];
-  if (neighbour) neighbour.focus(), neighbour.click();
+const ARROWS = { ArrowRight: "next", ArrowLeft: "previous" };
+const RADIO_ARROWS = { ...ARROWS, ArrowDown: "next", ArrowUp: "previous" };
+document.addEventListener("keydown", (event) => {
+  const { key, target, altKey, ctrlKey, metaKey } = event;
+  if (altKey || ctrlKey || metaKey || !target.matches?.(".gf [role=tab], .gf [role=radio]")) return;
+  const way = (target.role === "radio" ? RADIO_ARROWS : ARROWS)[key];
+  if (!way) return;
+  event.preventDefault();
+  const neighbour = target[`${way}ElementSibling`];
+  neighbour?.focus();
+  neighbour?.click();
 });
 
 new MutationObserver(() => {

@@ -97,8 +97,10 @@ def follow(page: Page) -> None:
     first = {
         "Its row of the embedding table": "embedding.rows",
         "Entering the first block": "embedding.output",
-        f"Attention adds, in layer {layer}": f"{layer}.attention.output",
-        f"Feed-forward adds, in layer {layer}": f"{layer}.feed_forward.output",
+        **{
+            f"{wording.SUBLAYERS[name]} adds, in layer {layer}": f"{layer}.{name}.output"
+            for name in trace.sublayers
+        },
         "Final vector": "final",
     }
     with left:
@@ -119,7 +121,7 @@ def sizes(page: Page) -> None:
     question("Where are the parameters?", "A parameter is one number that training has set.")
     parts = parameters.by_part(page.model.network)
     bars = charts.sideways([count for _, count in parts], "@main", texttemplate="%{x:,}")
-    labels = [name.split(" and ")[0] for name, _ in parts]
+    labels = [name for name, _ in parts]
     across = axis("parameters", showticklabels=False, range=[0, 1.45 * parts[0][1]])
     chart.show(
         "parameters", charts.ranking("Parameters by part", labels, [bars], across, height=260)

@@ -18,11 +18,18 @@ from playwright.sync_api import sync_playwright
 
 import engine
 from tests.browser.driver import Visitor, launch, serving
+from tests.ui.runner import STAGE_PAGES
 
 from .prompts import fresh_prompt
 from .timing import Row, print_table
 
 FRAME = 0.033
+SCREEN = {"width": 1366, "height": 768}
+ALL_PAINTED = (
+    "performance.now() > since + 30 && document.body.dataset.waiting == 'false'"
+    " && document.querySelector('.stApp').dataset.testScriptState == 'notRunning'"
+    " && !document.querySelector('.gf-host:empty, [data-figure]:not([data-painted])')"
+)
 HEROES = {
     "Embeddings": "embedding-map",
     "Positions": "waves",
@@ -51,10 +58,18 @@ SWEEP = """async ([selector, isSlider]) => {
   const parts = [...document.querySelectorAll(selector)], times = [];
   for (let n = 0; n < 30; n++) {
     const began = await new Promise(requestAnimationFrame), part = parts[n % parts.length];
-    if (isSlider) part.value = +part.min + (n % 8) * part.step;
-    part.dispatchEvent(new Event(isSlider ? 'input' : 'pointerover', { bubbles: true }));
+    if (isSlider) {
+      part.value = +part.min + (n % 8) * part.step;
+      part.dispatchEvent(new Event('input', { bubbles: true }));
+    } else {
+      const { x, y, width, height } = part.getBoundingClientRect();
+      const at = { clientX: x + width / 30, clientY: y + (height * (n % 10 + 0.5)) / 10 };
+      for (const kind of ['pointerover', 'mousemove'])
+        part.dispatchEvent(new MouseEvent(kind, { bubbles: true, ...at }));
+    }
     await new Promise(done => setTimeout(done));
     times.push(performance.now() - began);
+    if (!isSlider) await new Promise(done => setTimeout(done, 60));  // Plotly throttles hovering
   }
   return times.sort((a, b) => a - b)[15];
 }"""
@@ -64,8 +79,8 @@ def painted(key: str) -> str:
     return f"document.querySelector('[data-figure={key}]')?.dataset.painted > since"
 
 
-def lap(page: Any, ready: str, action: Callable[[], object]) -> float:
-    page.wait_for_timeout(400)
+def lap(page: Any, ready: str, action: Callable[[], object], pause: int = 400) -> float:
+    page.wait_for_timeout(pause)
     page.evaluate(STOPWATCH, ready)
     action()
     return float(page.evaluate("window.lap")) / 1000
@@ -92,18 +107,27 @@ def bare_page(browser: Any) -> Iterator[Callable[[], float]]:
         page.close()
 
 
+def dragging(user: Visitor, slider: str) -> Row:
+    taken = user.page.evaluate(SWEEP, [f'input[aria-label="{slider}"]', True]) / 1000
+    return Row(f"A frame while dragging “{slider}” (baseline: 33 ms)", taken, FRAME, 1)
+
+
 def live_frames(user: Visitor, model: engine.Model) -> Iterator[Row]:
-    for label, stage, view, selector in (
-        ("temperature", "next_token", {}, "input[aria-label=Temperature]"),
-        ("the waves' base", "positions", {}, "input[aria-label=Base]"),
-        ("d_k", "attention", {"tab": "scaling"}, "input[aria-label=d_k]"),
+    for stage, view, sliders in (
+        ("next_token", {}, ["Temperature"]),
+        ("positions", {"tab": "fingerprint"}, ["Width (d_model)", "Length", "Base", "Position"]),
+        ("attention", {"tab": "scaling"}, ["d_k"]),
+        ("positions", {"tab": "rotation", "model": "smollm2"}, ["Move both tokens later by"]),
     ):
-        user.open(stage, model="gpt2", text=fresh_prompt(model, 8), **view)
-        taken = user.page.evaluate(SWEEP, [selector, True]) / 1000
-        yield Row(f"A frame while dragging {label} (baseline: 33 ms)", taken, FRAME, 1)
-    user.open(model="gpt2", text=fresh_prompt(model, 12))
-    taken = user.page.evaluate(SWEEP, ["g[data-lane] > .gf-target:last-child", False]) / 1000
-    yield Row("A frame while hovering on the overview (baseline: 33 ms)", taken, FRAME, 1)
+        user.open(stage, **{"model": "gpt2", "text": fresh_prompt(model, 8), **view})
+        yield from (dragging(user, slider) for slider in sliders)
+    for stage, what, selector in (
+        ("overview", "the overview", "g[data-lane] > .gf-target:last-child"),
+        ("attention", "a heatmap", "[data-figure=attention] .nsewdrag"),
+    ):
+        user.open(stage, model="gpt2", text=fresh_prompt(model, 12))
+        taken = user.page.evaluate(SWEEP, [selector, False]) / 1000
+        yield Row(f"A frame while hovering on {what} (baseline: 33 ms)", taken, FRAME, 1)
 
 
 def actions(
@@ -130,6 +154,14 @@ def actions(
     yield choosing("a layer", "overview", "overview", layers)
     yield choosing("a layer", "layer_norm", "statistics", layers)
     yield choosing("a token", "block", "wiring", page.locator(".gf-frame button.gf-chip"))
+
+    user.send("attention", tab="steps", step="scores")
+    steps = page.get_by_role("radiogroup", name="Step").get_by_role("radio")
+    yield row(
+        "Choosing a step on attention, 32 tokens",
+        lambda n: lap(page, painted("step"), steps.nth(3 + n % 2).click),
+        0.75,
+    )
 
     def new_prompt(_: int) -> float:
         box = page.get_by_label("Prompt", exact=True)
@@ -161,6 +193,21 @@ def actions(
     yield row("Changing page", change_page, 2)
 
 
+def every_tab(user: Visitor, model: engine.Model) -> None:
+    """Each tab's first opening, with whatever work it needs, until all of it is painted."""
+    print("\n| Tokens | Tabs | Median | Slowest |\n|---|--:|--:|---|")
+    for size in (8, 64, 256):
+        found, text = [], fresh_prompt(model, size)
+        for stage in STAGE_PAGES:
+            first, *rest = user.open(stage, model="gpt2", text=text).tabs
+            for name in (*rest, first):
+                tab = user.page.get_by_role("tab", name=name, exact=True)
+                found.append((lap(user.page, ALL_PAINTED, tab.click, pause=0), f"{stage}: {name}"))
+        median = statistics.median(taken for taken, _ in found)
+        slowest = "; ".join(f"{name} {taken:.1f} s" for taken, name in sorted(found)[:-4:-1])
+        print(f"| {size} | {len(found)} | {1000 * median:.0f} ms | {slowest} |", flush=True)
+
+
 def watching_training(user: Visitor) -> Iterator[Row]:
     def seconds_on_steps() -> float:
         user.page.get_by_text("Finished.").wait_for()
@@ -177,6 +224,8 @@ def watching_training(user: Visitor) -> Iterator[Row]:
     taken = lap(user.page, beaten, user.page.get_by_role("button", name="Train", exact=True).click)
     yield Row("Train, until the bigram baseline is beaten (baseline: 5 s)", taken, 5, 1)
     watched = seconds_on_steps()
+    yield dragging(user.send(tab="time_machine"), "Step")
+    user.send(tab="data")
     user.click("Train a new model").page.goto("about:blank")
     time.sleep(watched + 2)
     user.open("training")
@@ -206,10 +255,11 @@ def first_visit(browser: Any, address: str) -> tuple[float, float]:
 
 def measure(browser: Any, repeats: int) -> Iterator[Row]:
     model = engine.load("gpt2")
+    engine.load("smollm2")  # downloads it if need be
     began = time.perf_counter()
     subprocess.run([sys.executable, "-c", "import torch, streamlit"], check=True)
     imports = time.perf_counter() - began
-    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    context = browser.new_context(viewport=SCREEN)
     began = time.perf_counter()
     with serving() as server:
         user = Visitor(context, server.url).open()
@@ -230,7 +280,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     repeats = parser.parse_args(argv).repeats
     print("In the browser. The baseline is the bare page, unless another is named.\n")
     with sync_playwright() as playwright:
-        print_table(measure(launch(playwright), repeats))
+        browser = launch(playwright)
+        print_table(measure(browser, repeats))
+        with serving() as server:
+            every_tab(
+                Visitor(browser.new_context(viewport=SCREEN), server.url), engine.load("gpt2")
+            )
 
 
 if __name__ == "__main__":

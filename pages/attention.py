@@ -37,7 +37,7 @@ def hero(page: Page) -> None:
         plot = figures.weights(
             at.head, page.labels, at.keys, (at.key, page.token), whole=state.flag("whole")
         )
-        writes = " A row looks for the word that it will write next." * at.cross
+        writes = " Each row is about to write the next word." * at.cross
         plot.caption = f"Layer {page.layer}, head {page.head}. Click a cell.{writes} {plot.caption}"
         chart.show("attention", plot)
     with left:
@@ -189,17 +189,19 @@ def predict(page: Page) -> None:
 def maths(page: Page) -> None:
     at, source = focus(page), page.trace.encoder
     head, read = at.head, "m" if at.cross else "x"
+    bias = {name: f" + b_{name}" * page.config.attention_bias for name in "QKVO"}
     mask = r" + \text{mask}" * (page.trace.causal and not at.cross)
     memory = (
         {"m, the encoder's final vectors": source["final"].shape} if source and at.cross else {}
     )
     layout.maths_and_code(
         [
-            rf"Q = xW_Q \quad K = {read}W_K \quad V = {read}W_V",
+            rf"Q = xW_Q{bias['Q']}",
+            rf"K = {read}W_K{bias['K']} \qquad V = {read}W_V{bias['V']}",
             r"\text{head} = \mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}}"
             + mask
             + r"\right) V",
-            r"\text{output} = [\text{head}_1, \dots, \text{head}_h]\, W_O",
+            r"\text{output} = [\text{head}_1, \dots, \text{head}_h]\, W_O" + bias["O"],
         ],
         [attention_weights, attend, Attention.forward],
         {

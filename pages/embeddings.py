@@ -1,5 +1,7 @@
 """Ids become vectors."""
 
+import re
+
 import streamlit as st
 
 from engine import Edit, InputError
@@ -16,7 +18,7 @@ from ui.figures import charts
 from ui.figures import embeddings as figures
 from ui.figures.base import axis
 from ui.frame import open_page
-from ui.markup import button, chip, event, figure, fill, row
+from ui.markup import button, chip, event, figure, fill, joined, row
 from ui.page import Page
 
 ANALOGIES = ("pizza Italy Japan", "pizza Italy India", "Rome Italy France", "king man woman")
@@ -308,13 +310,13 @@ def context(page: Page) -> None:
 
 def predict(page: Page) -> None:
     word = Word(page.labels[page.token], (page.shown_ids[page.token],), True)
-    found = passes.compute(embeddings.neighbours, page.model, word, 200)
-    options = sorted({found[at * (len(found) - 1) // 9] for at in (0, 1, 4, 9)})
+    nearest, *others = passes.compute(embeddings.neighbours, page.model, word, 200)
+    others = [each for each in others if re.fullmatch("·?[A-Za-z]+", page.label(each[0]))] or others
+    options = sorted({nearest, *(others[at * (len(others) - 1) // 9] for at in (1, 4, 9))})
 
     def reveal() -> tuple[int, object]:
-        return options.index(found[0]), ", ".join(
-            f"{page.label(id_)}: {cosine:.2f}" for id_, cosine in options
-        )
+        each = (fill("{} {:.2f}", chip(page.label(id_)), cosine) for id_, cosine in options)
+        return options.index(nearest), joined(each, ", ")
 
     quiz(
         page,

@@ -25,6 +25,7 @@ from ui.markup import (
     exact_percent,
     figure,
     fill,
+    joined,
     percent,
     placed_chip,
     row,
@@ -234,7 +235,10 @@ def write(page: Page) -> None:
         html(row("Take another road here:", *rivals))
     html(
         row(
-            button("Add it all to the prompt", event(page.appending(ids) | {"branch": None})),
+            button(
+                f"Add it all to the {'translation' if page.translates else 'prompt'}",
+                event(page.appending(ids) | {"branch": None}),
+            ),
             button(
                 "Write another",
                 event({"seed": (state.seed() + 1) % state.MOST_SEED, "branch": None}),
@@ -304,11 +308,10 @@ def surprise(page: Page) -> None:
             height=280,
         ),
     )
-    aside(
-        "[MASK] and the tokens round the text have no score."
-        if masked
-        else "The first token has no score, as nothing comes before it."
-    )
+    if not masked:
+        aside("The first token has no score, as nothing comes before it.")
+    elif unscored := [chip(page.labels[at]) for at, loss in enumerate(losses) if loss is None]:
+        aside("Not scored: {}", joined(unscored, " "))
     mean, perplexity = prediction.perplexity(list(scored.values()))
     own = (
         fill(

@@ -305,7 +305,7 @@ def languages(page: Page) -> None:
                 data,
                 {"xaxis": label_axis(list(texts)), "yaxis": axis("tokens"), "showlegend": True},
                 300,
-                "* Short only because some of the text is lost, as UNK." * lossy,
+                "* Some of the text is lost, as UNK." * lossy,
             ),
         )
         name, first = next(iter(counts.items()))

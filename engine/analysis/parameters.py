@@ -9,7 +9,8 @@ _GROUPS = (
     ("attention", "Attention"),
     ("feed_forward", "Feed-forward"),
     ("embedding.table", "Token embeddings"),
-    ("embedding", "Positions and segments"),
+    ("segment", "Segments"),
+    ("position", "Positions"),
     ("", "Output layer"),
 )
 

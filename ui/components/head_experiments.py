@@ -94,7 +94,8 @@ def switch_off(page: Page) -> None:
     if page.in_encoder:
         notice("Heads are ranked in the decoder, which makes the prediction.")
         return
-    if not controls.toggle("Rank every head by its effect", "rank"):
+    kind = ("cross-attention " if at.cross else "self-attention ") * page.translates
+    if not controls.toggle(f"Rank every {kind}head by its effect", "rank"):
         return
     trace, best = page.whole, page.guesses(1)[0]
     work = head_ranking.chances_without, trace, page.position, at.cross
@@ -115,12 +116,13 @@ def switch_off(page: Page) -> None:
         html(button("Switch these off", event({"off": url.write_edits(page.edits | five)})))
     takeaway(
         "{} has {}. Losing <b>layer {}, head {}</b> moves that most, by {:+z.2f} percentage "
-        "points. {} of {} heads move it by less than {:.2g} points.",
+        "points. {} of {} {}heads move it by less than {:.2g} points.",
         chip(page.label(best.id)),
         percent(best.probability),
         *top[0],
         head_ranking.count_below(changes, slight),
         changes.numel(),
+        kind,
         slight,
     )
     myth(

@@ -24,6 +24,7 @@ _AXIS = {
     "title": {"standoff": 6},
     "exponentformat": "power",
     "minexponent": 5,
+    "minorloglabels": "complete",
     "separatethousands": True,
     "ticklabelstandoff": 3,
     "ticklabeloverflow": "allow",  # hiding would measure every label on every redraw

@@ -256,5 +256,7 @@ def size_axis(title: str, *values: Tensor) -> Spec:
     sizes = sizes[sizes.isfinite() & (sizes > 0)]
     if len(sizes) and float(sizes.max() / sizes.min()) > 30:
         decades = float((sizes.max() / sizes.min()).log10().clamp(max=80))
-        return axis(f"{title} (log scale)", type="log", dtick=1 + int(decades) // 7)
+        fine: Spec = {"dtick": "D2", "tickformat": ",.3~r"}  # at 1, 2 and 5
+        ticks = fine if decades < 2.5 else {"dtick": 1 + int(decades) // 7}
+        return axis(f"{title} (log scale)", type="log", **ticks)
     return axis(title, rangemode="tozero")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from engine.analysis.feed_forward import Collapse
@@ -22,7 +23,7 @@ def neurons(
 ) -> Plot:
     rows, down, caption = charts.token_rows(labels, token, 12)
     style: Spec = {
-        "limit": charts.typical_limit(before[rows.start : rows.stop, numbers]),
+        "limit": charts.typical_limit(before[rows.start : rows.stop, numbers].relu()),
         "x": [str(number) for number in numbers],
         "meta": {"x": "neuron", "y": "token"},
         "hovertemplate": "%{y}, neuron %{x}: %{z:.3f}<extra></extra>",
@@ -106,11 +107,8 @@ def collapse(found: Collapse) -> Plot:
         "xaxis": axis("output of one merged matrix", range=[-across, across]),
         "yaxis": axis("output of the two matrices", range=[-down, down]),
     }
-    return Plot(
-        "Without the activation, two matrices equal one",
-        data,
-        layout,
-        320,
-        "A dot for each of this token's output numbers, zoomed in on the middle. On the straight "
-        "line, the two agree.",
-    )
+    heights = torch.stack([found.with_activation, found.without_activation])
+    outside = int(((found.one_matrix.abs() > across) | (heights.abs() > down)).sum())
+    caption = "A dot for each of this token's output numbers. On the straight line, the two agree."
+    caption += f" {outside:,} of {heights.numel():,} lie outside the chart." * (outside > 0)
+    return Plot("Without the activation, two matrices equal one", data, layout, 320, caption)

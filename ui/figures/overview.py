@@ -21,6 +21,7 @@ TOKENS, EMBEDDING, BEFORE, QKV, MIXED, NEURONS, STREAM, AFTER, FINAL, GUESSES = 
     (0, 104), (118, 196), (204, 270), (290, 350), (540, 602),
     (700, 820), (834, 896), (916, 1000), (1010, 1074), (1130, 1320),
 )  # fmt: skip
+CROSSING = 650  # where cross-attention joins a decoder's lane
 STRIPS = {  # where each vector is drawn, and the colour of its edge
     "embedding": (EMBEDDING, "line"),
     "queries": (QKV, "query"),
@@ -154,7 +155,8 @@ def _stack(lanes: Lanes, chosen: int | None, source: Lanes | None = None) -> Ite
         yield from _ribbons(lanes, lanes, token, flow.attention[row], QKV[1], MIXED[0], faint)
         if source and flow.cross_attention is not None:
             weights = flow.cross_attention[row]
-            yield from _ribbons(lanes, source, token, weights, FINAL[0], NEURONS[0] - 50, faint)
+            yield from _ribbons(lanes, source, token, weights, FINAL[0], CROSSING, faint)
+            yield box(CROSSING - 5, y - 5, 10, 10, "cross_attention", rx=5)
     yield from (_lane(lanes, token, token == chosen) for token in flow.lanes)
     for hidden, y in (
         (flow.lanes.start, lanes.top - 8),
@@ -165,7 +167,7 @@ def _stack(lanes: Lanes, chosen: int | None, source: Lanes | None = None) -> Ite
             yield path(f"M{TOKENS[1]} {y:.1f}H{QKV[1]}", "line", 2, stroke_dasharray="3 4")
 
 
-def _headings(lanes: Lanes, bottom: float, crosses: bool, masked: bool) -> Iterator[Markup]:
+def _headings(lanes: Lanes, bottom: float, masked: bool) -> Iterator[Markup]:
     layer, n_layers = lanes.layer, len(lanes.flow.changes)
     embedded = "plus position" if lanes.flow.adds_positions else "a vector each"
     yield box(
@@ -196,8 +198,6 @@ def _headings(lanes: Lanes, bottom: float, crosses: bool, masked: bool) -> Itera
             yield target(x0 - 6, 5, x1 - x0 + 12, 42, event(page=page), f"Open {title}")
     for at, name in enumerate(("query", "key", "value")):
         yield text(QKV[0] + 12 + 18 * at, 37, name[0].upper(), 15, colour=name, bold=True)
-    if crosses:
-        yield text((MIXED[1] + NEURONS[0]) / 2, 37, "cross-attention", 13, colour="attention")
 
 
 def _guesses(guesses: Sequence[tuple[str, float, Event]], y_from: float, middle: float) -> Markup:
@@ -254,7 +254,7 @@ def whole_model(
         *main, source.bottom + 1.4 * gap if source else top, gap, "decoder" if source else None
     )
     bottom = max(lanes.bottom, TOP + LANES_HEIGHT)
-    drawn = list(_headings(lanes, bottom, bool(source), masked))
+    drawn = list(_headings(lanes, bottom, masked))
     if source:
         between = source.bottom + 0.7 * gap
         drawn += [
@@ -268,6 +268,8 @@ def whole_model(
                 "muted",
             ),
         ]
+        label = "● Cross-attention reads the encoder's final vectors."
+        drawn.append(text(CROSSING - 5, lanes.bottom + 10, label, 13, "start", "cross_attention"))
     drawn += _stack(lanes, chosen, source)
     y_from = lanes.y(predicts_at) if predicts_at in lanes.flow.lanes else lanes.bottom + 8
     drawn.append(_guesses(guesses, y_from, TOP + (bottom - TOP) / 2))

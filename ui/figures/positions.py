@@ -156,15 +156,19 @@ def fingerprint(vectors: Tensor, cosines: Tensor, place: int) -> Plot:
             "layout": {"yaxis": axis("this position's numbers", range=[-limit, limit])},
         }
 
-    bars = charts.bar(vectors[:, place], "@main", "its numbers")
+    # A filled outline, as a hundred bars would be slow to drag through.
+    outline = {"color": "@main", "shape": "hvh", "width": 1}
+    bars = charts.curve(vectors[:, place], name="its numbers", mode="lines", line=outline)
+    bars |= {"fill": "tozeroy", "fillcolor": "@main"}
     similar = charts.curve(cosines[place], "@second", "similarity", xaxis="x2", yaxis="y2")
     layout = {
-        "xaxis": charts.numbered_axis("dimension", domain=[0, 0.5]),
+        "xaxis": axis("dimension", domain=[0, 0.5], showgrid=False),
         **frame(place)["layout"],
         "xaxis2": axis("other position", domain=[0.6, 1], anchor="y2"),
         "yaxis2": axis(
             "cosine with this position", anchor="x2", range=[min(0.0, float(cosines.min())), 1.05]
         ),
+        "margin": {"l": 66, "r": 8, "t": 10, "b": 50, "autoexpand": False},
         "showlegend": False,
     }
     count = vectors.size(1)

@@ -65,6 +65,7 @@ def forming(
         }
 
     heat = charts.cells(attention[chosen], "@attention", 1.0, showscale=False, name="attention")
+    heat |= {"xgap": 0, "ygap": 0}  # quicker to drag through
     points = {
         "type": "scatter",
         "mode": "markers+text",
@@ -83,7 +84,7 @@ def forming(
     headings = [charts.heading(title, 0, y) for title, y in zip(titles, (1, 0.42), strict=True)]
     on_phone["layout"] = on_phone["layout"] | {"annotations": headings}
     reach = 1.15 * float(maps[-1].abs().max()) or 1.0
-    blank = {"showticklabels": False, "range": [-reach, reach]}
+    blank = {"showticklabels": False, "showgrid": False, "range": [-reach, reach]}
     layout = {
         "xaxis": label_axis(labels[1], "key (is looked at)", domain=[0, 0.42]),
         "yaxis": label_axis(labels[0], "query (looks)", autorange="reversed"),

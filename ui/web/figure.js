@@ -68,11 +68,14 @@ function offerSwipe({ canvas }) {
   if (chosen) canvas.scrollLeft += chosen.right - canvas.getBoundingClientRect().right;
 }
 
-// The main figure is drawn at once. The experiment under it waits until that has been shown.
+// The main figure is drawn at once. If it has just changed, the experiment waits until that is shown.
+let heroChangedAt = -Infinity;
 function paintInTurn(state) {
   clearTimeout(state.turn);
-  if (state.host.closest(".st-key-hero")) return paint(state);
+  const isHero = state.host.closest(".st-key-hero");
+  if (isHero) heroChangedAt = performance.now();
   delete state.host.dataset.painted;
+  if (isHero || performance.now() - heroChangedAt > 200) return paint(state);
   if (state.spec.kind === "plot") state.canvas.style.height = `${narrow(state.spec)?.height ?? state.spec.height}px`;
   state.turn = setTimeout(() => requestAnimationFrame(() => setTimeout(() => paint(state))), 30);
 }

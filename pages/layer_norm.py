@@ -176,8 +176,7 @@ def learned(page: Page) -> None:
     myth(
         "Layer norm can learn to undo itself.",
         "what it learns is the same for all tokens, so it can't give each one back its own mean "
-        "and "
-        "spread. Your tokens arrive here with spreads from {} to {}.",
+        "and spread. Your tokens arrive here with spreads from {} to {}.",
         figure(float(spreads.min())),
         figure(float(spreads.max())),
     )

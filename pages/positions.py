@@ -295,8 +295,7 @@ def swap(page: Page) -> None:
     myth(
         "Without positions, a sentence equals its reverse.",
         "only without a causal mask. That mask leaks order by itself, as each token sees a "
-        "different "
-        "beginning.",
+        "different beginning.",
     )
     switches(page, Edit("positions"), Edit("mask"))
 

@@ -287,17 +287,19 @@ def languages(page: Page) -> None:
         name: [len(each.encode(text)) for text in texts.values()]
         for name, each in tokenizers.items()
     }
-    marks = {
-        name: [f"{len(each.encode(t))}{'*' * bool(each.unknown_text(t))}" for t in texts.values()]
+    stars = {
+        name: ["*" * bool(each.unknown_text(text)) for text in texts.values()]
         for name, each in tokenizers.items()
     }
     wide, narrow = layout.beside()
     with wide:
         data = [
-            charts.bar(n, colour, name, text=marks[name])
+            charts.bar(
+                n, colour, name, text=[f"{c}{star}" for c, star in zip(n, stars[name], strict=True)]
+            )
             for (name, n), colour in zip(counts.items(), charts.SERIES, strict=False)
         ]
-        lossy = any("*" in mark for row_ in marks.values() for mark in row_)
+        lossy = any(map(any, stars.values()))
         chart.show(
             "languages",
             Plot(

@@ -108,10 +108,10 @@ def watch(name: str, what: str) -> None:
 def download_panel(
     name: str, action: Event | None = None, meanwhile: str = " Showing tiny."
 ) -> None:
-    status = library.downloads.get(name)
-    if status and status.running:
+    if library.is_downloading(name):
         watch(name, title(name))
         return
+    status = library.downloads.get(name)
     size = f" ({DOWNLOADED[name].megabytes} MB)" if name in DOWNLOADED else ""
     failure = status and status.error
     message = failure or f"{title(name)} has not been downloaded yet."

@@ -162,7 +162,6 @@ def journeys(places: Sequence[tuple[Trace, int]]) -> tuple[list[Tensor], Tensor]
         [torch.stack([t.hidden(depth)[at] for depth in range(t.n_layers + 1)]) for t, at in places]
     )
     unit = F.normalize(paths, dim=-1)
-    flat = pca(
-        (unit - unit.mean(dim=0)).flatten(0, 1), 2
-    ).points  # shared drift would hide the gaps
+    apart = unit - unit.mean(dim=0)  # their shared drift would hide the gaps
+    flat = pca(apart.flatten(0, 1), 2).points
     return [cosine(paths[0], other) for other in paths[1:]], flat.view(len(paths), -1, 2)

@@ -1,16 +1,16 @@
 """The wheel, installed away from the checkout."""
 
 import os
-import socket
 import subprocess
 import sysconfig
-import time
 import venv
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
+
+from tests.browser.driver import free_port, wait_for_port
 
 ROOT = Path(__file__).parents[2]
 
@@ -19,6 +19,13 @@ def run(*command, cwd, **options):
     done = subprocess.run(command, cwd=cwd, text=True, capture_output=True, timeout=300, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def first_page(port, process):
+    wait_for_port(port, process)
+    address = f"http://127.0.0.1:{port}/_stcore/script-health-check"
+    with build_opener(ProxyHandler({})).open(address, timeout=120) as answer:
+        return answer.read()
 
 
 class Installation:
@@ -45,21 +52,12 @@ class Installation:
     @contextmanager
     def serving(self):
         """The server's process, once it has run the app's first page without an exception."""
-        with socket.socket() as spare:
-            spare.bind(("127.0.0.1", 0))
-            port = spare.getsockname()[1]
+        port = free_port()
         command = [self.scripts / "glassformer", "--server.port", str(port)]
         command += ["--server.headless", "true", "--server.scriptHealthCheckEnabled", "true"]
         server = psutil.Popen(command, cwd=self.home, env=self.env, stdin=subprocess.DEVNULL)
         try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if server.poll() is not None or not probe.connect_ex(("127.0.0.1", port)):
-                        break
-                time.sleep(0.1)
-            check = f"http://127.0.0.1:{port}/_stcore/script-health-check"
-            with build_opener(ProxyHandler({})).open(check, timeout=120) as answer:
-                assert answer.read() == b"ok"
+            assert first_page(port, server) == b"ok"
             yield server
         finally:
             server.kill()

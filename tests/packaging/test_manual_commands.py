@@ -8,15 +8,14 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from huggingface_hub import constants
 
 import engine
 from engine.training import bundled, world
-from tests.browser.driver import free_port, wait_for_port
-from tests.packaging.installation import ROOT, run
+from tests.browser.driver import free_port
+from tests.packaging.installation import ROOT, first_page, run
 
 BLOCKS = {
     (page.name, number): block
@@ -45,13 +44,6 @@ def shell_serving(script, ports, **options):
     finally:
         os.killpg(shell.pid, signal.SIGKILL)
         shell.wait()
-
-
-def first_page(port, process):
-    wait_for_port(port, process)
-    address = f"http://127.0.0.1:{port}/_stcore/script-health-check"
-    with build_opener(ProxyHandler({})).open(address, timeout=120) as answer:
-        return answer.read()
 
 
 @pytest.fixture

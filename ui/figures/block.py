@@ -54,7 +54,7 @@ def _row(
 ) -> Iterator[Markup]:
     lane, branch = top + 56, top + 132
     for at, name in enumerate(sublayers):
-        x, colour = 40 + at * SPAN, name  # each part has a colour of its name
+        x = 40 + at * SPAN
         fork, join = x + 50, x + (395 if norm_first else 280)
         skip = {"stroke_dasharray": "3 7", "stroke_opacity": 0.4} if "residual" in off else {}
         yield path(f"M{x} {lane}H{fork}M{join} {lane}H{x + SPAN}", "residual", 5)
@@ -69,12 +69,12 @@ def _row(
         yield path(
             f"M{fork} {lane}V{branch - 12}q0 12 12 12H{join - 12}q12 0 12 -12V{lane + 16}m-5 8l5 "
             "-8l5 8",
-            colour,
+            name,  # each part has a colour of its name
             2.5,
         )
         page = "feed_forward" if name == "feed_forward" else "attention"
-        yield _part(join - 154, branch, 126, SUBLAYERS[name], colour, page, name in off)
-        yield _vector(join - 50, branch, points[f"{name}.output"], colour)
+        yield _part(join - 154, branch, 126, SUBLAYERS[name], name, page, name in off)
+        yield _vector(join - 50, branch, points[f"{name}.output"], name)
         yield _part(
             *((fork + 56, branch) if norm_first else (join + 78, lane)),
             72,

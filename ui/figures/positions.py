@@ -149,8 +149,10 @@ def table(alt: str, values: Tensor, across: str, down: str, limit: float | None 
 
 
 def fingerprint(vectors: Tensor, cosines: Tensor, place: int) -> Plot:
+    typical = charts.typical_limit(vectors.T)
+
     def frame(at: int) -> Spec:
-        limit = max(charts.typical_limit(vectors.T), float(vectors[:, at].abs().max())) * 1.05
+        limit = max(typical, float(vectors[:, at].abs().max())) * 1.05
         return {
             "data": [{"y": vectors[:, at]}, {"y": cosines[at]}],
             "layout": {"yaxis": axis("this position's numbers", range=[-limit, limit])},

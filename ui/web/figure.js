@@ -76,7 +76,7 @@ function paintInTurn(state) {
   if (isHero) heroChangedAt = performance.now();
   delete state.host.dataset.painted;
   if (isHero || performance.now() - heroChangedAt > 200) return paint(state);
-  if (state.spec.kind === "plot") state.canvas.style.height = `${narrow(state.spec)?.height ?? state.spec.height}px`;
+  if (state.spec.kind === "plot") state.canvas.style.height = `${height(state)}px`;
   state.turn = setTimeout(() => requestAnimationFrame(() => setTimeout(() => paint(state))), 30);
 }
 

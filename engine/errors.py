@@ -1,5 +1,7 @@
 """Errors whose message is written for the person who caused them."""
 
+from typing import Any
+
 
 class InputError(ValueError):
     """Something the caller supplied can't be used. The message names the cause."""
@@ -22,3 +24,5 @@ class DamagedFileError(InputError):
 
 class NumbersOverflowedError(InputError):
     """An edited model produced infinities, so it has no prediction to show."""
+
+    trace: Any = None  # the pass, if one was recorded: it is sound up to the overflow

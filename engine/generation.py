@@ -38,6 +38,8 @@ def steps(
     """Up to `count` tokens after `prompt` and `written`, the end token included."""
     network, tokenizer = model.network, model.tokenizer
     probe, generator = Probe(edits | model.without), seeded(seed)
+    for _ in written:  # use up their draws, so that going on gives what never stopping would
+        draw(torch.ones(model.config.vocab_size), generator)
     ids, cross = [*prompt, *written], None
     if model.objective == "translate":
         ids = [tokenizer.roles["bos"], *written]

@@ -30,6 +30,14 @@ MOST_CHUNKS = 24  # then start afresh, so that a long chain doesn't pin old memo
 LARGE_TRACE_BYTES = 500_000_000  # above this, free memory is checked first
 
 
+def _overflowed(trace: Trace) -> NumbersOverflowedError:
+    error = NumbersOverflowedError(
+        "The numbers grew past what a 32-bit float can hold, so nothing is predicted."
+    )
+    error.trace = trace
+    return error
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Safe to share among threads: its weights never change."""
@@ -120,9 +128,7 @@ class Model:
             else:
                 trace = self._trace_stack(ids, parsed, reuse or self._last_trace())
             if not trace["final"].square().sum().isfinite():
-                raise NumbersOverflowedError(
-                    "The numbers grew past what a 32-bit float can hold, so nothing is predicted."
-                )
+                raise _overflowed(trace)
         worth_keeping = trace.causal and len(ids) >= SHORTEST_REUSED_PREFIX
         # Not the trace itself: it refers to this model, which a cycle would keep in memory.
         self._thread.last = (ids, parsed, trace.chunks) if worth_keeping and not reuse else None

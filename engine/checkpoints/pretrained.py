@@ -21,6 +21,8 @@ from .layout import read_json
 
 
 def read_config(folder: Path) -> Config:
+    if not (folder / layout.CONFIG).exists():
+        raise InputError(f"That folder has no {layout.CONFIG}, so it doesn't hold a model.")
     return describe(read_json(folder / layout.CONFIG))[1]
 
 

@@ -1,8 +1,10 @@
 """What every tokenizer offers."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import regex
 
@@ -39,6 +41,12 @@ class Tokenizer(ABC):
         """What each unknown token in `text` replaced, in order."""
         return []
 
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where in `text` each token was read. Parts of a character all span the whole of it."""
+        starts = list(accumulate((len(c.encode()) for c in well_formed(text)), initial=0))
+        ends = accumulate((len(self.piece(id_)) for id_ in self.encode(text)), initial=0)
+        return [(bisect_right(starts, a) - 1, bisect_left(starts, b)) for a, b in pairwise(ends)]
+
     def skipped(self, text: str) -> list[str]:
         """The characters of `text` that would be dropped for want of any token."""
         return []
@@ -74,6 +82,18 @@ class ListedTokenizer(Tokenizer):
         for index, part in enumerate(self._special.split(well_formed(text))):
             pieces += [part] if index % 2 else self.split_plain(part)
         return pieces
+
+    @staticmethod
+    def plain_spans(text: str) -> list[tuple[int, int]]:
+        return list(pairwise(range(len(text) + 1)))
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        found, start = list[tuple[int, int]](), 0
+        for index, part in enumerate(self._special.split(well_formed(text))):
+            within = [(0, len(part))] if index % 2 else self.plain_spans(part)
+            found += [(start + first, start + last) for first, last in within]
+            start += len(part)
+        return found
 
     def encode(self, text: str) -> list[int]:
         lookup, unknown = self.ids.get, self.roles["unk"]

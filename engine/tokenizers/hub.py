@@ -80,6 +80,9 @@ class HubTokenizer(Tokenizer):
     def encode(self, text: str) -> list[int]:
         return list(self._encoded(text).ids)
 
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return list(self._encoded(text).offsets)
+
     def framed(self, ids: list[int]) -> list[int]:
         return [*self._before, *ids, *self._after]
 

@@ -27,6 +27,10 @@ class WordTokenizer(ListedTokenizer):
         tidy = unicodedata.normalize("NFC", text).lower().translate(_STRAIGHT_QUOTES)
         return _WORD_OR_SIGN.findall(tidy)
 
+    @staticmethod
+    def plain_spans(text: str) -> list[tuple[int, int]]:
+        return [word.span() for word in _WORD_OR_SIGN.finditer(text.translate(_STRAIGHT_QUOTES))]
+
     def decode(self, ids: Sequence[int]) -> str:
         words = (self.vocabulary[id_] for id_ in ids)
         return "".join(word if word in _HUGS_LEFT else f" {word}" for word in words).lstrip()

@@ -102,6 +102,7 @@ class Rules:
     most_waiting: int = 8
     cpu_share: float = 1.0
     should_yield: Callable[[], bool] = lambda: False  # true while more urgent work is waiting
+    keep: Callable[[Model, bool], None] = lambda newest, resting: None  # hears of each snapshot
 
 
 class Job:
@@ -257,11 +258,14 @@ class Job:
         )
         if run.trainer.earlier_steps + progress.step >= run.reports[-1].step + gap:
             self._report(run)
+            self.rules.keep(run.snapshots[-1], False)
         return progress.done < 1
 
     def _report_all(self) -> None:
         for run in self.runs:
             self._report(run)
+            if run.trainer.steps:
+                self.rules.keep(run.snapshots[-1], True)
 
     def _report(self, run: Run) -> None:
         trainer = run.trainer

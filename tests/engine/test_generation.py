@@ -82,3 +82,13 @@ def test_bad_requests_are_refused():
         small_model("encoder").generate(TEXT)
     with pytest.raises(InputError, match="seed"):
         list(small_model().generate(TEXT, seed=2**64))
+
+
+@pytest.mark.parametrize("stopped_after", [1, 7])
+def test_going_on_gives_what_never_stopping_would(load_model, stopped_after):
+    model = load_model("tiny")
+    prompt, hot = model.encode("the cat"), Sampling(2.0)
+    whole = [step.id for step in generation.steps(model, prompt, 20, hot, seed=3)]
+    begun = whole[:stopped_after]
+    rest = generation.steps(model, prompt, 20 - stopped_after, hot, seed=3, written=begun)
+    assert len(whole) == 20 and begun + [step.id for step in rest] == whole

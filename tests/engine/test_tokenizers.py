@@ -209,3 +209,16 @@ def test_every_token_has_a_label(name, load_model):
     for id_ in range(model.config.vocab_size):
         label = display.label(model.tokenizer, id_)
         assert label.strip() and "\ufffd" not in label
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("tiny-encoder", ["It’s", "Zebra", "[MASK]", "🍕", "!"]),
+        ("bert", ["It", "’", "s", "Zebra", "[MASK]", "🍕", "!"]),
+        ("gpt2", ["It", "’", "’", "s", " ", " Z", "ebra", " [", "MAS", "K", "]", " 🍕", *"🍕🍕!"]),
+    ],
+)
+def test_each_token_knows_where_it_was_read(load_model, name, read):
+    text = "It’s  Zebra [MASK] 🍕!"
+    assert [text[a:b] for a, b in load_model(name).tokenizer.spans(text)] == read

@@ -43,6 +43,9 @@ def serve(flags: Sequence[str]) -> int:
         os.environ.setdefault(name, value)
     from streamlit.web import cli
 
+    from ui.host import access
+
+    access.answer_only_to_loopback_names()
     threading.Thread(target=import_engine_once_serving, daemon=True).start()
     cli.main(["run", str(FOLDER / "app.py"), *flags], prog_name="streamlit")
     return 0

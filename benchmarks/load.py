@@ -16,7 +16,7 @@ from websockets.asyncio.client import connect
 
 import engine
 from tests.browser.driver import Server, serving
-from ui import talks
+from ui.server import talks
 
 from .prompts import fresh_prompt
 from .socket_visitor import SocketVisitor

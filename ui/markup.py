@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from markupsafe import Markup
 
@@ -20,6 +20,11 @@ def _escaped(value: object) -> str:
     return value if isinstance(value, Markup) else html.escape(str(value))
 
 
+def _json(value: object) -> str:
+    """Streamlit drops an attribute that holds anything like the end of a tag."""
+    return json.dumps(value).replace("<", "\\u003c").replace(">", "\\u003e")
+
+
 @cache
 def _attribute_name(keyword: str) -> str:
     return keyword.rstrip("_").replace("_", "-")
@@ -32,7 +37,7 @@ def tag(name: str, /, *children: object, **attributes: object) -> Markup:
         if isinstance(value, float):
             written += f' {_attribute_name(key)}="{value:.2f}"'
         elif value is not None and value is not False:
-            shown = _escaped(json.dumps(value) if isinstance(value, dict) else value)
+            shown = _escaped(_json(value) if isinstance(value, dict) else value)
             written += f' {_attribute_name(key)}="{shown}"'
     return Markup(f"<{name}{written}>{joined(children) if children else ''}</{name}>")
 
@@ -46,15 +51,29 @@ def fill(template: str, *values: object) -> Markup:
     return Markup(template).format(*values)
 
 
-def event(changes: Mapping[str, object] | None = None, **rest: str) -> Event:
-    """What a click sends: values to set, and optionally a `page` or an `action`."""
-    values = {name: None if v is None else str(v) for name, v in (changes or {}).items()}
-    return {"set": values, **rest}
+def event(changes: Mapping[Any, object] | None = None, **rest: object) -> Event:
+    """What a click sends: settings to change, a `page` to open, an `action` and its `argument`."""
+    values = {str(name): None if v is None else str(v) for name, v in (changes or {}).items()}
+    return {"set": values, **{name: str(value) for name, value in rest.items()}}
+
+
+def action(name: str, argument: object = "") -> Event:
+    """For a change that depends on how things stand, which only the server knows for sure."""
+    return event(action=name, argument=argument)
 
 
 def button(label: object, does: Event, primary: bool = False, **attributes: object) -> Markup:
     style = "gf-button gf-primary" if primary else "gf-button"
     return tag("button", label, class_=style, data_event=does, **attributes)
+
+
+def switch(label: str, is_on: bool, turning_on: Event, turning_off: Event) -> Markup:
+    """It carries both events, so that a second click is right before the server has answered."""
+    does, next_does = (turning_off, turning_on) if is_on else (turning_on, turning_off)
+    state = str(is_on).lower()
+    return tag(
+        "button", label, role="switch", aria_checked=state, data_event=does, data_next=next_does
+    )
 
 
 def one_of(
@@ -130,7 +149,11 @@ def chips(
     under: Sequence[object] | None = None,
     shares: Sequence[float] | None = None,
 ) -> Markup:
-    """A row of tokens. The byte pieces of one character are grouped beside it."""
+    """A row of tokens. The byte pieces of one character are grouped beside it.
+
+    It is one stop for the Tab key, and the arrow keys move along it.
+    """
+    stop = chosen if chosen in range(len(ids)) else 0
     groups: list[tuple[str, list[Markup]]] = []
     for at, (id_, shown) in enumerate(zip(ids, display.show(tokenizer, ids), strict=True)):
         kinds = {
@@ -146,6 +169,7 @@ def chips(
             title=f"Token {at}, id {id_}" + ", special" * kinds["special"],
             style=shares and f"--share:{shares[at]:.3f}",
             data_event=events and events[at],
+            tabindex=(0 if at == stop else -1) if events else None,
             aria_pressed=None if chosen is None else str(at == chosen).lower(),
         )
         if shown.part > 1:
@@ -156,7 +180,9 @@ def chips(
         tag("span", tag("bdi", character), *parts, class_="gf-group") if character else parts[0]
         for character, parts in groups
     )
-    return tag("div", *row, class_="gf-tokens")
+    if not events:
+        return tag("div", *row, class_="gf-tokens")
+    return tag("div", *row, class_="gf-tokens", role="toolbar", aria_label="Tokens")
 
 
 def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> Markup:

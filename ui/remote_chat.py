@@ -9,7 +9,8 @@ from typing import Any, cast
 from engine import InputError
 from engine.chat import Message
 
-from .settings import limits, setting
+from .host.access import setting
+from .server.limits import limits
 
 PATIENCE_SECONDS = 30
 RIVALS = 5

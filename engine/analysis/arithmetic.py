@@ -1,5 +1,6 @@
 """A dot product, opened up far enough to check by hand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor, nn
@@ -7,20 +8,32 @@ from torch import Tensor, nn
 
 @dataclass(frozen=True)
 class Products:
-    first: list[tuple[float, float]]  # the first few pairs that are multiplied
+    shown: list[tuple[float, float]]  # a few of the pairs that are multiplied
+    places: list[int]  # which ones those are
     count: int
     bias: float
     total: float
 
 
-def dot(a: Tensor, b: Tensor, bias: float = 0.0, shown: int = 2) -> Products:
-    pairs = list(zip(a[:shown].tolist(), b[:shown].tolist(), strict=True))
-    return Products(pairs, len(a), bias, float(a @ b) + bias)
+def dot(a: Tensor, b: Tensor, bias: float = 0.0, places: Sequence[int] = (0, 1)) -> Products:
+    places = [at for at in dict.fromkeys(places) if at < len(a)]
+    pairs = list(zip(a[places].tolist(), b[places].tolist(), strict=True))
+    return Products(pairs, places, len(a), bias, float(a @ b) + bias)
 
 
-def one_output(layer: nn.Linear, x: Tensor, number: int) -> Products:
+def largest_terms(a: Tensor, b: Tensor, count: int, first: int) -> list[int]:
+    """The place `first`, then those of the largest other products that aren't zero."""
+    sizes = (a * b).abs()
+    largest = sizes.topk(min(count, int(sizes.count_nonzero()))).indices.tolist()
+    return list(dict.fromkeys([first, *largest]))[:count]
+
+
+def one_output(
+    layer: nn.Linear, x: Tensor, number: int, places: Sequence[int] = (0, 1)
+) -> Products:
     """How a linear layer gets one of its outputs."""
-    return dot(x, layer.weight[number], 0.0 if layer.bias is None else float(layer.bias[number]))
+    bias = 0.0 if layer.bias is None else float(layer.bias[number])
+    return dot(x, layer.weight[number], bias, places)
 
 
 def length(vectors: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from ..model.context import visibility
 from ..probe import Probe
 from ..sampling import seeded
 from ..trace import Trace
-from .arithmetic import Products, dot, largest_difference, one_output
+from .arithmetic import Products, dot, largest_difference, largest_terms, one_output
 from .prediction import entropy_bits
 from .rerun import probe_for
 
@@ -59,11 +59,11 @@ class Cell:
     weight: float
 
 
-def cell(head: Head, query: int, key: int) -> Cell:
+def cell(head: Head, query: int, key: int, dimension: int = 0) -> Cell:
     row = head.masked[query]
     exponentials = (row - row.max()).exp()
     return Cell(
-        dot(head.queries[query], head.keys[key]),
+        dot(head.queries[query], head.keys[key], places=(dimension, dimension + 1)),
         float(head.scores[query, key]),
         bool(row[key].isfinite()),
         float(row[key] - row.max()),
@@ -103,8 +103,20 @@ def projection(
     return one_output(part, x[token], head * config.d_k + dimension)
 
 
-def weighted_sum(head: Head, query: int, dimension: int) -> Products:
-    return dot(head.weights[query], head.values[:, dimension], shown=4)
+def weighted_sum(head: Head, query: int, key: int, dimension: int) -> Products:
+    """The chosen key's term, the heaviest key's, and then the largest of the others."""
+    weights, values = head.weights[query], head.values[:, dimension]
+    largest = largest_terms(weights, values, 4, favourite_key(head.weights, query))
+    return dot(weights, values, places=[key, *largest])
+
+
+def blended(
+    trace: Trace, layer: int, cross: bool, token: int, column: int, output: int
+) -> Products:
+    """One number of the output projection: the term of `column` first, then the largest."""
+    part, joined = attention_part(trace, layer, cross).output, merged_heads(trace, layer, cross)[0]
+    places = largest_terms(joined[token], part.weight[output], 4, column)
+    return one_output(part, joined[token], output, places)
 
 
 def merged_heads(trace: Trace, layer: int, cross: bool = False) -> tuple[Tensor, Tensor]:

@@ -92,18 +92,24 @@ def project(model: Model, words: Sequence[Word], dimensions: int, method: str) -
         return pca(points, dimensions)
     from sklearn.manifold import TSNE  # a second to import
 
-    perplexity = min(12.0, (len(points) - 1) / 3)
-    exact = "exact" if len(points) < 150 else "barnes_hut"
     tsne = TSNE(
         dimensions,
-        perplexity=perplexity,
+        perplexity=min(12.0, (len(points) - 1) / 3),
         metric="cosine",
-        method=exact,
-        max_iter=500,
-        learning_rate=10.0,
+        method="exact" if len(points) < 150 else "barnes_hut",
+        max_iter=750,
+        learning_rate=len(points) / 48,  # the library's floor of 50 flings a few points apart
         random_state=0,
     )
     return Projection(torch.from_numpy(tsne.fit_transform(points.numpy())))
+
+
+def nearest_of(model: Model, words: Sequence[Word], flat: Projection, at: int) -> tuple[int, int]:
+    """Which other word is nearest to this one: by the cosine, and on the map."""
+    itself = torch.tensor(at)
+    cosines = cosine_matrix(model, words)[at].index_fill(0, itself, -2)
+    distances = length(flat.points - flat.points[at]).index_fill(0, itself, torch.inf)
+    return int(cosines.argmax()), int(distances.argmin())
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ def most_active(trace: Trace, layer: int, count: int) -> list[int]:
 
 
 def strongest_neuron(trace: Trace, layer: int, token: int) -> int:
-    return int(stage(trace, layer, "activated")[token].abs().argmax())
+    fires = stage(trace, layer, "expanded")[token] > 0
+    return int((stage(trace, layer, "activated")[token].abs() * fires).argmax())
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,10 @@ def neuron_steps(trace: Trace, layer: int, token: int, neuron: int) -> Neuron:
     )
 
 
-def activation_curve(trace: Trace) -> tuple[Tensor, Tensor]:
+def activation_curve(trace: Trace, layer: int) -> tuple[Tensor, Tensor]:
     x = torch.linspace(-4, 4, 81)
-    return x, ACTIVATIONS[trace.model.config.activation](x)
+    is_off = trace.probe(layer).off("activation")
+    return x, x if is_off else ACTIVATIONS[trace.model.config.activation](x)
 
 
 def firing_share(trace: Trace, layer: int) -> Tensor:
@@ -63,16 +65,26 @@ def firing_by_layer(trace: Trace, token: int) -> tuple[Tensor, Tensor]:
     return shares.mean(dim=1), shares[:, token]
 
 
-def peak(trace: Trace, layer: int, neuron: int) -> tuple[int, float]:
-    """The token on which the neuron's output is furthest from zero, and that output."""
+def peak(trace: Trace, layer: int, neuron: int) -> tuple[int, float] | None:
+    """The token on which the neuron fires hardest, and its output. None if it never fires.
+
+    GELU and SiLU dip a little below zero for a neuron that is quiet, which is not firing. A gated
+    neuron that does fire can have either sign, as can one with no activation.
+    """
     outputs = stage(trace, layer, "activated")[:, neuron]
-    token = int(outputs.abs().argmax())
+    fires = stage(trace, layer, "expanded")[:, neuron] > 0
+    if trace.probe(layer).off("activation"):
+        fires = outputs != 0
+    if not fires.any():
+        return None
+    token = int(outputs.abs().masked_fill(~fires, -1).argmax())
     return token, float(outputs[token])
 
 
 def promoted(trace: Trace, layer: int, neuron: int, count: int) -> list[tuple[int, float]]:
-    """Tokens whose rows best match what the neuron writes at its peak, ignoring later layers."""
-    sign = -1 if peak(trace, layer, neuron)[1] < 0 else 1
+    """Tokens whose rows best match what the neuron writes as it fires, ignoring later layers."""
+    strongest = peak(trace, layer, neuron)
+    sign = -1 if strongest and strongest[1] < 0 else 1
     written = sign * trace.block(layer).feed_forward.compress.weight[:, neuron]
     if (norm := trace.stack.final_norm) is not None:
         written = (written if norm.beta is None else written - written.mean()) * norm.gamma

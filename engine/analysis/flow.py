@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..edits import Edit
 from ..trace import Trace
 from .arithmetic import length
 
@@ -13,16 +14,27 @@ from .arithmetic import length
 class Flow:
     lanes: range  # the tokens that are drawn
     vectors: dict[str, Tensor]  # each (lanes, width)
-    attention: Tensor  # (lanes, all keys), averaged over the heads
+    attention: Tensor  # (lanes, all keys), averaged over the heads that are on
     cross_attention: Tensor | None
     changes: Tensor  # (layers, lanes): how far each block moves a vector, relative to its length
     adds_positions: bool
+    off: frozenset[str]  # the sublayers that are switched off in this layer
 
 
 def window(count: int, around: int, most: int) -> range:
     """At most `most` tokens, ending at the chosen one where possible."""
     end = min(count, max(around + 1, most))
     return range(max(0, end - most), end)
+
+
+def _mean_attention(trace: Trace, layer: int, cross: bool) -> Tensor:
+    weights = trace.attention(layer, cross)
+    part, head = ("cross_attention", "cross_head") if cross else ("attention", "head")
+    off = trace.edits | trace.model.without
+    on = [n for n in range(len(weights)) if Edit(head, layer, n, trace.is_encoder) not in off]
+    if not on or trace.probe(layer).off(part):
+        return torch.zeros_like(weights[0])
+    return weights[on].mean(dim=0)
 
 
 def flow(trace: Trace, layer: int, lanes: range) -> Flow:
@@ -41,8 +53,9 @@ def flow(trace: Trace, layer: int, lanes: range) -> Flow:
     return Flow(
         lanes,
         {name: rows[shown].clone() for name, rows in vectors.items()},
-        trace.attention(layer).mean(dim=0)[shown],
-        trace.attention(layer, cross=True).mean(dim=0)[shown] if trace.encoder else None,
+        _mean_attention(trace, layer, False)[shown],
+        _mean_attention(trace, layer, True)[shown] if trace.encoder else None,
         length(streams.diff(dim=0)) / sizes,
         "embedding.positions" in trace,
+        frozenset(filter(trace.probe(layer).off, trace.sublayers)),
     )

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..edits import Edit
 from ..language_model import Model
 from ..model.positions import angles, rotate, rotation, sinusoids
+from ..tokenizers import Tokenizer
 from ..trace import Trace
 from .rerun import final_vectors, probe_for
 
@@ -78,6 +79,19 @@ class Reordering:
     positions: bool
     masked: bool
     change: Tensor  # for each token: how far its final vector moved, as a share of its length
+
+
+def with_same_tokens(tokenizer: Tokenizer, texts: tuple[str, str]) -> tuple[str, str]:
+    """The least change that gives two texts of the same words the same tokens, if there is one.
+
+    To BPE, "dog", " dog" and "Dog" are three tokens, so moving a word to the front changes it.
+    """
+    spaced = f" {texts[0].strip()}", f" {texts[1].strip()}"
+    plain = spaced[0][:2].lower() + spaced[0][2:], spaced[1][:2].lower() + spaced[1][2:]
+    for first, second in (texts, spaced, plain, (spaced[0].lower(), spaced[1].lower())):
+        if sorted(tokenizer.encode(first)) == sorted(tokenizer.encode(second)):
+            return first, second
+    return texts
 
 
 def matching(first: Trace, second: Trace) -> list[int] | None:

@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.browser.driver import CHROMIUM, Visitor, launch, serving
+from ui.view import lesson
 
 
 @pytest.fixture(scope="package")
@@ -54,6 +55,6 @@ def at(regular):
 
     def go(stage, **view):
         regular.faults.clear()
-        return regular.send(stage, **dict.fromkeys(regular.view) | view)
+        return regular.send(stage, **dict.fromkeys(lesson.named(stage).declared) | view)
 
     return go

@@ -27,7 +27,7 @@ SETTLED = """() => {
   const quiet = app?.dataset.testScriptState === 'notRunning' && document.querySelector('.gf-frame')
     && document.body.dataset.waiting !== 'true' && document.querySelector('.gf')
     && [...document.querySelectorAll('.gf-host')]
-      .every(h => h.dataset.painted || h.querySelector('.gf-frame'))
+      .every(h => h.dataset.painted)
     && !document.querySelector('[data-testid=stSkeleton]');
   window.quietSince = quiet ? (window.quietSince ?? performance.now()) : undefined;
   return quiet && performance.now() - window.quietSince > 60;
@@ -60,11 +60,11 @@ def serving(*flags, env=None, command=(sys.executable, "launch.py"), port=None, 
         "--server.headless",
         "true",
     ]
-    with tempfile.NamedTemporaryFile("w") as log:
+    with tempfile.NamedTemporaryFile("w") as log, tempfile.TemporaryDirectory() as data:
         process = subprocess.Popen(
             [*command, *options, *flags],
             cwd=cwd,
-            env=os.environ | (env or {}),
+            env=os.environ | {"GLASSFORMER_DATA_FOLDER": data} | (env or {}),
             stdout=log,
             stderr=log,
         )

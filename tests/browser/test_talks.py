@@ -7,7 +7,7 @@ import pytest
 import zxingcpp
 from PIL import Image
 
-from ui import talks
+from ui.server import talks
 
 
 @pytest.mark.parametrize(("width", "height"), [(1280, 720), (1920, 1080)])

@@ -1,12 +1,13 @@
 import pytest
 
-from ui import settings
+from ui.server import limits
 
 
 @pytest.fixture(autouse=True, scope="package")
-def _as_on_loopback():
+def _as_on_loopback(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GLASSFORMER_PUBLIC", "false")
-        settings.limits.cache_clear()
+        patch.setenv("GLASSFORMER_DATA_FOLDER", str(tmp_path_factory.mktemp("data")))
+        limits._limits.cache_clear()
         yield
-    settings.limits.cache_clear()
+    limits._limits.cache_clear()

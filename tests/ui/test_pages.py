@@ -15,7 +15,9 @@ from engine import InputError, Trace
 from engine.analysis import head_ranking
 from engine.edits import PARTS
 from tests.ui.runner import STAGE_PAGES, show, tab_names
-from ui import library, passes, talks, tokenizer_bench, visitors
+from ui.lessons.tokenizer import bench
+from ui.server import downloads, passes, talks, visitors
+from ui.view import lesson
 
 LONG = "the cat chased the mouse and the dog " * 32
 VIEWS = {
@@ -78,7 +80,7 @@ def test_figures_are_valid_plotly(stage):
         ("next_token", "temperature", "inf", "5", "“inf” became 5"),
         ("block", "off", "head.11.3,norm", "norm", "no head 11.3"),
         ("block", "off", "cross_attention", None, "no cross-attention"),
-        ("block", "tab", "<b>", None, "no tab “<b>”"),
+        ("block", "tab", "<b>", "contributions", "no tab “<b>”"),
     ],
 )
 def test_an_odd_link_opens_the_nearest_view_and_says_so(stage, name, asked, becomes, says):
@@ -89,67 +91,6 @@ def test_an_odd_link_opens_the_nearest_view_and_says_so(stage, name, asked, beco
 
 def test_no_link_crashes_a_page():
     rng = random.Random(0)
-    names = [
-        "layer",
-        "head",
-        "token",
-        "key",
-        "tab",
-        "off",
-        "ids",
-        "written",
-        "stack",
-        "temperature",
-        "top_k",
-        "top_p",
-        "seed",
-        "rank",
-        "branch",
-        "dimension",
-        "neuron",
-        "step",
-        "kind",
-        "piece",
-        "start",
-        "map",
-        "words",
-        "typed",
-        "analogy",
-        "other",
-        "first",
-        "second",
-        "width",
-        "length",
-        "base",
-        "wave",
-        "column",
-        "place",
-        "pair",
-        "shift",
-        "d_k",
-        "talk",
-        "scene",
-        "present",
-        "guess",
-        "sublayer",
-        "padding",
-        "count",
-        "merges",
-        "corpus",
-        "word",
-        "near",
-        "compare",
-        "row",
-        "follow",
-        "sentence1",
-        "habit",
-        "on",
-        "through",
-        "scope",
-        "heat0",
-        "show",
-        "whole",
-    ]
     values = [
         "",
         " ",
@@ -175,7 +116,8 @@ def test_no_link_crashes_a_page():
             "model": rng.choice(["tiny", "tiny-encoder", "tiny-translator"]),
             "tab": rng.choice(tab_names(stage)),
         }
-        view |= {name: rng.choice(values) for name in rng.sample(names, 14)}
+        names = [name for name in lesson.named(stage).declared if name not in view]
+        view |= {name: rng.choice(values) for name in rng.sample(names, 8)}
         assert "frame" in show(stage, **view).specs
 
 
@@ -186,7 +128,7 @@ def test_every_shipped_scene_opens_as_written(load_model, name):
         load_model(scene.values["model"])
         shown = show(scene.page, **scene.values, present=1)
         assert scene.values.items() <= shown.view.items()
-        assert not shown.app.session_state["view"].notices
+        assert not shown.state.notices
 
 
 @pytest.mark.parametrize("data", ["world", "reverse", "translation", "masked"])
@@ -195,14 +137,12 @@ def test_every_kind_of_run_can_be_watched_and_opened(data):
     view = {"objective": "masked"} if data == "masked" else {"data": data}
     view |= {"visitor": visitor, "steps": 12}
     show("training", **view).press("One step")
-    visitors._visitors[visitor].jobs["run"].ask("run")
-    visitors._visitors[visitor].jobs["run"].join()
+    job = visitors.named(visitor).jobs["run"]
+    job.ask("run")
+    job.join()
     for tab in tab_names("training"):
         shown = show("training", **view, tab=tab)
         assert "Finished. Step 12 of 12" in shown.text and "gf-notice" not in shown.markup
-    visitors._visitors[visitor].model = (
-        visitors._visitors[visitor].jobs["run"].runs[0].snapshots[-1]
-    )
     for stage in STAGE_PAGES:
         assert show(stage, visitor, model="mine").view["model"] == "mine"
 
@@ -214,15 +154,14 @@ def test_the_page_stays_usable_while_a_vocabulary_fails_to_download(monkeypatch)
         release.wait(30)
         raise InputError(f"{name} could not be downloaded")
 
-    monkeypatch.setattr(tokenizer_bench, "load_encoding", unreachable)
-    monkeypatch.setattr(library, "downloads", {})
-    tokenizer_bench.start_openai_download("cl100k_base")
-    shown = show("tokenizer", model="tiny", tab="languages")
+    monkeypatch.setattr(bench, "load_encoding", unreachable)
+    monkeypatch.setattr(downloads, "by_name", {})
+    shown = show("tokenizer", model="tiny", tab="languages").press("Add cl100k_base")
     assert "Downloading cl100k_base" in shown.text and "figure-languages" in shown.specs
     release.set()
-    while library.downloads["cl100k_base"].running:
+    while downloads.is_running("cl100k_base"):
         time.sleep(0.01)
-    assert "could not be downloadedTry again" in shown.run().text
+    assert "could not be downloaded Try again" in shown.run().text
 
 
 def test_the_deep_stack_shows_what_norms_and_residuals_are_for():

@@ -13,9 +13,12 @@ from engine.training.job import Job, Line, Rules, Run
 from engine.training.loop import Trainer
 from engine.training.recipes import FAST
 from tests.mock_chat_service import KEY, mock_chat_service
-from ui import library, remote_chat, settings, visitors
-from ui.passes import BusyError, Queue
-from ui.settings import MB, read_limits
+from ui import remote_chat
+from ui.server import library, visitors
+from ui.server.limits import MB, Limits, read_limits, shared_limits
+from ui.server.own_talk import OwnTalk
+from ui.server.passes import BusyError, Queue
+from ui.server.shelf import Shelf
 
 
 def blocked_queue(most_waiting=8):
@@ -100,8 +103,8 @@ def test_a_small_container_has_no_room_for_gpt2():
 def test_models_share_one_budget(load_model, monkeypatch):
     for name in ("gpt2", "distilgpt2", "bert"):
         load_model(name)
-    tight = msgspec.structs.replace(settings.limits(), model_memory_mb=450)
-    monkeypatch.setattr(library, "limits", lambda: tight)
+    tight = msgspec.structs.replace(shared_limits(), model_memory_mb=450)
+    monkeypatch.setattr(library, "shared_limits", lambda: tight)
     monkeypatch.setattr(library, "_loaded", type(library._loaded)())
     for name in ("tiny", "distilgpt2", "bert"):
         library.open_model(name)
@@ -146,13 +149,15 @@ def test_a_public_server_keeps_the_chat_service_off(monkeypatch):
 
 def test_a_full_server_keeps_the_models_of_those_who_left(monkeypatch):
     data = corpora.from_task("copy")
-    job = Job([Run("run", Trainer(data, replace(FAST, steps=4)))], Line(), Rules())
+    shelf = Shelf("gone", None)
+    rules = Rules(keep=shelf.keeper(key := shelf.new_key()))
+    job = Job([Run("run", Trainer(data, replace(FAST, steps=4)))], Line(), rules)
     job.join()
-    gone = visitors.Visitor({"run": job}, text=("notes", "x" * 1000), seen=-1e9)
+    gone = visitors.Visitor(shelf, OwnTalk("gone", None), {"run": job}, text=("notes", "x" * 1000), seen=-1e9)
     monkeypatch.setattr(visitors, "_visitors", {"gone": gone})
-    monkeypatch.setattr(visitors, "limits", lambda: settings.Limits(visitor_memory_mb=2))
+    monkeypatch.setattr(visitors, "limits", lambda: Limits(visitor_memory_mb=2))
     visitors.require_room(MB)
-    assert (gone.model.steps, gone.jobs, gone.text) == (4, {}, None)
+    assert (shelf.open(key).steps, gone.jobs, gone.text) == (4, {}, None)
     with pytest.raises(InputError, match="is taken"):
         visitors.require_room(2 * MB)
-    assert gone.model
+    assert shelf.open(key)

@@ -4,7 +4,7 @@ import pytest
 
 from engine import InputError
 from tests.awkward import AWKWARD
-from ui import talks
+from ui.server import talks
 
 FORMAT_1 = '''format = 1
 title = "Café talk"

@@ -4,15 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Config, Edit
-from ui import url
-from ui.page import showing
+from ui.view import lesson, shared, url
+from ui.view.prompt import showing
+from ui.view.settings import Whole
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None)
 CONFIG = Config(vocab_size=10, context=8, n_encoder_layers=2)
 
 
 @seeded
-@given(st.dictionaries(st.sampled_from(url.SHARED), st.text(max_size=40)))
+@given(st.dictionaries(st.sampled_from(list(lesson.declared_in(shared))), st.text(max_size=40)))
 def test_any_view_survives_its_own_link(values):
     assert dict(parse_qsl(url.query(url.fitting(values)), keep_blank_values=True)) == values
 
@@ -27,9 +28,9 @@ def test_only_what_is_too_long_is_left_out_of_a_link():
 @seeded
 @given(st.text() | st.floats().map(str) | st.integers().map(str))
 def test_any_text_reads_as_a_number_in_range(raw):
-    value, unchanged = url.nearest_number(raw, 0, 11, 4, whole=True)
+    value, complaint = Whole("n", "N", below=12, default=4).read(raw, None)
     assert value in range(12)
-    assert not unchanged or float(raw) == value
+    assert complaint or float(raw) == value
 
 
 @seeded
@@ -47,6 +48,6 @@ def test_edits_survive_a_link():
 
 def test_ids_go_in_the_link_only_when_the_text_would_split_otherwise(load_model):
     model = load_model("gpt2")
-    assert "ids" not in showing(model, model.encode("a cat"))
+    assert showing(model, model.encode("a cat"))[shared.IDS] is None
     half_a_pizza = model.encode("a 🍕")[:-1]
-    assert url.read_ids(showing(model, half_a_pizza)["ids"], 50257) == half_a_pizza
+    assert url.read_ids(showing(model, half_a_pizza)[shared.IDS], 50257) == half_a_pizza

@@ -111,10 +111,10 @@ def scores(head: Head, step: str, queries: Labels, keys: Labels, chosen: tuple[i
 
 
 def token_vectors(
-    alt: str, values: Tensor, labels: Labels, chosen: tuple[int, int], picks: str, colour: str
+    alt: str, values: Tensor, labels: Labels, chosen: tuple[int, int], picks: Spec, colour: str
 ) -> Plot:
     rows, down, caption = charts.token_rows(labels, chosen[1])
-    trace = charts.token_cells(values, rows, meta={"x": "dimension", "y": picks})
+    trace = charts.token_cells(values, rows, meta=picks)
     across = charts.numbered_axis(alt)
     across["title"]["font"] = {"color": colour}
     return charts.grid(

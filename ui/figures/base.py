@@ -65,6 +65,14 @@ def label_axis(labels: Sequence[str], title: str = "", **options: Any) -> Spec:
     return axis(title, type="category", labelalias=aliases, showgrid=False, **every, **options)
 
 
+def point_labels(trace: int, labels: Sequence[str], colour: str) -> list[Spec]:
+    """Names for a trace's points, which the browser places so that none overlaps another."""
+    return [
+        {"trace": trace, "point": at, "text": shortened(label), "colour": colour}
+        for at, label in enumerate(labels)
+    ]
+
+
 @dataclass
 class Slider:
     """Frames that Python computed ahead, so that dragging needs no trip to the server."""
@@ -92,6 +100,8 @@ class Plot:
     sliders: list[Slider] = field(default_factory=list)
     fills: bool = True  # the screen, in presenter mode
     narrow: Spec = field(default_factory=dict)  # for a phone: a frame, and optionally a "height"
+    labels: list[Spec] = field(default_factory=list)  # from `point_labels`, the most wanted first
+    label_reach: int = 8  # how many steps from its point a label may move to find room
     exported: list[Spec] | None = None  # traces for the CSV, where `data` is shifted or partial
 
     def full_layout(self) -> Spec:

@@ -8,13 +8,18 @@ from torch import Tensor
 from engine.analysis.arithmetic import length
 from engine.analysis.residual import Lens
 
-from ..markup import event, figure, tag
+from ..markup import Event, event, figure, tag
 from ..wording import SUBLAYERS
 from . import charts, shapes
 from .base import Drawing, Plot, Table, axis, label_axis, plain, shortened
 from .shapes import box, path, pattern, target, text, window
 
 SPAN, ROW, NUMBERS_SHOWN = 450, 196, 24
+OPENS = {
+    "attention": event({"kind": "self"}, page="attention"),
+    "cross_attention": event({"kind": "cross"}, page="attention"),
+    "feed_forward": event(page="feed_forward"),
+}
 
 
 def _vector(x: float, y: float, vector: Tensor, edge: str = "residual") -> Markup:
@@ -27,7 +32,9 @@ def _vector(x: float, y: float, vector: Tensor, edge: str = "residual") -> Marku
     return drawn + text(x, y + 23, figure(float(length(vector))), 15, bold=True)
 
 
-def _part(x: float, y: float, width: float, name: str, colour: str, page: str, off: bool) -> Markup:
+def _part(
+    x: float, y: float, width: float, name: str, colour: str, opens: Event, off: bool
+) -> Markup:
     dashes = {"stroke_dasharray": "4 4"} if off else {}
     return (
         box(x - width / 2, y - 18, width, 36, "page", colour, 8, stroke_width=2, **dashes)
@@ -40,7 +47,7 @@ def _part(x: float, y: float, width: float, name: str, colour: str, page: str, o
             bold=True,
             text_decoration="line-through" if off else None,
         )
-        + target(x - width / 2, y - 18, width, 36, event(page=page), f"Open {name}")
+        + target(x - width / 2, y - 18, width, 36, opens, f"Open {name}")
     )
 
 
@@ -72,15 +79,14 @@ def _row(
             name,  # each part has a colour of its name
             2.5,
         )
-        page = "feed_forward" if name == "feed_forward" else "attention"
-        yield _part(join - 154, branch, 126, SUBLAYERS[name], name, page, name in off)
+        yield _part(join - 154, branch, 126, SUBLAYERS[name], name, OPENS[name], name in off)
         yield _vector(join - 50, branch, points[f"{name}.output"], name)
         yield _part(
             *((fork + 56, branch) if norm_first else (join + 78, lane)),
             72,
             "Norm",
             "ink",
-            "layer_norm",
+            event({"sublayer": name}, page="layer_norm"),
             "norm" in off,
         )
         yield box(

@@ -8,8 +8,7 @@ from engine.analysis.embeddings import Analogy, Projection
 
 from ..markup import Event
 from . import charts
-from .base import Plot, Spec, axis, label_axis, plain, shortened
-from .labels import clear_spots, labelled
+from .base import Plot, Spec, axis, label_axis, plain, point_labels, shortened
 
 _SYMBOLS = (
     "diamond",
@@ -21,7 +20,7 @@ _SYMBOLS = (
     "square-open",
     "diamond-open",
 )
-MOST_LABELS = 90
+_CAMERA = {"eye": {"x": 1.3, "y": 1.3, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.15}}
 
 
 def _points(
@@ -29,11 +28,9 @@ def _points(
 ) -> Spec:
     return {
         "type": "scatter" if points.size(1) == 2 else "scatter3d",
-        "mode": "markers+text",
+        "mode": "markers",
         **dict(zip("xyz", points.T, strict=False)),
         "text": [plain(shortened(label)) for label in labels],
-        "textposition": "top center",
-        "textfont": {"color": colour},
         "hovertemplate": "%{text}<extra></extra>",
         "marker": {"color": colour, "size": 9},
         "name": name,
@@ -49,17 +46,11 @@ def word_map(
     events: Sequence[Event],
     chosen: int,
 ) -> Plot:
-    solid, data, on_phone = flat.points.size(1) == 3, [], []
-    spots, few = (
-        [["top center" if at < MOST_LABELS else None for at in range(len(labels))]] * 2
-        if solid
-        else (clear_spots(flat.points, labels, room, chosen) for room in ((820, 290), (260, 240)))
-    )
+    solid, data, names = flat.points.size(1) == 3, [], {}
     for number, group in enumerate(dict.fromkeys(groups)):
         members = [at for at, own in enumerate(groups) if own == group]
-        trace = _points(
-            flat.points[members], [labels[at] for at in members], charts.SERIES[number % 8], group
-        )
+        own, colour = [labels[at] for at in members], charts.SERIES[number % 8]
+        trace = _points(flat.points[members], own, colour, group)
         sizes = [(17 if at == chosen else 9) * (0.9 if solid else 1) for at in members]
         trace["marker"] |= {
             "size": sizes,
@@ -67,8 +58,8 @@ def word_map(
             "line": {"width": 0},
             "opacity": 0.85,
         }
-        trace |= labelled([spots[at] for at in members])
-        on_phone.append(labelled([few[at] for at in members]))
+        for at, label in zip(members, point_labels(number, own, colour), strict=True):
+            names[at] = label | {"event": events[at]}
         data.append(trace | {"meta": {"events": [events[at] for at in members]}})
     shares = flat.explained
     titles = [
@@ -85,7 +76,8 @@ def word_map(
             name: axis(f"{n + 1}" + (f": {shares[n]:.0%}" if shares else ""), **faces)
             for n, name in enumerate(layout)
         }
-        layout = {"scene": named | {"camera": {"eye": {"x": 1.1, "y": 1.1, "z": 0.6}}}}
+        layout = {"scene": named | {"camera": _CAMERA, "aspectmode": "data"}}
+        layout["margin"] = {"l": 0, "r": 0, "t": 28, "b": 0}
     caption = (
         f"PCA keeps the directions in which these words differ most: {sum(shares):.0%} of their "
         "variance is on show."
@@ -98,7 +90,7 @@ def word_map(
         layout,
         420,
         caption + " Click a word.",
-        narrow={"data": on_phone},
+        labels=[names[at] for at in sorted(names, key=lambda at: (at != chosen, at))],
     )
 
 
@@ -133,7 +125,6 @@ def closest(labels: Sequence[str], values: Sequence[float], what: str = "cosine"
 def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
     """`labels` are a, b, c and the best answer."""
     points = found.points.tolist()
-    beside = "middle right" if points[4][0] > (points[2][0] + points[3][0]) / 2 else "middle left"
 
     def arrow(start: int, end: int, colour: str) -> Spec:
         ends = dict(zip(("ax", "ay", "x", "y"), [*points[start], *points[end]], strict=True))
@@ -148,17 +139,12 @@ def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
             "standoff": 6,
         }
 
-    data = [
-        _points(found.points[:3], labels[:3], "@ink", "your words"),
-        _points(
-            found.points[3:4],
-            ["the sum"],
-            "@second",
-            "the same step again",
-            textposition="top center" if points[3][1] > points[2][1] else "bottom center",
-        ),
-        _points(found.points[4:], labels[3:], "@main", "nearest token", textposition=beside),
+    kinds = [
+        (found.points[:3], labels[:3], "@ink", "your words"),
+        (found.points[3:4], ["the sum"], "@second", "the same step again"),
+        (found.points[4:], labels[3:], "@main", "nearest token"),
     ]
+    data = [_points(*kind) for kind in kinds]
     blank = {"showticklabels": False, "zeroline": False}
     layout = {
         "annotations": [arrow(1, 0, "@muted"), arrow(2, 3, "@second")],
@@ -172,6 +158,11 @@ def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
         310,
         f"Flattened by PCA, which shows {found.explained:.0%} of the variance. “Nearest” goes by "
         "the cosine over all dimensions, not by distance here.",
+        labels=[
+            label
+            for number, (_, names, colour, _) in enumerate(kinds)
+            for label in point_labels(number, names, colour)
+        ],
     )
 
 

@@ -19,7 +19,7 @@ def neurons(
     labels: Sequence[str],
     token: int,
     neuron: int,
-    activation: str,
+    title_after: str,
 ) -> Plot:
     rows, down, caption = charts.token_rows(labels, token, 12)
     style: Spec = {
@@ -34,7 +34,7 @@ def neurons(
             charts.token_cells(values[:, numbers], rows, showscale=values is before, **style),
             down,
         )
-        for title, values in (("Before the activation", before), (f"After {activation}", after))
+        for title, values in (("Before the activation", before), (title_after, after))
     ]
     alt, across = "Neurons before and after the activation", charts.numbered_axis("neuron")
     plot = charts.stacked(alt, panels, across, height=420, caption=caption)

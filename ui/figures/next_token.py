@@ -35,21 +35,24 @@ def _bars(odds: Odds, filters: bool) -> list[Spec]:
 
 def _frame(odds: Odds, filters: bool, vocab_size: int) -> Spec:
     """Where the rest would dwarf the named tokens, its bar runs off the edge."""
-    best, rest = max(odds.chances[0], odds.after_filters[0]).item(), float(odds.chances[-1])
-    dwarfs, bars = rest > 2 * best, _bars(odds, filters)
+    best = max(odds.chances[0], odds.after_filters[0]).item()
+    rest = max(odds.chances[-1], odds.after_filters[-1]).item()
+    dwarfs, bars, notes = rest > 2 * best, _bars(odds, filters), []
     widest = (best if dwarfs else max(best, rest)) * (1.45 if filters else 1.22)
-    for each in bars:
-        each["textposition"] = ["outside"] * (len(each["text"]) - 1) + [
-            "inside" if dwarfs else "outside"
-        ]
-        each["text"][-1] += " (the bar runs off the scale)" * (dwarfs and bool(each["text"][-1]))
+    if dwarfs:  # its label lies on top of both bars, on a ground of its own
+        label = max(each["text"][-1] for each in bars)
+        for each in bars:
+            each["text"][-1] = ""
+        place = {"xref": "paper", "x": 0.01, "xanchor": "left", "y": len(odds.chances) - 1}
+        look = {"showarrow": False, "bgcolor": "@page", "borderpad": 2}
+        notes.append({"text": f"{label} (the bar runs off the scale)", **place, **look})
     kept = f" The filters leave {odds.kept:,} to draw from." if filters else ""
     doubt = f"as unsure as among {2**odds.entropy:,.1f} equal choices, out of {vocab_size:,} tokens"
     if odds.entropy < 0.2:
         doubt = "it is almost certain. Raise the temperature to see the other tokens"
     across = axis("probability", tickformat=".2~p", nticks=6, range=[0, widest], fixedrange=True)
     caption = f"Entropy {odds.entropy:.2f} bits: {doubt}.{kept}"
-    return {"data": bars, "layout": {"xaxis": across}, "caption": caption}
+    return {"data": bars, "layout": {"xaxis": across, "annotations": notes}, "caption": caption}
 
 
 def probabilities(
@@ -70,9 +73,6 @@ def probabilities(
     ]
     options: Spec = {
         **charts.OUTSIDE,
-        "cliponaxis": True,  # or the label of a bar that runs off the scale is hidden
-        "insidetextanchor": "start",
-        "insidetextfont": {"color": "@page"},
         "hovertemplate": "%{y}: %{x:.2%}<extra></extra>",
         "meta": {"events": events},
     }
@@ -91,7 +91,7 @@ def probabilities(
         caption=frame["caption"],
         sliders=[slider],
     )
-    plot.layout["barmode"] = "overlay"
+    plot.layout |= {"barmode": "overlay", "annotations": frame["layout"]["annotations"]}
     plot.layout["margin"] = {"l": 8, "r": 8, "t": 28 if filters else 4, "b": 8}
     return plot
 

@@ -23,6 +23,8 @@ def statistics(steps: dict[str, Tensor], labels: Sequence[str], token: int, cent
         mean, spread = mean_and_spread(steps[name])
         sizes.append(spread if centres else root_mean_square(steps[name]))
         title = title if centres else title.replace(" and β", "")
+        if name == "after_norm" and "normalised" not in steps:
+            title = "after, with the norm off"
         shared: Spec = {"meta": {"x": "token"}, "legendgroup": name, "x": places(len(labels))}
         for values, more in ((sizes[-1], {}), (mean, {"yaxis": "y2", "showlegend": False})):
             dots: Spec = {

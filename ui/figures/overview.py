@@ -139,8 +139,13 @@ def _lane(lanes: Lanes, token: int, picked: bool) -> Markup:
         _layer_dots(AFTER, y, changes[lanes.layer + 1 :]) + strip("final"),
     ]
     here, clicks = {"token": token, "layer": lanes.layer, "stack": lanes.stack}, []
+    own_attention = {"kind": "self"} if lanes.stack == "decoder" else {}
     for (x0, x1), page, title in CLICKS:
-        does = event(here, page=page) if page else event(here)
+        does = (
+            event(here | (own_attention if page == "attention" else {}), page=page)
+            if page
+            else event(here)
+        )
         clicks.append(target(x0, y - lanes.gap / 2, x1 - x0, lanes.gap, does, title, False))
     groups = (tag("g", drawn, data_column=number) for number, drawn in enumerate(columns))
     return tag("g", *groups, *clicks, data_lane=lanes.lane(token))
@@ -168,6 +173,9 @@ def _stack(lanes: Lanes, chosen: int | None, source: Lanes | None = None) -> Ite
 
 
 def _headings(lanes: Lanes, bottom: float, masked: bool) -> Iterator[Markup]:
+    def doing(part: str, usually: str) -> str:
+        return "switched off" if part in lanes.flow.off else usually
+
     layer, n_layers = lanes.layer, len(lanes.flow.changes)
     embedded = "plus position" if lanes.flow.adds_positions else "a vector each"
     yield box(
@@ -181,11 +189,17 @@ def _headings(lanes: Lanes, bottom: float, masked: bool) -> Iterator[Markup]:
         (
             (QKV[1], MIXED[1] - 30),
             f"Attention, layer {layer}",
-            "tokens read from each other",
+            doing("attention", "tokens read from each other"),
             "attention",
             "attention",
         ),
-        (NEURONS, "Feed-forward", "each token alone", "feed_forward", "feed_forward"),
+        (
+            NEURONS,
+            "Feed-forward",
+            doing("feed_forward", "each token alone"),
+            "feed_forward",
+            "feed_forward",
+        ),
         (STREAM, "Result", "", "ink", "block"),
         (AFTER, "", counted(later, "more block") if later else "", "ink", "block"),
         (FINAL, "Final", "vector", "ink", "block"),

@@ -9,8 +9,7 @@ from engine.training.datasets import Dataset
 from engine.training.job import Run
 
 from . import charts
-from .base import Plot, Slider, Spec, axis, label_axis, plain, shortened
-from .labels import clear_spots, labelled
+from .base import Plot, Slider, Spec, axis, label_axis, plain, point_labels, shortened
 
 
 def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) -> Plot:
@@ -68,19 +67,15 @@ def forming(
     heat |= {"xgap": 0, "ygap": 0}  # quicker to drag through
     points = {
         "type": "scatter",
-        "mode": "markers+text",
+        "mode": "markers",
         "marker": {"color": "@main", "size": 5},
         "xaxis": "x2",
         "yaxis": "y2",
         "hoverinfo": "text",
-        "textfont": {"color": "@main"},
     }
     points |= {"text": [plain(shortened(word, 10)) for word in words], **frame(chosen)["data"][1]}
-    points |= labelled(clear_spots(maps[-1], words, (420, 190)))
     titles = "Attention forming", "Embeddings moving (PCA)"
-    on_phone: Spec = charts.ONE_ABOVE_THE_OTHER | {
-        "data": [{}, labelled(clear_spots(maps[-1], words, (200, 150)))]
-    }
+    on_phone: Spec = dict(charts.ONE_ABOVE_THE_OTHER)
     headings = [charts.heading(title, 0, y) for title, y in zip(titles, (1, 0.42), strict=True)]
     on_phone["layout"] = on_phone["layout"] | {"annotations": headings}
     reach = 1.15 * float(maps[-1].abs().max()) or 1.0
@@ -106,6 +101,8 @@ def forming(
         captions[chosen],
         sliders,
         narrow=on_phone,
+        labels=point_labels(1, words, "@main"),
+        label_reach=1,
     )
 
 

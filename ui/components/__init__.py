@@ -1,1 +1,0 @@
-"""Parts that several pages put on screen."""

@@ -1,0 +1,56 @@
+"""Who can reach this server. It imports no torch, as the launcher needs it before serving."""
+
+import ipaddress
+import os
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import streamlit as st
+from streamlit import config
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1"]
+_SET_BY_PROXIES = ("forwarded", "x-forwarded-", "x-real-ip", "via")
+
+
+def setting(name: str) -> str | None:
+    if st.secrets.load_if_toml_exists() and name in st.secrets:
+        return str(st.secrets[name])
+    return os.environ.get(name)
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def came_from_elsewhere(headers: Mapping[str, str]) -> bool:
+    """A proxy or a tunnel reaches us on loopback, but its requests give it away."""
+    given = {name.lower(): value for name, value in headers.items()}
+    addresses = [f"//{given.get('host', 'localhost')}", given.get("origin", "//localhost")]
+    try:
+        is_local = all(is_loopback(urlsplit(address).hostname) for address in addresses)
+    except ValueError:
+        return True
+    return not is_local or any(name.startswith(_SET_BY_PROXIES) for name in given)
+
+
+def is_forwarded() -> bool:
+    """False on a thread that serves no visitor."""
+    in_a_page = get_script_run_ctx(suppress_warning=True) is not None
+    return in_a_page and came_from_elsewhere(st.context.headers)
+
+
+def answer_only_to_loopback_names() -> None:
+    """Otherwise any web page could reach a private server, by pointing its own name at it."""
+
+    def restrict() -> None:
+        address = config.get_option("server.address")
+        is_declared = setting("GLASSFORMER_PUBLIC") is not None  # so a proxy may be expected
+        if is_loopback(address) and not is_declared and not config.get_option(option):
+            config.set_option(option, [address, *LOOPBACK_HOSTS])
+
+    option = "server.allowedHosts"
+    config.on_config_parsed(restrict, force_connect=True)

@@ -1,0 +1,113 @@
+"""The link to the scripts in web/: data goes out, and the visitor's events come back."""
+
+import base64
+import json
+import zlib
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import streamlit as st
+import torch
+from streamlit.components.v1 import declare_component
+
+from engine.tokenizers.base import well_formed
+
+WEB = Path(__file__).parent / "web"
+FRAME = "frame"  # the component that events come back through
+Name = Annotated[str, msgspec.Meta(max_length=80)]
+
+# A component's script travels with every message, so this one only imports the real ones.
+# Streamlit's own script tag tells us the app's root, whatever prefix it is served under.
+_LOADER = """
+export default async function (component) {
+  const entry = document.querySelector('script[type=module][src*="static/js/"]').src;
+  const app = new URL("../../", entry).href;
+  const scripts = (window.glassformer ??= await import(app + "component/%s/main.js"));
+  scripts.draw(component, { app, plotly: app + "component/%s/plotly.min.js" });
+}
+"""
+
+
+class Event(msgspec.Struct, frozen=True):
+    """One thing that the visitor did. The browser sends it until its number is acknowledged."""
+
+    number: int
+    set: dict[Name, str | None] = {}
+    on: Name | None = None  # the page whose control it was
+    page: Name | None = None  # the page to go to, whose settings `set` then names
+    action: Name | None = None
+    argument: str = ""
+    typed: bool = False
+
+
+class Hello(msgspec.Struct, frozen=True):
+    """What only the browser knows. It is sent once, and again to a server that has restarted."""
+
+    visitor: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")]
+    root: str = ""  # the app's address
+    memory: str = ""  # the view that this tab last showed
+    reconnects: bool = False
+    talk: str = ""
+
+
+class Inbox(msgspec.Struct, frozen=True):
+    events: list[Event] = []
+    hello: Hello | None = None
+    talk_stamp: int = 0  # which version of their talk the browser holds
+
+
+def _serve(name: str, folder: Path) -> str:
+    """Serve a folder under a name that changes with its scripts, so that no browser is stale."""
+    files = sorted(path for path in folder.iterdir() if path.suffix in (".js", ".css"))
+    stamps = repr([(path.name, path.stat().st_size, path.stat().st_mtime) for path in files])
+    return declare_component(f"{name}{zlib.crc32(stamps.encode()):x}", path=folder).name
+
+
+@cache
+def _component(_runtime: object) -> Callable[..., Any]:
+    plotly = find_spec("plotly")
+    assert plotly and plotly.origin
+    folders = _serve("web", WEB), _serve("plotly", Path(plotly.origin).parent / "package_data")
+    return st.components.v2.component(
+        "glassformer",
+        html='<div class="gf-host"></div>',
+        js=_LOADER % folders,
+        isolate_styles=False,
+    )
+
+
+def _typed_array(value: object) -> object:
+    """Tensors travel as float32 bytes, which Plotly reads directly and which can hold NaN."""
+    if not isinstance(value, torch.Tensor):
+        raise TypeError(f"{type(value).__name__} can't be drawn")
+    data = base64.b64encode(value.detach().float().contiguous().numpy().tobytes()).decode()
+    return {"dtype": "f4", "bdata": data, "shape": ",".join(map(str, value.shape))}
+
+
+def encode(spec: object) -> bytes:
+    return json.dumps(spec, default=_typed_array, allow_nan=False, separators=(",", ":")).encode()
+
+
+def mount(key: str, spec: dict[str, Any]) -> None:
+    # Streamlit passes a state on only if it has a callback.
+    callbacks = {"on_inbox_change": lambda: None} if key == FRAME else {}
+    _component(st.runtime.get_instance())(key=key, data=encode(spec), **callbacks)
+
+
+def inbox() -> Inbox:
+    try:
+        sent = json.dumps(st.session_state[FRAME]["inbox"], ensure_ascii=False)
+        return msgspec.json.decode(well_formed(sent), type=Inbox)
+    except (KeyError, msgspec.DecodeError):
+        return Inbox()
+
+
+def serve_file(name: str, data: bytes) -> str:
+    """An address under the app's root, good for as long as each run asks for it again."""
+    files = st.runtime.get_instance().media_file_mgr
+    address = files.add(data, "application/octet-stream", name, name, is_for_static_download=True)
+    return address.lstrip("/")

@@ -1,0 +1,27 @@
+// Entry point of the one component. JavaScript here only draws and passes events on.
+import "./clicks.js";
+import { acknowledge, greet, mirror } from "./events.js";
+import { drawField } from "./field.js";
+import { drawFigure } from "./figure.js";
+import { drawFrame } from "./frame.js";
+
+await new Promise((done) => {
+  const href = new URL("style.css", import.meta.url);
+  const link = Object.assign(document.createElement("link"), { rel: "stylesheet", href });
+  link.onload = link.onerror = done;
+  document.head.append(link);
+});
+
+export function draw(component, root) {
+  const source = new TextDecoder().decode(component.data);
+  const host = component.parentElement.querySelector(".gf-host");
+  const spec = JSON.parse(source);
+  if (spec.kind === "plot" || spec.kind === "drawing") return drawFigure(host, spec, source, root);
+  if (spec.kind === "field") return drawField(host, spec);
+  const isNew = !host.dataset.painted;
+  host.dataset.painted = performance.now();
+  if (spec.kind === "hello") return greet(component, root);
+  if (spec.kind === "frame") acknowledge(spec, component, isNew);
+  mirror(spec, root);
+  if (spec.kind === "frame") drawFrame(spec);
+}

@@ -1,0 +1,1 @@
+"""Tokens read from each other."""

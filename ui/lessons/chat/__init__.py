@@ -1,0 +1,1 @@
+"""One call to a chat model, opened up."""

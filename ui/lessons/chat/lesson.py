@@ -1,0 +1,276 @@
+"""The page's main figure and its experiments."""
+
+import json
+from bisect import bisect
+from functools import partial
+
+import streamlit as st
+from markupsafe import Markup
+from streamlit.delta_generator import DeltaGenerator
+
+from engine import InputError, chat, generation
+from engine.tokenizers import display
+from ui import remote_chat
+from ui.markup import (
+    action,
+    button,
+    card,
+    cards,
+    chip,
+    chips,
+    event,
+    fill,
+    percent,
+    quiet,
+    row,
+    table,
+    tag,
+    verbatim,
+)
+from ui.server import library, passes
+from ui.server.conversation import Turn
+from ui.server.limits import prompt_tokens
+from ui.stages import STAGES
+from ui.view.lesson import Experiment, Lesson
+from ui.view.page import Page
+from ui.view.shared import (
+    SEED,
+)
+from ui.widgets import continuation, controls, layout
+from ui.widgets.quiz import quiz
+from ui.widgets.switches import odds
+from ui.widgets.text import aside, html, lesson, notice, question, takeaway
+
+from . import actions, settings
+from .actions import shown_turn
+from .settings import HEAT, MAX_TOKENS, MESSAGE, STEP, SYSTEM, TURN, conversation
+
+WHY_IT_STOPPED = {
+    "end": "it drew its end token. An API reports <code>stop</code>",
+    "length": "it reached <code>max_tokens</code>. An API reports <code>length</code>",
+}
+
+
+def said(text: str) -> Markup:
+    return tag("div", verbatim(text, "gf-said"), class_="gf-from-user")
+
+
+def reply(page: Page, number: int, turn: Turn) -> None:
+    chosen = STEP(page) if number == TURN(page) and turn.steps else -1
+    clicks = [event({TURN: number, STEP: at}) for at in range(len(turn.steps))]
+    html(
+        verbatim(turn.reply, "gf-said"),
+        continuation.coloured(page.model, turn.steps, clicks, chosen),
+    )
+
+
+def finish(page: Page, number: int, turn: Turn, place: DeltaGenerator) -> None:
+    """A click interrupts this, and the page that follows takes it up again."""
+    try:
+        for at, step in enumerate(passes.stream(turn.remaining(page.model)), len(turn.steps)):
+            turn.steps[at : at + 1] = [step]  # another tab may be writing the same reply
+            with place:
+                reply(page, number, turn)
+    except InputError as error:
+        with place:
+            notice(str(error), button("Try again", event()))
+        return
+    st.rerun()
+
+
+def transcript(page: Page) -> None:
+    talk = conversation(page)
+    for number, turn in enumerate(talk.turns):
+        html(said(turn.messages[-1]["content"]))
+        with (place := st.empty()):
+            reply(page, number, turn)
+        if not turn.stop:
+            page.afterwards.append(partial(finish, page, number, turn, place))
+    if talk.waiting:
+        html(*(said(request.said) for request in talk.waiting))
+    if not talk.turns:
+        html(row("Try:", *(button(text, action("say", text)) for text in actions.OPENERS)))
+
+
+def moment(page: Page, turn: Turn) -> None:
+    at, most = STEP(page), prompt_tokens(page.model)
+    step, length = turn.steps[at], len(actions.ids_before(turn, at))
+    stages = (stage for stage in STAGES.values() if stage.in_pipeline or stage.name == "overview")
+    links = row(
+        "Open this moment in",
+        *(button(stage.label, action("open_moment", stage.name)) for stage in stages),
+    )
+    if length > most:
+        links = quiet(
+            f"This moment is {length:,} tokens in, and with this server's memory the stage pages "
+            f"take {most:,}."
+        )
+    title = fill(
+        "Token {}: {} (id {}) had {}, before temperature",
+        at,
+        chip(page.label(step.id)),
+        step.id,
+        percent(step.probability),
+    )
+    html(card(title, odds(page, step.rivals), links))
+
+
+def as_json(turn: Turn) -> Markup:
+    return verbatim(json.dumps(turn.request(), indent=2, ensure_ascii=False), "gf-code")
+
+
+def hero(page: Page) -> None:
+    if not page.model.chat_template:
+        lesson("Chat", "This page opens up one call to a chat model, so it needs one: SmolLM2.")
+        return
+    lesson(
+        "Chat",
+        "A chat model, here {}, only continues a text. Your messages are joined into one, and the "
+        "reply is drawn a token at a time. Click a token to see what else it might have been.",
+        library.title(page.model.name),
+    )
+    actions.begin_next_reply(page)
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        with st.container(height=390, autoscroll=True, key="transcript"):
+            transcript(page)
+        controls.field(page, MESSAGE, "message", MESSAGE(page), hint="Say something", action="say")
+    turn = shown_turn(page)
+    with right:
+        if not turn.steps:
+            html(card("What a program would send", as_json(turn)))
+        else:
+            moment(page, turn)
+        if turn.stop:
+            read, wrote = len(turn.ids), len(turn.steps)
+            why = Markup(WHY_IT_STOPPED[turn.stop])
+            takeaway(
+                "It stopped because {}. Tokens: {} in + {} out = {}.",
+                why,
+                read,
+                wrote,
+                read + wrote,
+            )
+        if conversation(page).turns:
+            html(button("New conversation", action("clear")))
+
+
+def request(page: Page) -> None:
+    turn = shown_turn(page)
+    question(
+        "From request to ids",
+        "The whole conversation is sent again on every call. The model remembers nothing in "
+        "between.",
+    )
+    ids = tag(
+        "div", chips(page.model.tokenizer, turn.ids, under=turn.ids), class_="gf-scroll", tabindex=0
+    )
+    html(
+        cards(
+            card("1. The request", as_json(turn)),
+            card("2. After the chat template", verbatim(turn.text, "gf-code")),
+            card(f"3. Its {len(turn.ids):,} tokens and ids", ids),
+        )
+    )
+    specials = sum(id_ in page.model.tokenizer.special_ids for id_ in turn.ids)
+    takeaway("{} of them are special tokens (dashed), which mark who is speaking.", specials)
+
+
+def options(page: Page) -> None:
+    question("The request's settings", "They apply to your next message.")
+    controls.line(page, SYSTEM)
+    columns = st.columns(3)
+    with columns[0]:
+        controls.slider(page, HEAT)
+    with columns[1]:
+        controls.number(page, MAX_TOKENS)
+    with columns[2]:
+        controls.number(page, SEED)
+    SYSTEM(page)  # refuses one that is too long, beside its box
+
+
+def service(page: Page) -> None:
+    question("Ask a hosted model too")
+    remote, turn = remote_chat.configured(), shown_turn(page)
+    if not remote:
+        notice(
+            "No service is set up on this server. Its operator can add one: see docs/hosting.md."
+        )
+        return
+    aside(
+        "This sends the messages of the chosen call to {}, and only when you press the button.",
+        remote.model,
+    )
+    html(button("Send these messages", action("ask_service")))
+    talk = conversation(page)
+    if talk.wants_remote:
+        with st.spinner("Waiting for the service…"):
+            talk.wants_remote = False
+            talk.remote[turn.text] = remote_chat.ask(
+                remote, turn.messages, turn.sampling.temperature, turn.most_tokens
+            )
+    if not (reply := talk.remote.get(turn.text)):
+        return
+    html(
+        cards(
+            card(turn.model_name, verbatim(turn.reply)),
+            card(f"{remote.model} (stopped: {reply.stop})", verbatim(reply.text)),
+        )
+    )
+    if not reply.tokens:
+        notice(
+            "The service sent no log-probabilities with its reply, so only the text can be shown."
+        )
+        return
+    rows = [
+        (
+            chip(display.visible(token)),
+            percent(chance),
+            row(*(chip(display.visible(name), tag("small", percent(p))) for name, p in rivals)),
+        )
+        for token, chance, rivals in reply.tokens
+    ]
+    html(table(["Token", "Probability", "Rivals"], rows))
+
+
+def predict(page: Page) -> None:
+    def reveal() -> tuple[int, object]:
+        text = chat.render(page.model, [{"role": "user", "content": "Hi"}])
+        count = len(page.model.tokenizer.encode(text))
+        return bisect(
+            (3, 16), count
+        ), f"It reads {count}: the template adds its own text, such as marks for who is speaking."
+
+    quiz(
+        page,
+        fill("You say only “Hi”. How many tokens does the model read?"),
+        ["One or two", "Up to 15", "More than 15"],
+        reveal,
+    )
+
+
+def maths(page: Page) -> None:
+    layout.maths_and_code(
+        page,
+        [r"\text{reply}_n \sim p(\cdot \mid \text{template},\ \text{reply}_{<n})"],
+        [chat.render, generation.steps],
+        {"ids": [len(shown_turn(page).ids)]},
+    )
+
+
+LESSON = Lesson(
+    "chat",
+    hero,
+    [
+        Experiment("request", "The request", request),
+        Experiment("settings", "Settings", options),
+        Experiment("service", "A hosted model", service),
+        Experiment("predict", "Predict", predict),
+        Experiment("maths", "The maths and the code", maths),
+    ],
+    settings,
+    needs="nothing",
+    actions=actions.ACTIONS,
+    model_for=actions.chat_model,
+    opening=actions.opening,
+)

@@ -1,0 +1,48 @@
+"""What a visitor can choose on this page."""
+
+from ui.view.page import Page
+from ui.view.settings import Choice, Text, Whole
+from ui.widgets import controls
+
+from . import word_lists
+
+ANALOGIES = ("pizza Italy Japan", "pizza Italy India", "Rome Italy France", "king man woman")
+
+MAP = Choice(
+    "map", "Map", options={"pca2": "PCA", "pca3": "PCA 3D", "tsne2": "t-SNE", "tsne3": "t-SNE 3D"}
+)
+WORDS = Choice(
+    "words",
+    "Beside your tokens",
+    options={"themes": "Word groups", "typed": "My words", "none": "Nothing"},
+)
+TYPED = Text("typed", "Words", default="pizza curry Italy India")
+POINT = Text("point", "The chosen word", most=None)
+DIMENSION = controls.DIMENSION
+
+NEAR = Text("near", "A word (or leave empty for the chosen token)")
+COMPARE = Text("compare", "Words to compare", default="pizza burger curry Italy India cat dog")
+
+
+def _compared(page: Page) -> int:
+    return sum(each.known for each in word_lists.listed(page, COMPARE(page)))
+
+
+COLUMN = Whole("column", "Column", below=_compared, default=1)
+ROW = Whole("row", "Row", below=_compared)
+ANALOGY = Text("analogy", "Three words: first − second + third", default=ANALOGIES[0])
+
+
+def _sentence(number: int) -> Text:
+    def usual(page: Page) -> str:
+        if page.translates:
+            return ("The cat slept", "The dog chased the cat", "The cat laughed")[number - 1]
+        if page.fills_blanks:
+            return ("Cricket match", "Match the colors", "Football match")[number - 1]
+        return ("The cricket match", "She lit a match", "The football match")[number - 1]
+
+    return Text(f"sentence{number}", f"Sentence {number}", default=usual)
+
+
+FOLLOW = Text("follow", "Word", default=lambda page: "cat" if page.translates else "match", most=40)
+SENTENCE_1, SENTENCE_2, SENTENCE_3 = _sentence(1), _sentence(2), _sentence(3)

@@ -1,0 +1,1 @@
+"""Each token, alone, through a small network."""

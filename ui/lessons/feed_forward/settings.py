@@ -1,0 +1,22 @@
+"""What a visitor can choose on this page."""
+
+from engine.analysis import feed_forward
+from ui.view.settings import Choice, Whole
+from ui.view.shared import ANY_MODEL
+from ui.widgets import controls
+
+NEURON = Whole(
+    "neuron",
+    "Neuron",
+    below=lambda page: page.config.d_ff,
+    default=lambda page: feed_forward.strongest_neuron(page.trace, page.layer, page.token),
+    sticks=True,
+    reset_by=ANY_MODEL,
+)
+SHOW = Choice(
+    "show",
+    "Neurons shown",
+    options={"active": "Most active", "near": "Its neighbours"},
+    default=lambda page: "active" if len(page.shown_ids) > 2 else "near",
+)
+OTHER = controls.second_prompt()

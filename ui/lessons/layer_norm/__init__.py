@@ -1,0 +1,1 @@
+"""Keeping each token's numbers at a workable size."""

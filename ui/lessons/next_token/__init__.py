@@ -1,0 +1,1 @@
+"""From the final vector to one chosen token, again and again."""

@@ -1,0 +1,31 @@
+"""What a visitor can choose on this page."""
+
+from ui.view.settings import Number, Whole
+from ui.view.shared import ANY_TOKENS, SEED, TEXT, TOKEN, WRITTEN
+from ui.widgets import controls
+
+SHOWN = 10
+MOST_WRITTEN = 100
+_ENDINGS = {"next": " and the", "masked": " and the [MASK] hid.", "translate": ""}
+
+RANK = Whole(
+    "rank",
+    "Show the arithmetic of rank",
+    below=lambda page: min(SHOWN, page.config.vocab_size),
+    reset_by=[TEXT],
+)
+COUNT = Whole("count", "Tokens", low=1, below=MOST_WRITTEN + 1, default=24)
+BRANCH = Whole(
+    "branch",
+    "Branch at",
+    low=-1,
+    below=COUNT,
+    default=-1,
+    reset_by=[*ANY_TOKENS, WRITTEN, TOKEN, SEED],
+)
+LOW_HEAT = Number("heat0", "Low setting", high=5, default=0, step=0.1)
+MIDDLE_HEAT = Number("heat1", "Middle setting", high=5, default=1, step=0.1)
+HIGH_HEAT = Number("heat2", "High setting", high=5, default=2, step=0.1)
+OTHER = controls.second_prompt(
+    lambda page: f"The mouse chased the cat{_ENDINGS[page.model.objective]}"
+)

@@ -1,0 +1,1 @@
+"""How the model learns where each token stands."""

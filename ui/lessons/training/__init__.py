@@ -1,0 +1,1 @@
+"""Watch a Transformer learn."""

@@ -1,0 +1,126 @@
+"""What the training page's buttons do."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from engine import InputError, Model
+from engine.checkpoints import native
+from engine.training.ablations import ABLATIONS
+from engine.training.job import Job, Run
+from ui.figures.export import csv_text
+from ui.view import state
+from ui.view.lesson import Action
+from ui.view.page import Page
+from ui.view.shared import HEAD, LAYER, MODEL, OFF, OWN, OWN_MODEL, TAB, TEXT
+
+from . import plan
+from .settings import ABLATION, KEPT, SNAPSHOT, my_run
+
+
+def _job(page: Page, slot: str = "run") -> Job | None:
+    """The job in this slot, if it has not ended."""
+    job = page.visitor.jobs.get(slot)
+    return job if job and job.state != "ended" else None
+
+
+def _launch(page: Page, run: Run, paused: bool = False) -> None:
+    plan.launch(page.visitor, "run", [run], paused)
+    page.set({SNAPSHOT: None, KEPT: None})
+
+
+def train(page: Page, paused: bool = False) -> None:
+    if not _job(page):  # else this is the second half of a double click
+        _launch(page, plan.new_run("run", plan.read_plan(page)), paused)
+
+
+def train_more(page: Page, paused: bool = False) -> None:
+    if not _job(page):
+        _launch(page, my_run(page)[1].continued(), paused)
+
+
+def train_kept(page: Page, key: str) -> None:
+    """The result joins the shelf, beside the model that it began from."""
+    if _job(page):
+        raise InputError("A run is under way. Stop it first, or let it finish.")
+    _launch(page, plan.new_run("run", plan.read_plan(page, page.visitor.shelf.open(key))))
+
+
+def single_step(page: Page, _: str) -> None:
+    job = page.visitor.jobs.get("run")
+    if job and job.runs[0].snapshots:
+        train_more(page, paused=True)
+    else:
+        train(page, paused=True)
+    page.visitor.jobs["run"].ask("step", patience=5)
+    page.set({TAB: "one_step"})
+
+
+def train_pair(page: Page, name: str) -> None:
+    page.set({ABLATION: name})
+    plan.launch(page.visitor, "pair", plan.paired(page, ABLATIONS[ABLATION(page)]))
+
+
+def _asking(wanted: Literal["run", "pause", "stop"]) -> Action:
+    def ask(page: Page, slot: str) -> None:
+        if job := _job(page, slot):
+            job.ask(wanted)
+
+    return ask
+
+
+def choose_own(page: Page, key: str) -> None:
+    page.visitor.shelf.open(key)
+    page.set({MODEL: OWN_MODEL, OWN: key, TEXT: None, OFF: None, LAYER: None, HEAD: None})
+
+
+def open_kept(page: Page, key: str) -> None:
+    choose_own(page, key)
+    state.view().page = "overview"
+
+
+def chosen_snapshot(page: Page) -> Model:
+    step = SNAPSHOT(page)
+    return min(my_run(page)[1].snapshots, key=lambda model: abs(model.steps - step))
+
+
+def open_snapshot(page: Page, which: str) -> None:
+    model = my_run(page)[1].snapshots[-1] if which == "last" else chosen_snapshot(page)
+    open_kept(page, page.visitor.shelf.add(model))
+
+
+def download_kept(page: Page, key: str) -> None:
+    model = page.visitor.shelf.open(key)
+    state.send_file(f"model-step-{model.steps}.safetensors", native.to_bytes(model))
+
+
+def download_metrics(page: Page, _: str) -> None:
+    state.send_file("metrics.csv", csv_text([*my_run(page)[1].metrics()]).encode())
+
+
+def paste(page: Page, text: str) -> None:
+    if text:
+        plan.keep_text(page, "your pasted text", text)
+
+
+def opening(page: Page) -> Callable[[], None] | None:
+    if TAB.raw(page) == "without":
+        return None if "pair" in page.visitor.jobs else lambda: train_pair(page, ABLATION(page))
+    return None if "run" in page.visitor.jobs else lambda: train(page)
+
+
+ACTIONS: dict[str, Action] = {
+    "train": lambda page, _: train(page),
+    "train_more": lambda page, _: train_more(page),
+    "train_kept": train_kept,
+    "train_pair": train_pair,
+    "single_step": single_step,
+    "pause": _asking("pause"),
+    "resume": _asking("run"),
+    "stop": _asking("stop"),
+    "open_kept": open_kept,
+    "open_snapshot": open_snapshot,
+    "download_kept": download_kept,
+    "download_metrics": download_metrics,
+    "delete_kept": lambda page, key: page.visitor.shelf.delete(key),
+    "paste": paste,
+}

@@ -1,0 +1,128 @@
+"""The training page's forms: the data, the model's design, and checkpoints."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from engine import InputError
+from engine.checkpoints import native
+from engine.training.recipes import FAST
+from engine.training.text_files import decode_text
+from ui.markup import (
+    action,
+    button,
+    row,
+)
+from ui.server import visitors
+from ui.server.limits import MB, limits
+from ui.view.page import Page
+from ui.view.shared import SEED
+from ui.widgets import controls
+from ui.widgets.text import aside, html, question, takeaway
+
+from . import actions, plan
+from .settings import CONTEXT, DATA, DESIGN, DEVICE, KEPT, OBJECTIVE, PASTED, RATE, SIZES, TOKENS
+
+
+def data(page: Page) -> None:
+    def take(files: list[Any]) -> None:
+        texts = [decode_text(f.getvalue(), f.name, limits().upload_mb * MB) for f in files]
+        plan.keep_text(page, ", ".join(file.name for file in files), "\n".join(texts))
+
+    question(
+        "What should it learn from?",
+        "Some of the data is held out: it is never trained on, so it shows whether the model "
+        "has learned or only memorised.",
+    )
+    columns = st.columns(3, gap="medium")
+    with columns[0]:
+        if DATA(page) in ("world", "own"):
+            controls.choose(page, TOKENS)
+            controls.choose(page, OBJECTIVE)
+            controls.number(page, CONTEXT)
+        else:
+            aside("This data comes with its own tokens and context.")
+    with columns[1]:
+        controls.field(page, PASTED, "paragraph", "", value=None, action="paste")
+    with columns[2]:
+        controls.upload("Or upload text files", take, limits().upload_mb, several=True)
+        if text := page.visitor.text:
+            aside("Your text: {}, {:,} characters. Only you can see it.", text[0], len(text[1]))
+
+
+def design(page: Page) -> None:
+    question("Design the model", "These apply to the next new run.")
+    try:
+        recipe = plan.read_recipe(page, plan.read_data(page))
+    except InputError:  # the main panel says what is wrong with the data
+        recipe = plan.read_recipe(page, None)
+    for column, (field, size) in zip(st.columns(4), SIZES.items(), strict=True):
+        with column:
+            controls.number(page, size, value=str(getattr(recipe, field)))
+    for column, choice in zip(st.columns(4), DESIGN, strict=True):
+        with column:
+            controls.menu(page, choice)
+    columns = st.columns(4)
+    with columns[0]:
+        controls.number(page, RATE, value=f"{recipe.learning_rate:g}")
+    with columns[1]:
+        controls.number(page, SEED)
+    with columns[2]:
+        controls.menu(page, DEVICE)
+    extras = {
+        f"{recipe.warm_up} warm-up steps, in which the learning rate rises": recipe.warm_up,
+        f"dropout of {recipe.dropout:g}": recipe.dropout,
+        f"label smoothing of {recipe.label_smoothing:g}": recipe.label_smoothing,
+        f"weight decay of {recipe.weight_decay:g}": recipe.weight_decay,
+        "Adam's β₁, β₂ and ε at {:g}, {:g} and {:g}".format(*recipe.betas, recipe.eps): True,
+    }
+    aside("This recipe also has {}.", "; ".join(extra for extra, used in extras.items() if used))
+
+
+def _kept_models(page: Page) -> None:
+    """Every button carries the model that was on screen when it was pressed."""
+    shelf, key = page.visitor.shelf, controls.choose(page, KEPT)
+    html(
+        row(
+            button("See it on the overview", action("open_kept", key), primary=True),
+            button("Download the checkpoint", action("download_kept", key)),
+            button("Go on training it, on the data chosen above", action("train_kept", key)),
+            button("Delete it", action("delete_kept", key), data_confirm="Really delete it?"),
+        )
+    )
+    model = shelf.open(key)
+    takeaway("It has {:,} parameters and {:,} steps behind it.", model.n_parameters, model.steps)
+    if shelf.folder:
+        aside("Your models are kept in {}.", shelf.folder)
+    else:
+        aside("This server forgets your models when it restarts. Download those you want to keep.")
+
+
+def files(page: Page) -> None:
+    def take(uploaded: list[Any]) -> None:
+        model = native.from_bytes(uploaded[0].getvalue(), uploaded[0].name)
+        plan.check_allowed(model.config, FAST.batch_tokens)
+        visitors.require_room(4 * model.n_parameters)
+        key = page.visitor.shelf.add(replace(model, name="your model"))
+        actions.choose_own(page, key)
+        page.set({KEPT: None})
+
+    question(
+        "Keep it",
+        "A checkpoint is one safetensors file with the weights, settings and tokenizer. It holds "
+        "no code.",
+    )
+    left, right = st.columns([2, 1], gap="medium")
+    with right:
+        most = min(
+            st.get_option("server.maxUploadSize"), 4 * limits().training_parameters // MB + 2
+        )
+        controls.upload("Upload a checkpoint", take, most, several=False)
+    with left:
+        if page.visitor.shelf.all():
+            _kept_models(page)
+        else:
+            aside("Train a model first.")
+        if (job := page.visitor.jobs.get("run")) and job.runs[0].snapshots:
+            html(button("Download the metrics (CSV)", action("download_metrics")))

@@ -1,0 +1,168 @@
+"""From the training page's settings to a background job, within this server's limits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+import streamlit as st
+import torch
+
+from engine import Config, InputError, Model
+from engine.checkpoints.assembly import count_parameters
+from engine.language_model import Objective
+from engine.memory import require_memory
+from engine.training import corpora, tasks
+from engine.training.ablations import Ablation
+from engine.training.datasets import Dataset
+from engine.training.devices import choose_device
+from engine.training.job import WORKING_COPIES, Job, Rules, Run
+from engine.training.loop import Trainer, memory_needed
+from engine.training.recipes import RECIPES, Recipe, customised, suited
+from engine.training.text_files import check_size, tidy
+from ui.server import passes, visitors
+from ui.server.limits import MB, limits
+from ui.server.visitors import Visitor
+from ui.view.page import Page
+from ui.view.shared import SEED
+from ui.widgets import layout
+
+from .settings import (
+    CONTEXT,
+    DATA,
+    DESIGN,
+    DEVICE,
+    MOST_CONTEXT,
+    OBJECTIVE,
+    RATE,
+    RECIPE,
+    SIZES,
+    STEPS,
+    TOKENS,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    data: Dataset
+    recipe: Recipe
+    config: Config
+    seed: int
+    device: torch.device
+    start: Model | None = None
+
+
+def read_recipe(page: Page, data: Dataset | None) -> Recipe:
+    chosen: dict[str, object] = {field: size(page) for field, size in SIZES.items()}
+    chosen |= {each.name: each(page) for each in DESIGN}
+    if RATE.raw(page) is not None:
+        chosen["learning_rate"] = RATE(page)
+    recipe = customised(RECIPES[RECIPE(page)], **chosen)
+    return suited(recipe, data) if data and STEPS.raw(page) is None else recipe
+
+
+def read_data(page: Page, start: Model | None = None) -> Dataset:
+    """A model that goes on training keeps its own tokenizer, context and objective."""
+    source, visitor, objective = DATA(page), page.visitor, cast(Objective, OBJECTIVE(page))
+    tokens = start.tokenizer if start else cast(corpora.Tokens, TOKENS(page))
+    context = start.config.context if start else CONTEXT(page)
+    if start:
+        objective = start.objective
+        fits = (source == "translation") == (objective == "translate")
+        if source in tasks.TASKS:
+            fits = (
+                objective == "next"
+                and start.tokenizer.kind == "character"
+                and context >= 16
+                and not start.tokenizer.unknown_text("0123456789+=")
+            )
+        if not fits:
+            raise InputError(
+                "This model can't read that data. Choose data like what it learned from."
+            )
+    if source == "translation":
+        return passes.compute(prepared, corpora.from_translation, start and start.tokenizer)
+    if source in tasks.TASKS:
+        return passes.compute(prepared, corpora.from_task, source, start and start.tokenizer)
+    if source == "world":
+        return passes.compute(prepared, corpora.from_world, tokens, context, objective)
+    if not visitor.text:
+        raise InputError("Paste or upload a text in the “Data” tab below.")
+    arguments = visitor.text[1], tokens, context, objective
+    with st.spinner("Cutting your text into tokens…"):
+        return layout.remembered(
+            "data", passes.identity(arguments), lambda: prepared(corpora.from_text, *arguments)
+        )
+
+
+def prepared(make: Callable[..., Dataset], *arguments: object) -> Dataset:
+    data = make(*arguments)
+    _ = data.bigram_loss  # so that drawing never has to wait for it
+    return data
+
+
+def keep_text(page: Page, name: str, text: str) -> None:
+    visitor = page.visitor
+    check_size(len(text.encode()), name, limits().upload_mb * MB)
+    visitors.require_room(len(text), len(visitor.text[1]) if visitor.text else 0)
+    visitor.text = name, tidy(text)
+    page.set({DATA: "own"})
+
+
+def check_allowed(config: Config, batch_tokens: int) -> None:
+    """For a model about to be trained, and for an uploaded one."""
+    allowed = limits()
+    if (count := passes.compute(count_parameters, config)) > allowed.training_parameters:
+        raise InputError(
+            f"That is {count:,} parameters, and this server trains up to "
+            f"{allowed.training_parameters:,}."
+        )
+    if allowed.public:
+        if config.context > MOST_CONTEXT:
+            raise InputError(f"This server takes a context of {MOST_CONTEXT} tokens at most.")
+        needed = passes.compute(memory_needed, config, batch_tokens)
+        require_memory(needed, "This model", allowed.training_memory_mb * MB)
+
+
+def read_plan(page: Page, start: Model | None = None) -> Plan:
+    data = read_data(page, start)
+    recipe = read_recipe(page, data)
+    config = start.config if start else recipe.config(data)
+    check_allowed(config, recipe.batch_tokens)
+    return Plan(data, recipe, config, SEED(page), choose_device(DEVICE(page)), start)
+
+
+def new_run(name: str, plan: Plan) -> Run:
+    return Run(name, Trainer(plan.data, plan.recipe, plan.seed, plan.device, plan.start))
+
+
+def launch(visitor: Visitor, slot: str, runs: Sequence[Run], paused: bool = False) -> None:
+    """Replace the visitor's job in this slot, but only once the new one is sure to start."""
+    allowed, old = limits(), visitor.jobs.get(slot)
+    size = sum(run.model_bytes for run in runs)
+    snapshots = (
+        max(size, min(allowed.snapshot_memory_mb * MB, size * 40)) if slot == "run" else size
+    )
+    visitors.require_room(snapshots + WORKING_COPIES * size, old.nbytes if old else 0)
+    rules = Rules(
+        seconds=allowed.training_seconds,
+        abandoned_seconds=allowed.abandoned_seconds,
+        snapshot_bytes=snapshots,
+        at_once=allowed.training_runs,
+        most_waiting=allowed.training_queue,
+        cpu_share=allowed.training_cpu_share,
+        should_yield=lambda: not passes.queue().idle,
+    )
+    if slot == "run":
+        rules = replace(rules, keep=visitor.shelf.keeper(visitor.shelf.new_key()))
+    visitor.jobs = {**visitor.jobs, slot: Job(runs, visitors.training_line, rules, paused)}
+    if old:
+        old.ask("stop", patience=0)
+
+
+def paired(page: Page, ablation: Ablation) -> list[Run]:
+    data = passes.compute(prepared, ablation.data)
+    recipes = {"intact": ablation.intact, ablation.title.lower(): ablation.broken}
+    return [
+        new_run(name, Plan(data, r, r.config(data), SEED(page), choose_device(DEVICE(page))))
+        for name, r in recipes.items()
+    ]

@@ -1,0 +1,170 @@
+"""The models that all visitors share, kept within one budget."""
+
+import os
+import re
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import engine
+from engine import Config, InputError, Model
+from engine.checkpoints import download, pretrained
+from engine.checkpoints.assembly import count_parameters
+from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
+from engine.errors import DamagedFileError
+from engine.memory import require_memory
+from engine.tokenizers import Tokenizer
+
+from . import downloads, passes
+from .downloads import Download
+from .limits import MB, limits, shared_limits
+
+_HUB_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([^/?#]+(?:/[^/?#]+)?)")
+_loaded: OrderedDict[str, Model] = OrderedDict()  # least recently used first
+_changed_at: dict[str, float | None] = {}
+_on_disk = set(BUNDLED)
+_damaged: set[str] = set()
+_lock, _loading = threading.Lock(), threading.Lock()
+
+
+def name_in(typed: str) -> str:
+    """The model meant by a pasted page address, or by a path in quotation marks."""
+    name = typed.strip().strip("\"'“”‘’`").strip()
+    address = _HUB_ADDRESS.match(name)
+    return address[1] if address else name
+
+
+def is_path(name: str) -> bool:
+    return name not in NAMES and not limits().public and os.path.exists(os.path.expanduser(name))
+
+
+def check_allowed(name: str) -> None:
+    if name not in NAMES and limits().public:
+        raise InputError("This server offers only the models in its list.")
+    if name not in NAMES and not is_path(name):
+        download.source_of(name)
+
+
+def is_ready(name: str) -> bool:
+    """Can it be opened without the network?"""
+    if name in _damaged or downloads.is_running(name):
+        return False
+    if name not in _on_disk and not is_path(name):
+        if not download.cached_folder(download.source_of(name)):
+            return False
+        _on_disk.add(name)
+    return True
+
+
+def _budget() -> int:
+    return shared_limits().model_memory_mb * MB
+
+
+def fits(name: str) -> bool:
+    return _size(name) <= _budget()
+
+
+def title(name: str) -> str:
+    return DOWNLOADED[name].title if name in DOWNLOADED else name
+
+
+def default_name() -> str:
+    return "gpt2" if fits("gpt2") and is_ready("gpt2") else "tiny"
+
+
+def check_fits(name: str) -> None:
+    if name in DOWNLOADED:
+        require_memory(_size(name), name, _budget())
+
+
+def start_download(name: str, visitor: object) -> None:
+    def fetch(status: Download) -> None:
+        download.fetch(download.source_of(name), status.report, again=name in _damaged)
+        _damaged.discard(name)
+
+    check_fits(name)
+    downloads.start(name, fetch, visitor)
+
+
+def _size(name: str) -> int:
+    if name in DOWNLOADED:
+        return 4 * DOWNLOADED[name].parameters
+    path = Path(name).expanduser()
+    if name in BUNDLED or path.is_file():
+        return 0 if name in BUNDLED else path.stat().st_size
+    folder = path if path.is_dir() else download.fetch(download.source_of(name))
+    return 4 * count_parameters(pretrained.read_config(folder))
+
+
+def _cached(name: str) -> Model | None:
+    changed = os.path.getmtime(os.path.expanduser(name)) if is_path(name) else None
+    with _lock:
+        if _changed_at.get(name, changed) != changed:  # trained again since it was opened
+            _loaded.pop(name, None)
+        _changed_at[name] = changed
+        if name in _loaded:
+            _loaded.move_to_end(name)
+        return _loaded.get(name)
+
+
+def _make_room(size: int, name: str) -> None:
+    budget = _budget()
+    require_memory(size, name, budget)
+    with _lock:
+        droppable = [other for other in _loaded if other not in BUNDLED]
+        while droppable and size + sum(4 * m.n_parameters for m in _loaded.values()) > budget:
+            del _loaded[droppable.pop(0)]
+            passes.queue().forget()  # remembered traces would keep it alive
+
+
+def open_model(name: str) -> Model:
+    if model := _cached(name):
+        return model
+    with _loading:
+        if model := _cached(name):
+            return model
+        try:
+            _make_room(_size(name), name)
+            model = engine.load(name)
+            if name not in NAMES and model.name in NAMES:  # it must not pass for that one
+                model = replace(model, name=f"{model.name} (your copy)")
+        except DamagedFileError as error:
+            if not is_path(name):
+                _damaged.add(name)
+                message = f"The downloaded copy of {name} is damaged, and must be fetched again."
+                downloads.by_name[name] = Download(running=False, error=InputError(message))
+            raise InputError(f"The files of {name} are damaged.") from error
+        with _lock:
+            _loaded[name] = model
+        return model
+
+
+def config_of(name: str) -> Config | None:
+    """A catalogue model's settings, if it is on disk."""
+    if name in BUNDLED:
+        return open_model(name).config
+    with suppress(ValueError):  # a damaged file: opening the model itself says so
+        return pretrained.read_config(download.fetch(DOWNLOADED[name])) if is_ready(name) else None
+    return None
+
+
+def is_open(name: str) -> bool:
+    return name in _loaded
+
+
+@cache
+def _read_tokenizer(name: str) -> Tokenizer:
+    return pretrained.read_tokenizer(download.fetch(DOWNLOADED[name]), DOWNLOADED[name])
+
+
+def tokenizer_of(name: str) -> Tokenizer | None:
+    """A catalogue model's tokenizer without its weights, if it is on disk."""
+    if model := _loaded.get(name):
+        return model.tokenizer
+    try:
+        return _read_tokenizer(name) if is_ready(name) else None
+    except Exception:  # a damaged file: opening the model itself says so and offers a new copy
+        return None

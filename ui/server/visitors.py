@@ -1,0 +1,100 @@
+"""What a visitor has made here. It outlives a reload, and nobody else can name it."""
+
+import hashlib
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from engine import InputError
+from engine.memory import readable_size
+from engine.training.job import Job, Line
+
+from ..host.access import setting
+from .conversation import Conversation
+from .limits import MB, limits, shared_limits
+from .own_talk import OwnTalk
+from .shelf import Shelf
+
+MOST_VISITORS = 5000
+
+
+@dataclass(eq=False)
+class Visitor:
+    shelf: Shelf
+    talk: OwnTalk
+    jobs: dict[str, Job] = field(default_factory=dict)  # their run, and their paired runs
+    text: tuple[str, str] | None = None  # the name and text of the files that they uploaded
+    conversations: dict[str, Conversation] = field(default_factory=dict)  # by model
+    seen: float = 0.0
+
+    def keep_only_models(self) -> None:
+        """Give up the text and the finished runs' histories. Their models are on the shelf."""
+        self.text = None
+        self.jobs = {slot: job for slot, job in self.jobs.items() if job.state != "ended"}
+
+    @property
+    def is_training(self) -> bool:
+        return any(job.state != "ended" for job in self.jobs.values())
+
+    @property
+    def worth_keeping(self) -> tuple[bool, bool]:
+        return bool(self.jobs or self.shelf.nbytes), bool(self.text or self.conversations)
+
+    @property
+    def nbytes(self) -> int:
+        own = self.shelf.nbytes + self.talk.now.nbytes + (len(self.text[1]) if self.text else 0)
+        return own + sum(job.nbytes for job in self.jobs.values())
+
+
+_visitors: dict[tuple[str, bool], Visitor] = {}  # least recently seen first
+_lock = threading.Lock()
+training_line = Line()
+
+
+def data_folder() -> Path:
+    chosen = setting("GLASSFORMER_DATA_FOLDER")
+    return Path(chosen).expanduser() if chosen else user_data_path("glassformer", appauthor=False)
+
+
+def _newcomer(name: str) -> Visitor:
+    owner = hashlib.sha256(name.encode()).hexdigest()[:8]  # a file's name must not give it away
+    if limits().public:
+        return Visitor(Shelf(owner, None), OwnTalk(owner, None))
+    return Visitor(Shelf(owner, data_folder() / "models"), OwnTalk(owner, data_folder() / "talks"))
+
+
+def named(name: str) -> Visitor:
+    """Asking also tells their runs that somebody is still watching."""
+    key = name, limits().public
+    with _lock:
+        _visitors[key] = visitor = _visitors.pop(key, None) or _newcomer(name)
+        if len(_visitors) > MOST_VISITORS:
+            del _visitors[min(_visitors, key=lambda other: _visitors[other].worth_keeping)]
+    visitor.seen = time.monotonic()
+    for job in visitor.jobs.values():
+        job.heartbeat()
+    return visitor
+
+
+def require_room(size: int, replacing: int = 0) -> None:
+    """Nobody's trained model is dropped to make room for another's."""
+    budget = limits().visitor_memory_mb * MB
+    with _lock:
+        everyone = list(_visitors.values())
+
+    def is_full() -> bool:
+        return size + sum(visitor.nbytes for visitor in everyone) - replacing > budget
+
+    for visitor in everyone:
+        if time.monotonic() - visitor.seen > shared_limits().abandoned_seconds:
+            if not is_full():
+                return
+            visitor.keep_only_models()
+    if is_full():
+        raise InputError(
+            f"This needs {readable_size(size)}, and the {readable_size(budget)} that this server "
+            "keeps for trained models is taken. Try a smaller model, or run Glassformer yourself."
+        )

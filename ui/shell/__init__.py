@@ -1,0 +1,1 @@
+"""What surrounds every lesson: header, model picker, prompt, talks and sharing."""

@@ -1,0 +1,155 @@
+"""Showing a page: the header, the model and the prompt, and under them the lesson."""
+
+from typing import Any
+
+import streamlit as st
+from markupsafe import Markup
+
+from engine import InputError
+from engine.errors import EmptyPromptError
+
+from .. import assets
+from ..host import bridge
+from ..markup import action, button, event, joined, row
+from ..server import startup
+from ..server.limits import limits
+from ..server.passes import BusyError
+from ..stages import STAGES
+from ..view import changes, prompt, state, url
+from ..view.page import Page
+from ..widgets import layout
+from ..widgets.text import html, notice
+from . import events, frame_parts, memory, model_choice, presenting, sharing, talk_editor
+
+HEARTBEAT_SECONDS = 15  # a run isn't abandoned while its owner has any page open
+DIALOGS = {
+    "share": ("Share this view", sharing.dialog),
+    "talks": ("Talks", talk_editor.dialog),
+    "model": ("Open another model", model_choice.dialog),
+}
+
+
+def _check_prompt(page: Page) -> None:
+    if page.lesson.needs != "text":
+        _ = page.ids
+    elif len(page.text) > (most := limits().tokenizer_characters):
+        raise InputError(
+            f"That is {len(page.text):,} characters, and this page takes {most:,}. "
+            "Please shorten it."
+        )
+    elif not page.text:
+        raise EmptyPromptError
+
+
+def _prompt_parts(page: Page) -> tuple[dict[str, Markup | None], InputError | None]:
+    if page.lesson.needs == "nothing":
+        return {}, None
+    tokens: Markup | None
+    try:
+        _check_prompt(page)
+        tokens, problem = frame_parts.tokens(page), None
+    except InputError as error:
+        tokens, problem = frame_parts.undo(page), error.with_traceback(None)
+    parts = {"picker": model_choice.picker(page), "examples": frame_parts.examples(page)}
+    return {**parts, "tokens": tokens, "edits": frame_parts.edits(page)}, problem
+
+
+def _mirrored() -> dict[str, Any]:
+    """What the browser keeps up to date, and what it has to fetch or ask again for."""
+    view = state.view()
+    if (link := changes.link()) != view.published:  # a hosting service's frame follows these
+        st.query_params.from_dict(link)
+        view.published = link
+    return {
+        "run": view.runs,
+        "page": view.page,
+        "query": url.query(link),
+        "shared": url.query(changes.link(everywhere_only=True)),
+        "memory": memory.written(),
+        "files": [
+            (n, name, bridge.serve_file(name, data)) for n, (name, data) in view.files.items()
+        ],
+        "again": view.again,
+    }
+
+
+def _draw_frame(page: Page, parts: dict[str, Markup | None], talk_stamp: int) -> dict[str, Any]:
+    view = state.view()
+    parts = {"top": frame_parts.top(page), "scene": presenting.scene_bar(page), **parts}
+    if view.dialog in DIALOGS:
+        title, body = DIALOGS[view.dialog]
+        parts["dialog"] = frame_parts.dialog(title, body())
+    else:
+        parts["refusal"] = frame_parts.refusal()
+    mirrored = _mirrored()
+    spec = {
+        "kind": "frame",
+        "parts": parts,
+        "dialog": view.dialog if view.dialog in DIALOGS else "",
+        "text": None if page.lesson.needs == "nothing" else page.text,
+        "presenting": page.presenting,
+        "handled": view.handled,
+        **talk_editor.for_the_browser(page.visitor, talk_stamp),
+    }
+    bridge.mount(bridge.FRAME, spec | mirrored)
+    return mirrored
+
+
+def _explain(error: InputError, page: Page) -> None:
+    notice(str(error))
+    if isinstance(error, EmptyPromptError):
+        html(row("Try:", *(button(it, action("example", it)) for it in prompt.examples(page))))
+    elif isinstance(error, BusyError):
+        html(button("Try again", event(), primary=True))
+
+
+def _notices(page: Page, has_trace: bool) -> None:
+    for message in state.view().notices:
+        notice(message)
+    hints = list(frame_parts.hints(page)) if has_trace else []
+    private = None if page.lesson.needs == "nothing" else frame_parts.left_out_of_the_link()
+    if shown := joined([*model_choice.download_notices(page), private, *hints]):
+        html(shown)
+
+
+def show(name: str) -> None:
+    """Bad input ends in a message, never a traceback."""
+    st.set_page_config(
+        f"{STAGES[name].label} · Glassformer", str(assets.FOLDER / "logo.svg"), layout="wide"
+    )
+    try:
+        startup.start()
+    except InputError as error:  # one of the operator's settings is wrong
+        st.error(str(error))
+        return
+    view, inbox = events.catch_up(name)
+    if view.visitor and view.page != name:
+        st.switch_page(STAGES[view.page].script, query_params=changes.link())
+    link, notices, body = st.container(key="link"), st.container(key="notices"), st.container()
+    if not view.visitor:
+        with link:
+            bridge.mount(bridge.FRAME, {"kind": "hello", "run": view.runs})
+        return
+    with notices:
+        page = model_choice.open_page(name)
+    parts, problem = _prompt_parts(page)
+    with link:
+        mirrored = _draw_frame(page, parts, inbox.talk_stamp)
+    with body:
+        try:
+            if problem:
+                raise problem
+            layout.sections(page)
+        except InputError as error:
+            problem = error.with_traceback(None)
+            _explain(problem, page)
+    with notices:
+        _notices(page, not problem and page.lesson.needs not in ("text", "nothing"))
+    if page.visitor.is_training:
+        state.again_in(HEARTBEAT_SECONDS)
+    if (now := _mirrored()) != mirrored:
+        with link:
+            bridge.mount("end", {"kind": "end", **now})
+    presenting.prepare_next_scene()
+    for work in page.afterwards:
+        work()

@@ -1,0 +1,161 @@
+"""Which model a visitor gets, and the picker that goes with it."""
+
+from contextlib import nullcontext, suppress
+
+import streamlit as st
+from markupsafe import Markup
+
+from engine import InputError, Model
+from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
+from engine.tokenizers.openai_encodings import ENCODINGS
+
+from ..markup import Event, action, event, tag
+from ..server import downloads, library, visitors
+from ..server.limits import limits
+from ..server.visitors import Visitor
+from ..view import changes, lesson, prompt, state, url
+from ..view.page import Page
+from ..view.shared import MODEL, OWN, OWN_MODEL, TEXT
+from ..view.state import EVERY_PAGE
+from ..widgets import offers
+
+
+def _open(name: str) -> Model:
+    slow = name not in BUNDLED and not library.is_open(name)
+    with st.spinner("Opening the model…") if slow else nullcontext():
+        return library.open_model(name)
+
+
+def _open_own(visitor: Visitor) -> Model:
+    values, kept = state.view().of(EVERY_PAGE), visitor.shelf.all()
+    wanted = values.get(OWN.name)
+    chosen = next((each for each in kept if each.key == wanted), None)
+    if not (chosen := chosen or next((each for each in kept if each.is_own), None)):
+        why = "this server has restarted since" if limits().public else "it has been deleted"
+        raise InputError(
+            f"A model trained here opens only in the browser that trained it. If that was this "
+            f"one, the model is gone: {why}. Upload its checkpoint on the training page."
+        )
+    if wanted not in (None, chosen.key):
+        state.notify("The model of yours that this view had is gone, so your newest is shown.")
+    values[OWN.name] = chosen.key
+    return visitor.shelf.open(chosen.key)
+
+
+def _open_if_on_disk(name: str, visitor: Visitor) -> Model | None:
+    if name == OWN_MODEL:
+        return _open_own(visitor)
+    library.check_allowed(name)
+    library.check_fits(name)
+    return _open(name) if library.is_ready(name) else None
+
+
+def _stand_in(visitor: Visitor) -> tuple[Model, str]:
+    """The model that was on screen, if it can still be had."""
+    name = state.view().shown_model
+    with suppress(InputError):
+        if model := _open_if_on_disk(name, visitor):
+            return model, name
+    return _open("tiny"), "tiny"
+
+
+def open_page(page_name: str) -> Page:
+    """With the model that is wanted, or with a stand-in until that has been downloaded."""
+    view, shown = state.view(), lesson.named(page_name)
+    visitor, values = visitors.named(view.visitor), view.of(EVERY_PAGE)
+    chosen = values.get(MODEL.name) or library.default_name()
+    wanted = shown.model_for(chosen)
+    try:
+        model, problem = _open_if_on_disk(wanted, visitor), None
+    except InputError as error:
+        model, problem = None, None if downloads.failure(wanted) else str(error)
+    page = (
+        Page(shown, visitor, model, wanted) if model else Page(shown, visitor, *_stand_in(visitor))
+    )
+    if problem:
+        title = library.title(page.choice)
+        state.notify(f"{url.quoted(wanted)} can't be opened, so {title} is shown. {problem}")
+    elif not model:
+        page.missing = wanted
+    if wanted == chosen:
+        values[MODEL.name], view.shown_model = page.missing or page.choice, page.choice
+        if values[MODEL.name] != OWN_MODEL:
+            values.pop(OWN.name, None)
+    if shown.needs != "nothing" and TEXT.name not in values:
+        prompt.use_example(page, prompt.examples(page)[0])
+    return page
+
+
+def download(name: str) -> None:
+    if name != OWN_MODEL:
+        with suppress(InputError):  # opening it says why not
+            library.check_allowed(name)
+            if not library.is_ready(name):
+                library.start_download(name, visitors.named(state.view().visitor))
+
+
+def cancel(name: str) -> None:
+    view = state.view()
+    downloads.cancel(name, visitors.named(view.visitor))
+    if view.of(EVERY_PAGE).get(MODEL.name) == name:
+        view.of(EVERY_PAGE)[MODEL.name] = view.shown_model
+
+
+def open_typed(typed: str) -> None:
+    """A refusal leaves the dialog open, and the model as it was."""
+    view, name = state.view(), library.name_in(typed)
+    if not name:
+        raise InputError("Type a hub id or a path first.")
+    _open_if_on_disk(name, visitors.named(view.visitor))
+    changes.apply(view.page, {MODEL: name})
+    download(name)
+    view.dialog = ""
+
+
+def picker(page: Page) -> Markup:
+    """It names the model whose numbers are on screen, never one that is still to come."""
+
+    def option(label: str, does: Event, selected: bool = False) -> Markup:
+        return tag("option", label, value=does, selected=selected)
+
+    def label(name: str) -> str:
+        return name if library.is_ready(name) else f"{name} (get {DOWNLOADED[name].megabytes} MB)"
+
+    options = [option(label(name), offers.choosing(name), name == page.choice) for name in NAMES]
+    for key, title in page.visitor.shelf.titles().items():
+        is_shown = page.choice == OWN_MODEL and key == OWN(page)
+        options.append(option(title, event({MODEL: OWN_MODEL, OWN: key}), is_shown))
+    if page.choice not in (*NAMES, OWN_MODEL):
+        options.append(option(page.choice, offers.choosing(page.choice), selected=True))
+    if not limits().public:
+        options.append(option("Hub id or folder…", action("dialog", "model")))
+    return tag("select", *options, aria_label="Model", data_commands=True)
+
+
+def download_notices(page: Page) -> list[Markup]:
+    meanwhile = f"Until then, this page shows {library.title(page.choice)}."
+    meanwhile = "" if page.lesson.needs == "nothing" else meanwhile
+    names = [name for name in downloads.wanted_by(page.visitor) if name not in ENCODINGS]
+    if (missing := page.missing) and missing not in names:
+        status = downloads.by_name.get(missing)
+        if not (status and status.running and status.wanted_by):
+            first = offers.still_to_get(missing, action("download", missing), meanwhile)
+            return [first, *map(offers.progress, names)]
+        names.append(missing)
+    return [offers.progress(name, meanwhile if name == missing else "") for name in names]
+
+
+def dialog() -> Markup:
+    box = tag("input", name="typed", autocomplete="off", spellcheck="false", autofocus=True)
+    return tag(
+        "form",
+        tag(
+            "p",
+            "A hub id such as owner/model, its page's address, or the path of a model folder or a "
+            "checkpoint. GPT-2, BERT and Llama-style models with safetensors weights work.",
+        ),
+        tag("label", "Hub id or path", box, class_="gf-field"),
+        tag("button", "Open, downloading it if needed", class_="gf-button gf-primary"),
+        data_submit="open_model",
+        data_keeps=True,
+    )

@@ -1,0 +1,135 @@
+"""Moving through a talk."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from markupsafe import Markup
+
+from engine import InputError
+from engine.analysis.overflow import trace_regardless
+from engine.checkpoints.catalogue import BUNDLED
+
+from ..markup import action, button, event, tag
+from ..server import library, passes, talks, visitors
+from ..server.limits import prompt_tokens
+from ..server.talks import Talk
+from ..view import changes, lesson, state, url
+from ..view.page import Page
+from ..view.shared import PRESENT, SCENE, TALK
+from ..view.state import EVERY_PAGE
+from . import model_choice
+
+
+def _find(name: str | None) -> Talk | None:
+    if name in talks.SHIPPED:
+        return talks.shipped(name)
+    own = visitors.named(state.view().visitor).talk.now
+    return own if name == talks.OWN_TALK and own.scenes else None
+
+
+def _place() -> tuple[Talk, int] | None:
+    values = state.view().of(EVERY_PAGE)
+    if not (talk := _find(values.get(TALK.name))):
+        return None
+    asked = url.number_in(values.get(SCENE.name)) or 1
+    number = round(min(max(asked, 1), len(talk.scenes)))
+    values[SCENE.name] = str(number)
+    return talk, number
+
+
+def go(name: str, number: int) -> None:
+    """Replace the view with a scene's. Scenes count from 1."""
+    view = state.view()
+    if (talk := _find(name)) and 1 <= number <= len(talk.scenes):
+        if not _place():  # their own sentence can be had back afterwards
+            changes.remember_prompt(with_model=True)
+        scene, present = talk.scenes[number - 1], view.of(EVERY_PAGE).get(PRESENT.name)
+        changes.open_link(scene.page, scene.values)
+        changes.apply(scene.page, {TALK: name, SCENE: number, PRESENT: present})
+        view.dialog = ""
+
+
+def _opening(page: Page) -> Callable[[], None] | None:
+    """None after a refusal, which must not hold the speaker on this scene."""
+    opening = page.lesson.opening
+    return opening(page) if opening and not state.view().cannot_start else None
+
+
+def _move(by: int) -> None:
+    view = state.view()
+    if place := _place():
+        view.cannot_start = False
+        go(view.of(EVERY_PAGE)[TALK.name], place[1] + by)
+
+
+def _next(_: str) -> None:
+    """A scene that is still empty is started first."""
+    view = state.view()
+    if (place := _place()) and place[0].scenes[place[1] - 1].page == view.page:
+        needs_starting = lesson.named(view.page).opening is not None
+        if needs_starting and (start := _opening(model_choice.open_page(view.page))):
+            try:
+                start()
+            except InputError:
+                view.cannot_start = True
+                raise
+            return
+    _move(1)
+
+
+def _start(name_and_scene: str) -> None:
+    name, _, number = name_and_scene.partition(":")
+    state.view().cannot_start = False
+    go(name, int(number[:4]) if number.isdecimal() else 1)
+
+
+ACTIONS: dict[str, Callable[[str], None]] = {
+    "talk": _start,
+    "next": _next,
+    "previous": lambda _: _move(-1),
+}
+
+
+def scene_bar(page: Page) -> Markup | None:
+    if not (place := _place()):
+        if (name := TALK.raw(page)) is not None:
+            if state.view().from_link:
+                state.notify(
+                    f"There is no talk {url.quoted(name)} in this browser. Open its file in Talks."
+                )
+            page.set({TALK: None, SCENE: None})
+        return None
+    talk, number = place
+    scene = talk.scenes[number - 1]
+    starts = scene.page == page.lesson.name and _opening(page) is not None
+    is_last = number == len(talk.scenes)
+    return tag(
+        "div",
+        tag("strong", scene.title),
+        f"{number} of {len(talk.scenes)}",
+        button("← Back", action("previous"), disabled=number == 1),
+        button(
+            "Start it →" if starts else "Next →",
+            action("next"),
+            True,
+            disabled=is_last and not starts,
+        ),
+        button("Stop presenting", event({PRESENT: None})) if page.presenting else None,
+        button("End", event({TALK: None, SCENE: None, PRESENT: None})),
+        tag("p", scene.notes) if scene.notes else None,
+        class_="gf-scene",
+    )
+
+
+def prepare_next_scene() -> None:
+    if not (place := _place()) or place[1] == len(place[0].scenes):
+        return
+    values = place[0].scenes[place[1]].values
+    name = values.get("model") or library.default_name()
+    with suppress(InputError):  # the scene itself will say what is wrong
+        # Loading a second large model now could push out the one on screen.
+        if "text" in values and (name in BUNDLED or library.is_open(name)):
+            model = library.open_model(name)
+            edits, _ = url.read_edits(values.get("off", ""), model.config)
+            ids = model.encode(values["text"], prompt_tokens(model))
+            passes.compute_ahead(trace_regardless, model, ids, edits, None)

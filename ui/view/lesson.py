@@ -1,0 +1,66 @@
+"""A page as a value: its main figure, its experiments, its settings and its actions."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal
+
+from engine import Edit
+
+from . import shared
+from .settings import Setting
+
+if TYPE_CHECKING:
+    from .page import Page
+
+Section = Callable[["Page"], None]
+Action = Callable[["Page", str], None]  # it gets the event's argument
+Needs = Literal[
+    "trace",
+    "words",  # a trace, with a word chosen at first
+    "steps",  # a trace, with a translator going word by word
+    "text",  # the prompt, however long
+    "nothing",
+]
+
+
+def declared_in(module: ModuleType) -> dict[str, Setting[Any]]:
+    return {each.name: each for each in vars(module).values() if isinstance(each, Setting)}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str  # in links and talk files
+    label: str
+    show: Section
+    # They are drawn whatever becomes of `show`, so that what broke it can be switched back.
+    switches: Callable[["Page"], Sequence[Edit]] = lambda page: ()
+    then: Section | None = None  # under the switches
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    name: str
+    hero: Section
+    experiments: Sequence[Experiment]
+    settings: ModuleType | None = None
+    needs: Needs = "trace"
+    actions: Mapping[str, Action] = field(default_factory=dict)
+    # The model that it uses, given the one that is chosen.
+    model_for: Callable[[str], str] = lambda chosen: chosen
+    # What a clicker's next press should start here, if the page is still empty.
+    opening: Callable[["Page"], Callable[[], None] | None] | None = None
+    predicts_at_choice: bool = False  # not only after the last token
+    hero_needs_one_layer: bool = False  # so it can be shown though a later layer overflows
+
+    @cached_property
+    def declared(self) -> dict[str, Setting[Any]]:
+        return declared_in(shared) | (declared_in(self.settings) if self.settings else {})
+
+
+def named(name: str) -> Lesson:
+    """Imported only when first wanted, so that one page doesn't wait for all of them."""
+    lesson: Lesson = importlib.import_module(f"ui.lessons.{name}.lesson").LESSON
+    return lesson

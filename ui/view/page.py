@@ -1,0 +1,210 @@
+"""What a lesson is given: the model, the prompt's trace, and what the visitor has chosen."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import streamlit as st
+from markupsafe import Markup
+
+from engine import Config, Edit, Model, Trace
+from engine.analysis import overflow
+from engine.analysis.prediction import Guess, top_guesses
+from engine.errors import NumbersOverflowedError
+from engine.tokenizers import display
+
+from ..markup import placed_chip
+from ..server import passes
+from ..server.limits import prompt_tokens
+from ..server.visitors import Visitor
+from . import changes, state, url
+from .lesson import Lesson
+from .shared import HEAD, IDS, LAYER, OFF, PRESENT, STACK, TEXT, TOKEN, WRITTEN
+
+
+@dataclass
+class Page:
+    lesson: Lesson
+    visitor: Visitor
+    model: Model
+    choice: str  # the name that opens this model
+    missing: str | None = None  # a model that isn't on disk yet, for which this one stands in
+    needs_one_layer: bool = False
+    afterwards: list[Callable[[], None]] = field(default_factory=list)  # once all of it is drawn
+
+    def set(self, wanted: changes.Changes) -> None:
+        changes.apply(self.lesson.name, wanted)
+
+    @property
+    def config(self) -> Config:
+        return self.model.config
+
+    @property
+    def translates(self) -> bool:
+        return self.model.objective == "translate"
+
+    @property
+    def fills_blanks(self) -> bool:
+        return self.model.objective == "masked"
+
+    @property
+    def presenting(self) -> bool:
+        return PRESENT(self)
+
+    @cached_property
+    def text(self) -> str:
+        return TEXT(self)
+
+    @cached_property
+    def ids(self) -> list[int]:
+        exact = url.read_ids(IDS(self), self.config.vocab_size)
+        spells_text = exact is not None and self.model.tokenizer.decode(exact) == self.text
+        prompt = exact if exact and spells_text else self.text
+        return self.model.encode(prompt, prompt_tokens(self.model))
+
+    @cached_property
+    def edits(self) -> frozenset[Edit]:
+        edits, problems = url.read_edits(OFF(self), self.config)
+        if problems and not self.missing:
+            self.set({OFF: url.write_edits(edits)})
+            for problem in problems if state.view().from_link else ():
+                state.notify(problem)
+        return edits
+
+    @cached_property
+    def written(self) -> list[int] | None:
+        """A translator's output so far, if it goes step by step."""
+        if self.translates and self.lesson.needs == "steps":
+            return url.read_ids(WRITTEN(self), self.config.vocab_size) or []
+        return None
+
+    @cached_property
+    def recorded(self) -> Trace:
+        """The pass, even if its numbers overflow."""
+        last = st.session_state.get("last_trace", lambda: None)()
+        arguments = self.model, self.ids, self.edits, self.written
+        trace = passes.compute(overflow.trace_regardless, *arguments, reuse=last)
+        st.session_state["last_trace"] = weakref.ref(trace)
+        return trace
+
+    @cached_property
+    def overflow(self) -> overflow.Overflow | None:
+        return overflow.find(self.recorded)
+
+    @property
+    def whole(self) -> Trace:
+        """The pass that makes the prediction."""
+        if self.overflow:
+            raise NumbersOverflowedError("The numbers overflow, so nothing is predicted.")
+        return self.recorded
+
+    @property
+    def trace(self) -> Trace:
+        """The stack being looked at. Only a translator has two."""
+        if self.needs_one_layer and (found := self.overflow):
+            broken, shown = (not found.in_encoder, found.layer), (not self.in_encoder, self.layer)
+            if shown < broken:
+                return self.in_stack(self.recorded)
+        return self.in_stack(self.whole)
+
+    @cached_property
+    def in_encoder(self) -> bool:
+        return self.translates and self.written is None and STACK(self) == "encoder"
+
+    def in_stack(self, trace: Trace) -> Trace:
+        return trace.encoder if trace.encoder and self.in_encoder else trace
+
+    def trace_of(self, text: str) -> Trace:
+        """Another prompt through the same model, with the same parts off."""
+        ids = self.model.encode(text, prompt_tokens(self.model))
+        return passes.compute(Model.trace, self.model, ids, self.edits)
+
+    @cached_property
+    def shown_ids(self) -> list[int]:
+        return self.in_stack(self.recorded).ids if self.translates else self.ids
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return display.labels(self.model.tokenizer, self.shown_ids)
+
+    def label(self, id_: int) -> str:
+        return display.label(self.model.tokenizer, id_)
+
+    @cached_property
+    def token(self) -> int:
+        return TOKEN(self)
+
+    def first_choice(self) -> int:
+        usual = self.usual_token(self.shown_ids)
+        if self.lesson.needs != "words":
+            return usual
+        is_word = (self.model.tokenizer.token(id_).strip().isalpha() for id_ in self.shown_ids)
+        return max((at for at, yes in enumerate(is_word) if yes), default=usual)
+
+    def usual_token(self, ids: Sequence[int]) -> int:
+        """The first mask, or the last token after which there is more than the end to predict."""
+        tokenizer = self.model.tokenizer
+        if (mask := tokenizer.roles.get("mask")) in ids:
+            return ids.index(mask)
+        added_last = self.fills_blanks and ids[-1] in tokenizer.special_ids
+        translated = self.translates and self.written is None
+        return max(0, len(ids) - 1 - (added_last or translated))
+
+    @property
+    def chip(self) -> Markup:
+        return placed_chip(self.labels, self.token)
+
+    @property
+    def n_layers(self) -> int:
+        return self.config.n_encoder_layers if self.in_encoder else self.config.n_layers
+
+    @cached_property
+    def layer(self) -> int:
+        return LAYER(self)
+
+    @cached_property
+    def head(self) -> int:
+        return HEAD(self)
+
+    @cached_property
+    def position(self) -> int:
+        """Where in `whole` the prediction on screen is made."""
+        if self.in_encoder:
+            return 0
+        follows_choice = (
+            self.lesson.predicts_at_choice
+            or self.fills_blanks
+            or (self.translates and self.written is None)
+        )
+        if not follows_choice:
+            return len(self.shown_ids) - 1
+        return self.usual_token(self.shown_ids) if TOKEN.raw(self) is None else self.token
+
+    def guesses(self, count: int = 5) -> list[Guess]:
+        return passes.compute(top_guesses, self.whole, self.position, count)
+
+    def guesses_of(self, other: Trace, count: int = 5) -> list[Guess]:
+        position = (
+            min(self.position, len(other) - 1) if self.translates else self.usual_token(other.ids)
+        )
+        return passes.compute(top_guesses, other, position, count)
+
+    @property
+    def has_ended(self) -> bool:
+        """Has a translation that goes step by step written its end token?"""
+        return bool(self.written) and self.shown_ids[self.position] in self.model.tokenizer.end_ids
+
+    def edit(self, part: str, head: int | None = None) -> Edit:
+        """`part` in the chosen layer."""
+        return Edit(part, self.layer, head, encoder=self.in_encoder)
+
+    def is_off(self, part: str) -> bool:
+        """In the chosen layer and head, whether by a switch or because it was trained without."""
+        edits = self.edits | self.model.without
+        return any(
+            edit.part == part
+            and edit.head in (None, self.head)
+            and (edit.layer is None or (edit.layer, edit.encoder) == (self.layer, self.in_encoder))
+            for edit in edits
+        )

@@ -1,0 +1,95 @@
+"""Changing the prompt other than by typing: examples, and accepting what the model predicts."""
+
+from collections.abc import Sequence
+
+from engine import Model
+from engine.checkpoints.catalogue import NAMES
+
+from .. import assets
+from ..markup import Event, action
+from . import changes, url
+from .page import Page
+from .shared import IDS, TEXT, TOKEN, WRITTEN
+
+# What the training page's own data gives a model as its example. Any other is somebody's text.
+_GENERATED_EXAMPLES = ("the cat chased the mouse and the", "the cat chased the white mouse")
+
+
+def examples(page: Page) -> list[str]:
+    listed = assets.table("examples.toml")
+    if page.choice in NAMES and page.choice in listed:
+        return list(listed[page.choice])
+    return [page.model.example] if page.model.example else list(listed[page.model.objective])
+
+
+def use_example(page: Page, text: str) -> None:
+    """A trained model's example is the start of its training text."""
+    is_from_training = page.choice not in NAMES and text == page.model.example
+    private = is_from_training and not text.startswith(_GENERATED_EXAMPLES)
+    changes.replace_prompt(page.lesson.name, {TEXT: text, TOKEN: None}, private)
+
+
+def showing(
+    model: Model, ids: Sequence[int], text: str = "", text_ids: Sequence[int] = ()
+) -> dict[object, object]:
+    """A view of exactly these ids. Where `text` spells their beginning, it is kept as typed."""
+    tokenizer = model.tokenizer
+    whole = tokenizer.decode(ids)
+    typed = text.rstrip(" ") if tokenizer.kind == "word" else text
+    kept = typed + whole[len(tokenizer.decode(text_ids)) :]
+    if tokenizer.framed(tokenizer.encode(kept)) == list(ids):
+        return {TEXT: kept, IDS: None, TOKEN: None}
+    # Typed afresh, this text would be cut into other tokens.
+    return {TEXT: whole, IDS: url.write_ids(ids), TOKEN: None}
+
+
+def accepting(page: Page, ids: Sequence[int]) -> Event:
+    """The event that takes these predicted tokens into the prompt."""
+    if page.fills_blanks:
+        return action("fill", url.write_ids([page.position, page.ids[page.position], *ids]))
+    return action("add", url.write_ids(ids))
+
+
+def add(page: Page, written_ids: str) -> None:
+    """After the token that predicts. With no ids, it takes the best guess."""
+    if page.fills_blanks or page.has_ended:
+        return
+    added = url.read_ids(written_ids, page.config.vocab_size) or [page.guesses(1)[0].id]
+    before = page.shown_ids[: page.position + 1]
+    if page.translates:
+        page.set({WRITTEN: url.write_ids([*before[1:], *added]), TOKEN: None})
+        return
+    page.model.encode([*before, *added])  # refuses what no longer fits, and the prompt stays
+    text = page.text
+    if len(before) < len(page.ids) and (span := _span(page, page.position)):
+        text = text[: span[1]]
+    page.set(showing(page.model, [*before, *added], text, before))
+
+
+def take_back(page: Page, _: str) -> None:
+    if page.written:
+        page.set({WRITTEN: url.write_ids(page.written[:-1]) or None})
+
+
+def _span(page: Page, position: int) -> tuple[int, int] | None:
+    """Where a token is in the text as typed. None for one that the model adds, such as [CLS]."""
+    tokenizer = page.model.tokenizer
+    own, spans = tokenizer.own_places(len(page.ids)), tokenizer.spans(page.text)
+    return spans[own.index(position)] if position in own and len(own) == len(spans) else None
+
+
+def can_fill(page: Page) -> bool:
+    return _span(page, page.position) is not None
+
+
+def fill(page: Page, written_ids: str) -> None:
+    """Only the one token changes, and only if it is still the one that was predicted."""
+    match url.read_ids(written_ids, max(page.config.vocab_size, page.config.context)):
+        case [at, old, new] if page.ids[at : at + 1] == [old] and new < page.config.vocab_size:
+            if not (span := _span(page, at)):
+                return
+            tokenizer = page.model.tokenizer
+            before, token, after = page.text[: span[0]], tokenizer.token(new), page.text[span[1] :]
+            if tokenizer.kind == "WordPiece" and token.startswith("##"):  # it continues a word
+                before, token = before.rstrip(" "), token.removeprefix("##")
+            page.set({TEXT: before + token + after, TOKEN: None})

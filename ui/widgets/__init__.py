@@ -1,0 +1,1 @@
+"""Controls and text blocks that two or more lessons use."""

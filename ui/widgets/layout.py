@@ -1,0 +1,131 @@
+"""The shape that every page has: a hero figure, then experiments in lazy tabs."""
+
+import inspect
+import textwrap
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from engine import InputError
+from engine.errors import NumbersOverflowedError
+
+from ..markup import button, event, one_of, table
+from ..server import passes
+from ..view.lesson import Experiment, Section
+from ..view.page import Page
+from ..view.shared import TAB
+from . import overflow
+from .switches import switches
+from .text import aside, html, notice
+
+T = TypeVar("T")
+PROGRESS_SECONDS = 0.2
+
+
+def beside(figure: float = 3.1) -> Sequence[DeltaGenerator]:
+    """A wide column for the figure and a narrow one for its controls."""
+    return st.columns([figure, 1], gap="medium")
+
+
+def _overflows(page: Page, error: InputError) -> bool:
+    """Was it the prompt's own pass, and not that of a second prompt?"""
+    has_trace = page.lesson.needs not in ("text", "nothing")
+    return has_trace and isinstance(error, NumbersOverflowedError) and bool(page.overflow)
+
+
+def _hero(page: Page) -> None:
+    own = replace(page, needs_one_layer=True) if page.lesson.hero_needs_one_layer else page
+    try:
+        page.lesson.hero(own)
+    except InputError as error:
+        if _overflows(page, error):
+            overflow.show(page)
+        else:
+            notice(str(error))
+
+
+def _guarded(section: Section, page: Page) -> bool:
+    try:
+        section(page)
+    except InputError as error:
+        if _overflows(page, error):
+            notice(f"The numbers overflow in {overflow.where(page)}, and this needs all of them.")
+        else:
+            notice(str(error))
+        return False
+    return True
+
+
+def _experiment(page: Page, experiment: Experiment) -> None:
+    worked = _guarded(experiment.show, page)
+    switches(page, experiment.switches(page))
+    if worked and experiment.then:
+        _guarded(experiment.then, page)
+
+
+def sections(page: Page) -> None:
+    """Only the open tab runs."""
+    tab = TAB(page)
+    chosen = next(each for each in page.lesson.experiments if each.name == tab)
+    if page.presenting and TAB.raw(page):  # a projector shows one thing
+        with st.container(key="hero"):
+            _experiment(page, chosen)
+            html(button("Show the main figure", event({TAB: None})))
+        return
+    with st.container(key="hero"):
+        _hero(page)
+    if not page.presenting:
+        html(one_of("tab", TAB.label, TAB.name, TAB.offered(page), tab))
+        with st.container(key="experiment"):
+            _experiment(page, chosen)
+
+
+def in_parts(
+    label: str, parts: Sequence[object], work: Callable[..., T], *first: object
+) -> list[T]:
+    """`work(*first, part)` for each part. Any click interrupts it, and what is done is kept."""
+    bar, done, drawn = st.empty(), [], time.monotonic()
+    for part in parts:
+        done.append(passes.compute(work, *first, part))
+        if time.monotonic() - drawn > PROGRESS_SECONDS:
+            bar.progress(len(done) / len(parts), f"{label}. Any click stops it.")
+            drawn = time.monotonic()
+    bar.empty()
+    return done
+
+
+def remembered(name: str, key: object, work: Callable[[], T]) -> T:
+    """The visitor's last result of this name, for work that was done in steps."""
+    if st.session_state.get(f"kept:{name}", (None,))[0] != key:
+        st.session_state[f"kept:{name}"] = (key, work())
+    result: T = st.session_state[f"kept:{name}"][1]
+    return result
+
+
+@cache
+def _source(code: Any) -> str:
+    return textwrap.dedent(inspect.getsource(code))
+
+
+def maths_and_code(
+    page: Page, formulas: Sequence[str], code: Sequence[Any], shapes: Mapping[str, Sequence[int]]
+) -> None:
+    left, right = st.columns([1, 2.2], gap="medium")
+    with left:
+        for formula in formulas:
+            st.latex(formula)
+        if page.lesson.needs not in ("text", "nothing") and (
+            off := page.edits | page.model.without
+        ):
+            names = ", ".join(sorted(edit.label for edit in off))
+            aside("The formulas show the whole design. Your pass ran without: {}.", names)
+        rows = [(name, " × ".join(f"{n:,}" for n in shape)) for name, shape in shapes.items()]
+        html(table(["For this prompt", "Shape"], rows))
+    with right:
+        aside("This is the code that ran, read from the running program.")
+        st.code("\n\n".join(map(_source, code)), "python", wrap_lines=True)

@@ -174,6 +174,13 @@ class Visitor:
         return self.page.get_by_test_id("stMain").inner_text()
 
     @property
+    def prompt(self):
+        return self.box("Prompt").input_value()
+
+    def box(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    @property
     def tabs(self):
         return self.page.get_by_role("tab").all_inner_texts()
 

@@ -36,12 +36,11 @@ def test_a_reply_is_the_reference_reply_and_each_moment_opens(user):
     assert_close(user.settle().drawn("probabilities", "x")[:10], chances.topk(10).values)
 
 
-def test_a_reload_during_a_reply_keeps_it_and_offers_to_finish(user):
+def test_a_reload_during_a_reply_loses_none_of_it(user):
     say(user.open("chat", heat=0, max_tokens=90), "Write a long story about a cat.")
     user.page.locator(".st-key-hero .gf-shaded").nth(2).wait_for()
     user.page.reload()
-    assert "it was interrupted" in user.settle().text
-    assert "90 out" in user.click("Finish the reply").text
+    assert "90 out" in user.settle().text
     say(user, "word " * 1100)
     user.page.get_by_text("limit of 1,024 tokens").wait_for()
     assert (

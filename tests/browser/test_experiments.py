@@ -325,7 +325,7 @@ def test_bert_fills_the_mask(at, load_model):
     chances = run(text, name="bert").logits[6].softmax(-1)
     assert_close(user.drawn("probabilities", "x")[:10], chances.topk(10).values)
     assert "[CLS]" in user.text
-    assert user.click("paris").view["text"] == "the capital of france is paris."
+    assert user.click("paris").view["text"] == "The capital of France is paris."
     user.send("embeddings", tab="context")
     assert_close(user.drawn("senses", "y")[::4], [0.95, 0.52, 0.43, 0.25], 0.006)
 

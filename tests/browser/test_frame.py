@@ -61,10 +61,10 @@ def test_the_page_follows_typing_and_no_keystroke_is_lost(user):
     assert user.click("Attention", "link").view["text"].endswith("to Mary")
 
 
-@pytest.mark.parametrize("text", ["word " * 300, "x" * 2**20], ids=["300 tokens", "a megabyte"])
+@pytest.mark.parametrize("text", ["word " * 1100, "x" * 2**20], ids=["1,100 tokens", "a megabyte"])
 def test_a_long_prompt_is_refused_and_stays_in_the_box(at, text):
     user = at("attention", model="gpt2").type(text)
-    assert "at most 256 tokens" in user.text
+    assert "tokens here. Please shorten it" in user.text
     assert user.page.get_by_label("Prompt", exact=True).input_value() == text
     assert user.type("word" + " word" * 255).figure("attention").count() == 1
 
@@ -144,7 +144,7 @@ def test_axe_finds_nothing_serious_in_what_we_draw(visit, server, load_model, th
     )
     for stage in STAGES:
         for tab in user.send(stage).tabs[: None if os.environ.get("EXHAUSTIVE") else 1]:
-            found = Axe().run(user.tab(tab).page, context=".gf-host, .gf").response["violations"]
+            found = Axe().run(user.tab(tab).page, context=".gf-frame, .gf-host, .gf").response["violations"]
             serious = [v for v in found if v["impact"] in ("serious", "critical")]
             assert not [(stage, tab, v["id"], v["nodes"][0]["html"][:200]) for v in serious]
 
@@ -154,7 +154,7 @@ def test_the_keyboard_chooses_tokens_and_keeps_its_place(at):
     user.page.get_by_role("button", name="cat", exact=True).focus()
     user.page.keyboard.press("Enter")
     assert user.settle().view["token"] == "1"
-    user.page.keyboard.press("Tab")
+    user.page.keyboard.press("ArrowRight")
     user.page.keyboard.press("Space")
     assert user.settle().view["token"] == "2"
 

@@ -23,7 +23,7 @@ def test_the_tour_runs_from_a_clicker_and_fills_the_screen(visit, server, width,
             assert 0.75 * height < box["y"] + box["height"] <= height, scene.title
         user.page.keyboard.press("PageDown" if number % 2 else "ArrowRight")
         user.settle()
-    user.page.keyboard.press("PageUp")
+    user.click("Stop").page.keyboard.press("PageUp")
     user.page.keyboard.press("ArrowLeft")
     assert user.settle().view["scene"] == str(number - 2)
     box = user.page.get_by_label("Prompt", exact=True)

@@ -91,7 +91,8 @@ def test_own_text_trains_and_stays_private(visit, server):
     assert owner.drawn("loss", "x", 1)[0] == 0
 
     second_tab = Visitor(owner.context, server.url).open("attention", model="mine")
-    assert second_tab.view["model"] == "mine" and second_tab.view["text"].startswith("Zoë")
+    assert second_tab.view["model"] == "mine" and second_tab.prompt.startswith("Zoë")
+    assert "text" not in second_tab.view and "text" not in owner.view
     stranger = visit(server).open("attention", model="mine")
     assert (
         "only in the browser that trained it" in stranger.text and stranger.view["model"] == "tiny"

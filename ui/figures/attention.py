@@ -346,7 +346,7 @@ def fading_gradient(widths: Sequence[int], found: Sequence[Saturation], d_k: int
     ]
     layout = {
         "xaxis": label_axis(list(map(str, widths)), "d_k"),
-        "yaxis": axis("gradient of the softmax (log scale)", type="log", dtick=1),
+        "yaxis": axis("gradient (log scale)", type="log", dtick=1),
         "shapes": [charts.band(widths.index(d_k), None)],
     }
     scaled, bare = map(figure, found[widths.index(d_k)].gradients)

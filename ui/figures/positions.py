@@ -142,7 +142,7 @@ def table(alt: str, values: Tensor, across: str, down: str, limit: float | None 
         alt,
         trace,
         charts.numbered_axis(across),
-        charts.numbered_axis(down),
+        charts.numbered_axis(down) | {"nticks": 5},
         height=280,
         caption=alt,
     )

@@ -122,9 +122,8 @@ def _blank_hint(page: Page) -> Markup | None:
             row(said, button(f"Make it {mask}", event({TEXT: mended}), True)),
             class_="gf-notice",
         )
-    return quiet(
-        f"This model fills in blanks, and your text has none. Type {mask} in place of a word."
-    )
+    said = f"This model fills in blanks, and your text has none. Type {mask} in place of a word."
+    return None if page.lesson.needs == "words" else quiet(said)
 
 
 def hints(page: Page) -> Iterator[Markup | None]:

@@ -82,7 +82,7 @@ def open_page(page_name: str) -> Page:
         if values[MODEL.name] != OWN_MODEL:
             values.pop(OWN.name, None)
     if shown.needs != "nothing" and TEXT.name not in values:
-        prompt.use_example(page, prompt.examples(page)[0])
+        prompt.start_with_example(page)
     return page
 
 

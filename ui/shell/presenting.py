@@ -15,8 +15,9 @@ from ..server.limits import prompt_tokens
 from ..server.talks import Talk
 from ..view import changes, lesson, state, url
 from ..view.page import Page
-from ..view.shared import PRESENT, SCENE, TALK
+from ..view.shared import PRESENT, SCENE, TAB, TALK
 from ..view.state import EVERY_PAGE
+from ..widgets import layout
 from . import model_choice
 
 
@@ -114,6 +115,7 @@ def scene_bar(page: Page) -> Markup | None:
             True,
             disabled=is_last and not starts,
         ),
+        layout.back_to_hero() if page.presenting and TAB.raw(page) else None,
         button("Stop presenting", event({PRESENT: None})) if page.presenting else None,
         button("End", event({TALK: None, SCENE: None, PRESENT: None})),
         tag("p", scene.notes) if scene.notes else None,

@@ -77,12 +77,6 @@ def _runs(text: str) -> set[str]:
     return {w[at : at + TELLING_RUN] for w in words for at in range(len(w) - TELLING_RUN + 1)}
 
 
-def replace_prompt(page_name: str, changes: Changes, private: bool) -> None:
-    """With one that owes nothing to the last."""
-    apply(page_name, changes)
-    state.view().private_source = state.view().of(EVERY_PAGE).get(TEXT.name, "") if private else ""
-
-
 def prompt_is_private() -> bool:
     """It stays so through any editing that leaves a piece of the private text in it."""
     source, text = state.view().private_source, state.view().of(EVERY_PAGE).get(TEXT.name, "")

@@ -7,7 +7,7 @@ from engine.checkpoints.catalogue import NAMES
 
 from .. import assets
 from ..markup import Event, action
-from . import changes, url
+from . import state, url
 from .page import Page
 from .shared import IDS, TEXT, TOKEN, WRITTEN
 
@@ -22,11 +22,21 @@ def examples(page: Page) -> list[str]:
     return [page.model.example] if page.model.example else list(listed[page.model.objective])
 
 
-def use_example(page: Page, text: str) -> None:
+def _is_private(page: Page, example: str) -> bool:
     """A trained model's example is the start of its training text."""
-    is_from_training = page.choice not in NAMES and text == page.model.example
-    private = is_from_training and not text.startswith(_GENERATED_EXAMPLES)
-    changes.replace_prompt(page.lesson.name, {TEXT: text, TOKEN: None}, private)
+    is_from_training = page.choice not in NAMES and example == page.model.example
+    return is_from_training and not example.startswith(_GENERATED_EXAMPLES)
+
+
+def use_example(page: Page, text: str) -> None:
+    page.set({TEXT: text, TOKEN: None})
+    state.view().private_source = text if _is_private(page, text) else ""
+
+
+def start_with_example(page: Page) -> None:
+    """It is no change by the visitor, so the token that their link chose stays chosen."""
+    text = TEXT.store(page.lesson.name)[TEXT.name] = examples(page)[0]
+    state.view().private_source = text if _is_private(page, text) else ""
 
 
 def showing(

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import streamlit as st
+from markupsafe import Markup
 from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError
@@ -18,7 +19,7 @@ from ..markup import button, event, one_of, table
 from ..server import passes
 from ..view.lesson import Experiment, Section
 from ..view.page import Page
-from ..view.shared import TAB
+from ..view.shared import TAB, TALK
 from . import overflow
 from .switches import switches
 from .text import aside, html, notice
@@ -68,6 +69,10 @@ def _experiment(page: Page, experiment: Experiment) -> None:
         _guarded(experiment.then, page)
 
 
+def back_to_hero() -> Markup:
+    return button("Show the main figure", event({TAB: None}))
+
+
 def sections(page: Page) -> None:
     """Only the open tab runs."""
     tab = TAB(page)
@@ -75,7 +80,8 @@ def sections(page: Page) -> None:
     if page.presenting and TAB.raw(page):  # a projector shows one thing
         with st.container(key="hero"):
             _experiment(page, chosen)
-            html(button("Show the main figure", event({TAB: None})))
+            if not TALK(page):  # a talk has it in its bar
+                html(back_to_hero())
         return
     with st.container(key="hero"):
         _hero(page)

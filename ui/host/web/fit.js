@@ -3,7 +3,7 @@
 import { column } from "./streamlit.js";
 
 const SMALLEST_FIGURE = 150;
-const COMFORTABLE_FIGURE = 270;
+const COMFORTABLE_FIGURE = 240;
 const TEXT_SIZES = [1, 0.92, 0.85, 0.78, 0.7];
 
 function fit() {

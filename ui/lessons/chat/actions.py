@@ -9,10 +9,10 @@ from engine.sampling import Sampling
 from ui.server import library
 from ui.server.conversation import Request, Turn
 from ui.stages import STAGES
-from ui.view import changes, prompt, state
+from ui.view import prompt, state
 from ui.view.lesson import Action
 from ui.view.page import Page
-from ui.view.shared import (
+from ui.view.shared import (, TEXT
     MODEL,
     OFF,
     OWN_MODEL,
@@ -90,8 +90,8 @@ def ids_before(turn: Turn, step: int) -> list[int]:
 def open_moment(page: Page, stage: str) -> None:
     if stage in STAGES and conversation(page).turns:
         shown = prompt.showing(page.model, ids_before(shown_turn(page), STEP(page)))
-        changes.replace_prompt("chat", shown | {MODEL: page.choice, OFF: None}, private=True)
-        state.view().page = stage
+        page.set(shown | {MODEL: page.choice, OFF: None})
+        state.view().page, state.view().private_source = stage, TEXT(page)
 
 
 def ask_service(page: Page, _: str) -> None:

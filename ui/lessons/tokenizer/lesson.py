@@ -286,7 +286,7 @@ def languages(page: Page) -> None:
         name: ["*" * bool(each.unknown_text(text)) for text in texts.values()]
         for name, each in tokenizers.items()
     }
-    wide, narrow = layout.beside()
+    wide, narrow = layout.beside(2)
     with wide:
         data = [
             charts.bar(
@@ -322,14 +322,18 @@ def languages(page: Page) -> None:
             )
         )
     aside("OpenAI's newer vocabularies are larger, and kinder to other languages:")
-    for encoding in (name for name in ENCODINGS if name not in bench.openai_tokenizers):
-        adding = action("add_vocabulary", encoding)
-        if downloads.failure(encoding):
-            html(offers.still_to_get(encoding, adding))
-        elif encoding in downloads.wanted_by(page.visitor):
-            html(offers.progress(encoding))
-        else:
-            html(button(f"Add {encoding}", adding))
+    html(
+        row(*(vocabulary_offer(page, it) for it in ENCODINGS if it not in bench.openai_tokenizers))
+    )
+
+
+def vocabulary_offer(page: Page, encoding: str) -> Markup:
+    adding = action("add_vocabulary", encoding)
+    if downloads.failure(encoding):
+        return offers.still_to_get(encoding, adding)
+    if encoding in downloads.wanted_by(page.visitor):
+        return offers.progress(encoding)
+    return button(f"Add {encoding}", adding)
 
 
 def predict(page: Page) -> None:

@@ -42,7 +42,7 @@ from ui.widgets.quiz import quiz
 from ui.widgets.text import aside, html, lesson, notice, question, takeaway
 
 from . import actions, forms, live_run, settings
-from .plan import read_plan
+from .plan import prepared, read_plan
 from .settings import (
     ABLATION,
     BATCH_ROW,
@@ -267,6 +267,14 @@ def without(page: Page) -> None:
     is_going = job is not None and job.state != "ended"
     html(row(*starts, button("Stop the pair", action("stop", "pair")) if is_going else None))
     if not job:
+        ablation = ABLATIONS[ABLATION(page)]
+        plot = figures.losses(
+            [], passes.compute(prepared, ablation.data), ablation.intact.steps, 320
+        )
+        plot.caption = (
+            f"The two lines to beat. Choose a part to leave out, such as “{ablation.title}”."
+        )
+        chart.show("pair", plot)
         return
     trainer = job.runs[0].trainer
     plot = figures.losses(job.runs, trainer.data, trainer.recipe.steps, 320)

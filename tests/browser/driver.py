@@ -159,7 +159,7 @@ class Visitor:
         box.fill(text)
         box.press(
             "Control+Enter"
-            if into != "Prompt" and box.evaluate("e => e.tagName") == "TEXTAREA"
+            if into not in ("Prompt", "Message") and box.evaluate("e => e.tagName") == "TEXTAREA"
             else "Enter"
         )
         self.page.wait_for_timeout(100)

@@ -31,6 +31,9 @@ def test_from_no_network_to_gpt2_as_the_default(visit, load_model, tmp_path):
             hub.fault, hub.bytes_per_second = None, 30e6
             user.click("Try again").page.get_by_text("of 548 MB").wait_for()
             assert "sushi" in user.type("We flew to Japan and ate").text
+            assert user.box("Model").locator(":checked").inner_text() == "tiny"
+            assert user.click("Cancel").view["model"] == "tiny" and "Downloading" not in user.text
+            user.click("Get GPT-2 (548 MB)").page.get_by_text("of 548 MB").wait_for()
             hub.fault = "down"  # cut off part of the way
             user.page.get_by_text("could not be downloaded").wait_for()
 

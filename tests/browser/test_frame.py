@@ -3,6 +3,8 @@
 import csv
 import io
 import os
+import re
+from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -144,7 +146,11 @@ def test_axe_finds_nothing_serious_in_what_we_draw(visit, server, load_model, th
     )
     for stage in STAGES:
         for tab in user.send(stage).tabs[: None if os.environ.get("EXHAUSTIVE") else 1]:
-            found = Axe().run(user.tab(tab).page, context=".gf-frame, .gf-host, .gf").response["violations"]
+            found = (
+                Axe()
+                .run(user.tab(tab).page, context=".gf-frame, .gf-host, .gf")
+                .response["violations"]
+            )
             serious = [v for v in found if v["impact"] in ("serious", "critical")]
             assert not [(stage, tab, v["id"], v["nodes"][0]["html"][:200]) for v in serious]
 
@@ -210,3 +216,43 @@ def test_charts_follow_a_change_of_theme(user):
     user.page.wait_for_function(
         "document.querySelector('.ytick text').style.fill == 'rgb(233, 236, 247)'", timeout=10_000
     )
+
+
+def test_an_exported_label_is_the_one_on_screen(at):
+    user = at("next_token", model="gpt2", top_k=40, top_p=0.9, temperature=1.5)
+    label = user.figure("probabilities").locator(".annotation-text")
+    label.scroll_into_view_if_needed()
+    bars, notes = (
+        user.figure("probabilities").locator(".main-svg", has=user.page.locator(layer))
+        for layer in (".barlayer", ".annotation")
+    )
+    assert "→" in label.text_content() and "runs off the scale" in label.text_content()
+    assert (
+        bars.evaluate(
+            "(bars, notes) => bars.compareDocumentPosition(notes)", notes.element_handle()
+        )
+        == 4
+    )
+    svg = exported(user, "probabilities", "SVG").decode()
+    assert label.text_content() in svg and "@font-face" in svg and 'url("data:' in svg
+
+
+@pytest.mark.parametrize("view", ["pca2", "tsne2", "pca3", "tsne3"])
+def test_every_word_on_a_map_has_a_label_that_can_be_read(at, view):
+    typed = "red green blue dog cat horse Monday Tuesday Friday apple"
+    user = at("embeddings", model="gpt2", text="I like it", words="typed", typed=typed, map=view)
+    chart = user.figure("embedding-map").locator(".gf-canvas")
+    labels = chart.locator(".gf-labels text")
+    assert set(labels.all_text_contents()) == {*typed.split(), "I", "·like", "·it"}
+    boxes, area = [label.bounding_box() for label in labels.all()], chart.bounding_box()
+
+    def overlap(a, b):
+        return all(
+            a[at] + 1 < b[at] + b[size] and b[at] + 1 < a[at] + a[size]
+            for at, size in (("x", "width"), ("y", "height"))
+        )
+
+    assert all(box["height"] >= 13 and overlap(box, area) for box in boxes)
+    assert not any(overlap(a, b) for a, b in combinations(boxes, 2))
+    labels.filter(has_text="Monday").click()
+    assert re.search("nearest to Monday is (Tuesday|Friday)", user.settle().text)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import zxingcpp
+from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 
 from ui.server import talks
@@ -87,3 +88,59 @@ def test_a_shared_link_restores_the_view(visit, server):
     receiver.page.goto(dialog.locator("code").inner_text())
     assert receiver.settle().view == sender.view
     assert receiver.page.get_by_role("tabpanel").inner_text() == written
+
+
+def test_every_lecture_scene_fits_and_is_given_by_one_key(visit, server, load_model):
+    load_model("smollm2")
+    user = visit(server, viewport={"width": 1280, "height": 720})
+    user.open(model="tiny", present=1).click("Talks").click("Start the lecture")
+    started = {"Train one now": "It writes", "Train without the mask": "intact,"}
+    started["A chat is still next-token prediction"] = "It stopped because"
+    for scene in talks.shipped("lecture").scenes:
+        if scene.title in started:
+            user.page.keyboard.press("ArrowRight")
+            user.page.locator(".gf", has_text=started[scene.title]).first.wait_for()
+        assert scene.title in user.settle().text and not user.page.locator("nav").is_visible()
+        user.page.wait_for_function(
+            "document.querySelector('[data-testid=stMain]').scrollHeight <= 720", timeout=3000
+        )
+        if scene.page == "training":
+            user.click("Stop the pair" if scene.values.get("tab") else "Stop")
+        user.page.keyboard.press("ArrowRight")
+
+
+def test_the_clicker_works_whatever_was_touched_last(user, load_model):
+    load_model("smollm2")
+    user.open(model="tiny", talk="tour", scene=4, present=1)
+    uses = [
+        ("positions", {}, lambda: user.page.get_by_role("slider", name="Length").click()),
+        ("attention", {}, lambda: user.box("Model").focus()),
+        ("attention", {"tab": "compare"}, lambda: user.box("Second prompt").fill("the dog")),
+        ("attention", {}, lambda: user.type("1", "Head")),
+        ("chat", {"max_tokens": 2}, lambda: user.type("Hi", "Message")),
+    ]
+    for stage, view, use in uses:
+        for key, scene in (("ArrowRight", "5"), ("PageUp", "3")):
+            user.send(stage, scene=4, model="tiny", **view)
+            use()
+            user.page.keyboard.press(key)
+            assert user.settle().view["scene"] == scene, (stage, view, key)
+
+
+def test_the_talks_dialog_is_readable_and_stays_open(visit, server):
+    user = visit(server, color_scheme="dark").open(model="tiny").click("Start here").click("Talks")
+    dialog = user.page.get_by_role("dialog")
+    assert not Axe().run(user.page, context="dialog").response["violations"]
+    user.box("Title of your talk").fill("Zebras")
+    user.click("Add the current view").page.keyboard.press("ArrowRight")
+    with user.page.expect_download() as download:
+        user.click("Download talk")
+    assert talks.read(Path(download.value.path()).read_bytes(), "talk").title == "Zebras"
+    assert user.settle().view["scene"] == "1" and dialog.is_visible()
+
+
+def test_a_long_link_leaves_its_qr_code_on_screen(visit, server):
+    user = visit(server, viewport={"width": 1280, "height": 720})
+    user.open("tokenizer", model="tiny", text="the cat, " * 150).click("Share")
+    code = user.page.get_by_alt_text("QR code of the link").bounding_box()
+    assert code["y"] > 0 and code["y"] + code["height"] < 720

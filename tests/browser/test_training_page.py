@@ -11,7 +11,7 @@ from pytest import approx
 from engine.checkpoints import native
 from engine.probe import Probe
 from engine.training import corpora
-from tests.browser.driver import Visitor, serving
+from tests.browser.driver import Visitor, free_port, serving
 from tests.browser.oracle import number_after, worked
 
 SECRET = "Zoë’s café keeps a secret recipe.\nNobody else may read it.\n" * 40
@@ -139,3 +139,28 @@ def test_a_public_server_queues_runs_and_keeps_its_paths_to_itself(visit, browse
         assert "only the models in its list" in second.text and second.view["model"] == "tiny"
         for user in (first, second):
             user.page.goto("about:blank")
+
+
+def test_a_refused_upload_is_seen_and_the_next_is_taken(user):
+    user.open("training").page.get_by_role("tabpanel").scroll_into_view_if_needed()
+    upload(user, "empty.txt", b"")
+    refusal = user.page.get_by_role("alert").filter(has_text="empty.txt is empty").bounding_box()
+    assert 0 < refusal["y"] < 768 - refusal["height"]
+    upload(user.settle(), "good.txt", SECRET.encode())
+    user.page.get_by_text("Your text: good.txt").wait_for()
+    assert not user.page.get_by_role("alert").count()
+
+
+def test_an_open_page_learns_of_a_restart(visit, browser):
+    port, public = free_port(), {"GLASSFORMER_PUBLIC": "true", "GLASSFORMER_FETCH_GPT2": "false"}
+    with serving(env=public, port=port) as server:
+        user = finished(visit(server).open("training", steps=5).click("Train"))
+        user.click("Open it on the other pages").send("attention", layer=1).click("Talks")
+        user.click("Add the current view").click("Close")
+        assert "yours, at step 5" in user.box("Model").inner_text()
+    with serving(env=public, port=port):
+        user.page.get_by_text("the model is gone").wait_for()
+        user.faults.clear()  # the browser reports the connection that it lost
+        assert "yours" not in user.settle().box("Model").inner_text() and "Layer 1" in user.text
+        assert "1. Attention" in user.click("Talks").text
+        user.page.goto("about:blank")

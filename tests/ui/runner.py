@@ -105,12 +105,12 @@ class Shown:
         return self.send(*map(self.control, labels))
 
 
-def show(stage, visitor="0" * 32, memory="", **view):
+def show(stage, visitor="0" * 32, memory="", talk_file="", **view):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
     if stage != "overview":
         app.switch_page(STAGES[stage].script)
     app.query_params.update({name: str(value) for name, value in view.items()})
-    return Shown(app, bridge.Hello(visitor, "http://127.0.0.1/", memory)).run()
+    return Shown(app, bridge.Hello(visitor, "http://127.0.0.1/", memory, talk=talk_file)).run()
 
 
 def tab_names(stage):

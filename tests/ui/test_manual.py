@@ -6,11 +6,11 @@ from unittest.mock import patch
 import msgspec
 import pytest
 from streamlit.testing.v1 import AppTest
+from ui.settings import ON_LOOPBACK, Limits
 
 import engine
 from tests.ui.runner import ROOT, Shown
 from ui import talks, url
-from ui.settings import ON_LOOPBACK, Limits
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

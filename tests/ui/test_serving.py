@@ -153,7 +153,9 @@ def test_a_full_server_keeps_the_models_of_those_who_left(monkeypatch):
     rules = Rules(keep=shelf.keeper(key := shelf.new_key()))
     job = Job([Run("run", Trainer(data, replace(FAST, steps=4)))], Line(), rules)
     job.join()
-    gone = visitors.Visitor(shelf, OwnTalk("gone", None), {"run": job}, text=("notes", "x" * 1000), seen=-1e9)
+    gone = visitors.Visitor(
+        shelf, OwnTalk("gone", None), {"run": job}, text=("notes", "x" * 1000), seen=-1e9
+    )
     monkeypatch.setattr(visitors, "_visitors", {"gone": gone})
     monkeypatch.setattr(visitors, "limits", lambda: Limits(visitor_memory_mb=2))
     visitors.require_room(MB)

@@ -12,11 +12,12 @@ from ui.stages import STAGES
 from ui.view import prompt, state
 from ui.view.lesson import Action
 from ui.view.page import Page
-from ui.view.shared import (, TEXT
+from ui.view.shared import (
     MODEL,
     OFF,
     OWN_MODEL,
     SEED,
+    TEXT,
 )
 
 from .settings import HEAT, MAX_TOKENS, MESSAGE, STEP, SYSTEM, TURN, conversation

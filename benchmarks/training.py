@@ -21,7 +21,7 @@ from engine.training.datasets import RunningText
 from engine.training.devices import choose_device
 from engine.training.loop import Trainer
 from engine.training.recipes import FAST, Recipe
-from engine.training.text_files import read_text
+from engine.training.text_files import read_file
 
 from . import plain_gpt
 from .plain_gpt import Settings
@@ -95,7 +95,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     race = ON_GPU if args.gpu else ON_CPU
     try:
         device = choose_device("cuda" if args.gpu else "cpu")
-        data = corpora.from_text(read_text(args.path), "char", race.baseline.context)
+        data = corpora.from_text(read_file(args.path).text, "char", race.baseline.context)
     except InputError as error:
         parser.error(str(error))
     print(f"Time to a held-out loss of {race.loss} on {device}, {torch.get_num_threads()} threads")

@@ -22,7 +22,7 @@ from .datasets import Dataset
 from .devices import choose_device
 from .loop import Trainer, TrainingStoppedError
 from .recipes import RECIPES, Recipe, customised, suited
-from .text_files import read_text
+from .text_files import read_file
 
 SECONDS_BETWEEN_SNAPSHOTS = 2.0
 FIXED_BY_CHECKPOINT = ("tokens", "context", "width", "layers", "heads")
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a plain text file")
     add("--out", type=Path, required=True, metavar="MODEL.safetensors", help="where to save it")
+    add("--encoding", metavar="NAME", help="of the file, such as cp1251 (default: detected)")
     add("--recipe", choices=RECIPES, default="fast", help="default: fast")
     add("--tokens", choices=get_args(corpora.Tokens), help="default: char")
     add("--context", type=int, metavar="N", help="tokens read at once (default: 64)")
@@ -56,10 +57,11 @@ def run(args: argparse.Namespace) -> int:
     if args.seconds is not None and not 0 < args.seconds < math.inf:
         raise InputError(f"--seconds must be a positive number, not {args.seconds:g}.")
     recipe, device = _recipe(args), choose_device(args.device)
-    text = read_text(args.file)
+    read = read_file(args.file, args.encoding)
     _require_writable(args.out, args.file)
     start = _checkpoint(args) if args.resume else None
-    data = _data(text, args, start)
+    print(f"Read {args.file} as {read.encoding}.", file=sys.stderr)
+    data = _data(read.text, args, start)
     recipe = recipe if args.steps else suited(recipe, data)
     trainer = Trainer(data, recipe, args.seed, device, start)
     with _interruption() as interrupted:

@@ -70,6 +70,14 @@ def test_the_seed_alone_decides_the_file_however_the_text_was_saved(train, text)
     assert model("2", text.encode()) != clean
 
 
+def test_it_says_which_encoding_it_read_and_can_be_told_another(train):
+    Path("text.txt").write_bytes(("Рыбаки ушли рано и вернулись поздно.\n" * 20).encode("cp1251"))
+    assert "Read text.txt as Windows-1251." in train("--steps", "1")[2]
+    assert saved().example.startswith("Рыбаки")
+    assert "Read text.txt as KOI8-R." in train("--steps", "1", "--encoding", "koi8-r")[2]
+    assert saved().example.startswith("пШАЮЙХ")
+
+
 def test_seconds_decide_when_it_stops(train):
     assert train("--seconds", "1e-9")[1]["steps"] == 1
 
@@ -108,6 +116,7 @@ def test_a_late_explosion_keeps_what_was_learned(train, text, monkeypatch):
         (["--out", "missing/out.safetensors"], "can't be written: No such file"),
         (["--out", "."], "is a folder"),
         (["--out", "text.txt"], "would overwrite the text"),
+        (["--encoding", "rot13"], "no text encoding called 'rot13'"),
         (["--steps", "0"], "number of steps must be a positive"),
         (["--seconds", "nan"], "--seconds must be a positive"),
         (["--seconds", "-1"], "--seconds must be a positive"),

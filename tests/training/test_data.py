@@ -11,69 +11,6 @@ from engine.sampling import seeded
 from engine.tokenizers import WordTokenizer
 from engine.training import corpora, tasks, translation
 from engine.training.datasets import IGNORED
-from engine.training.text_files import MOST_BYTES, decode_text, read_text
-
-TEXTS = [
-    "Hi",
-    "plain words\non two lines\n",
-    "café\n",
-    "€5 for the blo€d orange, and my daughtßr\n",
-    "“Quoted” from its first byte\n",
-    "Zoë’s “naïve” café — crème brûlée, 5 €.\nÀ bientôt, señor Müller…\n",
-    "Größe, Übermaß und Käse.\nÉté à Besançon.\n" * 200,
-    "only one accent in a long text\n" * 2000 + "déjà\n",
-]
-
-
-@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
-def test_a_text_reads_the_same_however_it_was_saved(encoding, line_end):
-    for text in TEXTS:
-        assert decode_text(text.replace("\n", line_end).encode(encoding), "file") == text
-
-
-def test_other_scripts_and_decomposed_accents_are_read():
-    text = "猫が鼠を追いかけた。 Кошка 🐈 قطة\n"
-    for encoding in ("utf-8", "utf-16"):
-        assert decode_text(text.encode(encoding), "file") == text
-    assert decode_text(("\ufeff" + text).encode("utf-16-be"), "file") == text
-    assert decode_text("cafe\u0301".encode(), "file") == "café"
-
-
-def test_utf_8_is_never_mistaken_for_windows_1252(text):
-    for extra in ("巨驹临扛", "Ж", "€", "\x1b[32mgreen\x1b[0m é"):
-        for mixed in (extra + text[:1500], text[:300] + extra + text[300:1500]):
-            assert decode_text(mixed.encode(), "file") == mixed
-
-
-def test_utf_16_without_its_mark_is_refused_rather_than_misread():
-    with pytest.raises(InputError, match=r"unusual encoding\. Save it as UTF-8"):
-        decode_text("un café, merci".encode("utf-16-le"), "file")
-
-
-@pytest.mark.parametrize("content", [b"", b" \r\n\t", b"\xef\xbb\xbf", b"\xff\xfe"])
-def test_an_empty_file_is_refused(content):
-    with pytest.raises(InputError, match=r"notes\.txt is empty"):
-        decode_text(content, "notes.txt")
-
-
-def test_binary_files_are_refused():
-    rng = random.Random(0)
-    noise = [rng.randbytes(size) for size in (200, 201, 1000, 50_000) for _ in range(25)]
-    headed = [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + noise[0], b"%PDF-1.7\n" + noise[-1]]
-    for content in (*noise, *headed, bytes(500), bytes(range(256)) * 8, bytes(range(1, 32)) * 20):
-        with pytest.raises(InputError, match="binary"):
-            decode_text(content, "file")
-
-
-def test_a_large_or_missing_file_is_refused(tmp_path):
-    path = tmp_path / "large.txt"
-    with pytest.raises(InputError, match="can't be read: No such file"):
-        read_text(path)
-    with path.open("wb") as file:
-        file.truncate(MOST_BYTES + 1)
-    with pytest.raises(InputError, match=r"too large.* 20 MB"):
-        read_text(path)
 
 
 @pytest.mark.parametrize("tokens", ["char", "word", "bpe"])

@@ -15,9 +15,10 @@ from ..memory import require_memory
 from ..model import Config
 from ..tokenizers import BytePairTokenizer, CharacterTokenizer, Tokenizer, WordTokenizer
 from ..tokenizers.base import ListedTokenizer
+from ..tokenizers.bpe import CHUNK_PATTERN, GPT2_PATTERN
 from .assembly import assemble
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER_KEY = "glassformer"
 
 
@@ -33,6 +34,7 @@ class _Vocabulary(msgspec.Struct):
     kind: Literal["word", "character", "BPE"]
     entries: list[Annotated[str, msgspec.Meta(min_length=1)]]  # for BPE: merged pieces, in hex
     mask: bool
+    pattern: str | None = None  # for BPE: how text is cut before any merge
 
 
 class _Header(_Version):
@@ -58,17 +60,27 @@ def _describe(tokenizer: Tokenizer) -> _Vocabulary:
     if not isinstance(tokenizer, BytePairTokenizer) or tokenizer.end_ids:
         raise InputError("Only models trained with Glassformer can be saved as its checkpoints.")
     merged = range(256, tokenizer.vocab_size - mask)
-    return _Vocabulary("BPE", [tokenizer.piece(id_).hex() for id_ in merged], mask)
+    return _Vocabulary(
+        "BPE", [tokenizer.piece(id_).hex() for id_ in merged], mask, tokenizer.pattern
+    )
+
+
+def _migrate(header: _Header) -> None:
+    if header.format == 1 and header.tokenizer.kind == "BPE":
+        header.tokenizer.pattern = GPT2_PATTERN
 
 
 def _rebuild(vocabulary: _Vocabulary) -> Tokenizer:
     if vocabulary.kind != "BPE":
         listed = WordTokenizer if vocabulary.kind == "word" else CharacterTokenizer
         return listed(vocabulary.entries, vocabulary.mask)
+    # Anyone can upload a checkpoint, and a pattern of their own could run for ever.
+    if vocabulary.pattern not in (CHUNK_PATTERN, GPT2_PATTERN):
+        raise ValueError("its BPE pattern is not one that this Glassformer knows")
     merged = [bytes.fromhex(entry) for entry in vocabulary.entries]
     if len({piece for piece in merged if len(piece) > 1}) != len(merged):
         raise ValueError("its BPE vocabulary repeats a token")
-    return BytePairTokenizer.from_merged(merged, vocabulary.mask)
+    return BytePairTokenizer.from_merged(merged, vocabulary.mask, vocabulary.pattern)
 
 
 def to_bytes(model: Model) -> bytes:
@@ -123,10 +135,10 @@ def from_bytes(data: bytes, name: str) -> Model:
                 f"{name} is a safetensors file from another program, not a Glassformer checkpoint."
             )
         version = msgspec.json.decode(metadata[HEADER_KEY], type=_Version).format
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise InputError(
-                f"{name} has checkpoint format {version}, and this Glassformer reads format "
-                f"{FORMAT_VERSION}. Upgrade Glassformer to open it."
+                f"{name} has checkpoint format {version}, and this Glassformer reads formats "
+                f"1 to {FORMAT_VERSION}. Upgrade Glassformer to open it."
             )
         header = msgspec.json.decode(metadata[HEADER_KEY], type=_Header)
         stated = msgspec.json.decode(metadata[HEADER_KEY], type=_Settings).config
@@ -135,6 +147,7 @@ def from_bytes(data: bytes, name: str) -> Model:
                 f"{name} has a setting unknown to this Glassformer: {unknown[0][:40]!r}. "
                 "Upgrade Glassformer to open it."
             )
+        _migrate(header)
         tokenizer = _rebuild(header.tokenizer)
     except InputError:
         raise

@@ -11,7 +11,9 @@ import tiktoken
 from .base import MASK, Tokenizer, well_formed
 
 # Text is first cut into contractions, words, numbers, signs and spaces. No merge crosses a cut.
-CHUNK_PATTERN = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+GPT2_PATTERN = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+# GPT-2 cuts a Hindi or Thai word at every vowel mark. Ours keeps marks and joiners in the word.
+CHUNK_PATTERN = GPT2_PATTERN.replace(r" ?\p{L}+", r" ?\p{L}[\p{L}\p{M}\u200c\u200d]*")
 _LONG_BLANK = regex.compile(r"(?<!\s)(\s{100000,})")  # would overflow tiktoken's regex stack
 _END_OF_TEXT = "<|endoftext|>"
 
@@ -30,6 +32,7 @@ class BytePairTokenizer(Tokenizer):
 
     def __init__(self, encoding: tiktoken.Encoding) -> None:
         self.encoding = encoding
+        self.pattern = encoding._pat_str
         self.vocab_size = encoding.n_vocab
         specials = {
             name: encoding.encode_single_token(name) for name in encoding.special_tokens_set
@@ -39,22 +42,26 @@ class BytePairTokenizer(Tokenizer):
         self.special_ids = frozenset(specials.values())
 
     @classmethod
-    def from_pieces(cls, pieces: Sequence[bytes], specials: Iterable[str]) -> "BytePairTokenizer":
+    def from_pieces(
+        cls, pieces: Sequence[bytes], specials: Iterable[str], pattern: str
+    ) -> "BytePairTokenizer":
         """`pieces` in the order they were learned, which is also their ids."""
         return cls(
             tiktoken.Encoding(
                 "bpe",
-                pat_str=CHUNK_PATTERN,
+                pat_str=pattern,
                 mergeable_ranks={piece: id_ for id_, piece in enumerate(pieces)},
                 special_tokens={name: id_ for id_, name in enumerate(specials, len(pieces))},
             )
         )
 
     @classmethod
-    def from_merged(cls, merged: Iterable[bytes], mask: bool = False) -> "BytePairTokenizer":
+    def from_merged(
+        cls, merged: Iterable[bytes], mask: bool = False, pattern: str = CHUNK_PATTERN
+    ) -> "BytePairTokenizer":
         """The 256 bytes, then what training merged."""
         pieces = [*(bytes([byte]) for byte in range(256)), *merged]
-        return cls.from_pieces(pieces, [MASK] if mask else [])
+        return cls.from_pieces(pieces, [MASK] if mask else [], pattern)
 
     @classmethod
     def from_gpt2_file(cls, vocab_json: Path) -> "BytePairTokenizer":
@@ -62,7 +69,7 @@ class BytePairTokenizer(Tokenizer):
         ids = json.loads(vocab_json.read_bytes())
         del ids[_END_OF_TEXT]
         pieces = [spelled_bytes(spelling) for spelling in sorted(ids, key=ids.get)]
-        return cls.from_pieces(pieces, [_END_OF_TEXT])
+        return cls.from_pieces(pieces, [_END_OF_TEXT], GPT2_PATTERN)
 
     def encode(self, text: str) -> list[int]:
         ids: list[int] = []

@@ -2,6 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -21,13 +22,17 @@ class Merge:
     count: int  # how often the pair occurred when it was chosen
 
 
-def learn_merges(text: str, most: int) -> list[Merge]:
-    """Up to `most` merges. It stops early when no pair occurs twice."""
-    chunks: Counter[bytes] = Counter()
-    for chunk, count in Counter(regex.findall(CHUNK_PATTERN, well_formed(text))).items():
+def chunks_of(text: str) -> Iterator[bytes]:
+    """The stretches of `text` within which pairs are counted."""
+    for chunk in regex.findall(CHUNK_PATTERN, well_formed(text)):
         data = chunk.encode()
         for start in range(0, len(data), LONGEST_CHUNK):
-            chunks[data[start : start + LONGEST_CHUNK]] += count
+            yield data[start : start + LONGEST_CHUNK]
+
+
+def learn_merges(text: str, most: int) -> list[Merge]:
+    """Up to `most` merges. It stops early when no pair occurs twice."""
+    chunks = Counter(chunks_of(text))
     words = [[chunk[at : at + 1] for at in range(len(chunk))] for chunk in chunks]
     weights = list(chunks.values())
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import regex
 
@@ -17,9 +17,13 @@ class WordTokenizer(ListedTokenizer):
     kind = "word"
 
     @classmethod
-    def train(cls, text: str, most: int | None = None, mask: bool = False) -> "WordTokenizer":
-        """A vocabulary of the `most` commonest words in `text`."""
-        counts = Counter(cls.split_plain(well_formed(text)))
+    def train(
+        cls, text: str | Iterable[str], most: int | None = None, mask: bool = False
+    ) -> "WordTokenizer":
+        """A vocabulary of the `most` commonest words in `text`, which may come in parts."""
+        counts: Counter[str] = Counter()
+        for part in [text] if isinstance(text, str) else text:
+            counts.update(cls.split_plain(well_formed(part)))
         return cls((word for word, _ in counts.most_common(most)), mask)
 
     @staticmethod

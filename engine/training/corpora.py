@@ -1,6 +1,7 @@
 """Building a dataset from each source: a text, the made-up world, a task, sentence pairs."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -10,27 +11,34 @@ from torch import Tensor
 from ..errors import InputError
 from ..language_model import Objective
 from ..tokenizers import CharacterTokenizer, Tokenizer, WordTokenizer
-from ..tokenizers.bpe_trainer import learn_merges, tokenizer_from
+from ..tokenizers.corpus_trainer import train_on_corpus
 from . import tasks, translation, world
 from .datasets import IGNORED, Batch, Examples, RunningText, padded
+from .long_texts import Progress, parts
 
 Tokens = Literal["char", "word", "bpe"]
 HELD_OUT_SHARE = 0.1
 MOST_WORDS = 4000  # rarer words become UNK
 BPE_MERGES = 768
 MOST_UNKNOWN_SHARE = 0.5
+LEARNING, ENCODING, ENCODING_HELD_OUT = (0, 0.4), (0.4, 0.94), (0.94, 1)  # shares of the work
 
 
-def _ids(tokenizer: Tokenizer, text: str) -> Tensor:
-    return torch.from_numpy(np.array(tokenizer.encode(text), dtype=np.int32))
+def _ids(tokenizer: Tokenizer, pieces: Iterable[str]) -> Tensor:
+    ids = array("i")  # four bytes a token, where a list would take forty
+    for piece in pieces:
+        ids.extend(tokenizer.encode(piece))
+    return torch.from_numpy(np.asarray(ids, dtype=np.int32))
 
 
-def _learn_tokens(tokens: Tokens, train: str, held_out: str, mask: bool) -> Tokenizer:
+def _learn_tokens(
+    tokens: Tokens, train: str, held_out: str, mask: bool, progress: Progress | None
+) -> Tokenizer:
     if tokens == "char":
-        return CharacterTokenizer.train(train + held_out, mask)
+        return CharacterTokenizer.train(parts(train + held_out, progress, LEARNING), mask)
     if tokens == "word":
-        return WordTokenizer.train(train, MOST_WORDS, mask)
-    return tokenizer_from(learn_merges(train, BPE_MERGES), mask)
+        return WordTokenizer.train(parts(train, progress, LEARNING), MOST_WORDS, mask)
+    return train_on_corpus(train, BPE_MERGES, mask)
 
 
 def _running_text(
@@ -40,26 +48,28 @@ def _running_text(
     context: int,
     objective: Objective,
     about: str,
+    progress: Progress | None = None,
 ) -> RunningText:
     if context < 2:
         raise InputError(f"The context must be at least 2 tokens, not {context}.")
     if isinstance(tokens, str):
-        tokens = _learn_tokens(tokens, train, held_out, mask=objective == "masked")
-    train_ids, held_out_ids = _ids(tokens, train), _ids(tokens, held_out)
+        tokens = _learn_tokens(tokens, train, held_out, objective == "masked", progress)
+    train_ids = _ids(tokens, parts(train, progress, ENCODING))
+    held_out_ids = _ids(tokens, parts(held_out, progress, ENCODING_HELD_OUT))
     if len(train_ids) <= 2 * context or len(held_out_ids) < 2:
         raise InputError(
             f"The text is too short: it has {len(train_ids) + len(held_out_ids):,} tokens, and a "
             f"context of {context} needs about {round((2 * context + 2) / 0.9):,}. "
             "Use a longer text or a smaller context."
         )
-    unknown = float((train_ids == tokens.roles.get("unk", -1)).float().mean())
+    unknown = int((train_ids == tokens.roles.get("unk", -1)).count_nonzero()) / len(train_ids)
     if unknown > MOST_UNKNOWN_SHARE:
         raise InputError(
             f"{unknown:.0%} of this text is unknown to the tokenizer. "
             "Start a new model with character or BPE tokens."
         )
     shown = min(context // 2, 24 if tokens.kind == "character" else 8)
-    example = tokens.decode(_ids(tokens, train.lstrip()[:400])[:shown].tolist())
+    example = tokens.decode(tokens.encode(train.lstrip()[:400])[:shown])
     return RunningText(
         tokenizer=tokens,
         context=context,
@@ -72,12 +82,16 @@ def _running_text(
 
 
 def from_text(
-    text: str, tokens: Tokens | Tokenizer = "char", context: int = 64, objective: Objective = "next"
+    text: str,
+    tokens: Tokens | Tokenizer = "char",
+    context: int = 64,
+    objective: Objective = "next",
+    progress: Progress | None = None,
 ) -> RunningText:
-    """The last tenth of the text is held out."""
+    """The last tenth of the text is held out. To cancel, raise from `progress`."""
     cut = int(len(text) * (1 - HELD_OUT_SHARE))
     about = f"Trained from scratch on a text of {len(text):,} characters."
-    return _running_text(text[:cut], text[cut:], tokens, context, objective, about)
+    return _running_text(text[:cut], text[cut:], tokens, context, objective, about, progress)
 
 
 def from_world(

@@ -19,6 +19,10 @@ from engine.training.recipes import PAPER
 # Written by format 1 after learning "abcdefgh" by heart. Never rebuild it: it must always open.
 FORMAT_1 = Path(__file__).with_name("format_1.safetensors")
 GOOD = FORMAT_1.read_bytes()
+# Likewise, with BPE tokens. These ids are the ones that format 1's own code gave.
+FORMAT_1_BPE = FORMAT_1.with_name("format_1_bpe.safetensors")
+CUT_TEXT = "मैं रोज़ जाता ि,"
+CUT_IDS = [256, 174, 268, 261, 269, 264, 266, 260, 259, 265, 259, 257, 191, 44]
 
 
 def opened_up(content):
@@ -35,17 +39,39 @@ def test_a_format_1_file_opens_and_still_knows_its_text():
     assert "".join(engine.load(FORMAT_1).generate("cd", 6, temperature=0)) == "efghab"
 
 
+def test_a_format_1_bpe_file_cuts_text_as_it_did_even_once_saved_again():
+    model = engine.load(FORMAT_1_BPE)
+    again = from_bytes(to_bytes(model), "file")
+    assert opened_up(to_bytes(model))[1]["format"] == 2
+    for opened in (model, again):
+        assert opened.encode(CUT_TEXT) == CUT_IDS
+        assert (opened.steps, opened.config.context) == (3, 64)
+    assert torch.equal(again.trace(CUT_TEXT).logits, model.trace(CUT_TEXT).logits)
+
+
+@pytest.mark.parametrize("pattern", [None, "(a+)+$", ""])
+def test_a_pattern_that_is_not_ours_is_never_run(pattern):
+    weights, header = opened_up(to_bytes(engine.load(FORMAT_1_BPE)))
+    header["tokenizer"]["pattern"] = pattern
+    with pytest.raises(InputError, match="BPE pattern"):
+        from_bytes(closed_up(weights, header), "file")
+
+
 @pytest.mark.parametrize("kind", ["char", "word", "bpe", "masked bpe", "masked", "translate"])
 def test_a_saved_model_comes_back_the_same(trained, small, text, datasets, tmp_path, kind):
     objective = "masked" if "masked" in kind else "next"
-    data = datasets.get(kind) or corpora.from_text(text + " é 猫", kind.split()[-1], 32, objective)
+    data = datasets.get(kind) or corpora.from_text(
+        "मैं " * 9 + text + " é 猫", kind.split()[-1], 32, objective
+    )
     recipe = small(PAPER, steps=2, without=frozenset({Edit("norm", 0)}))
     model = trained(data, recipe).snapshot()
     engine.save(model, tmp_path / "model.safetensors")
     again = engine.load(tmp_path / "model.safetensors")
     for field in ("config", "objective", "without", "about", "example", "steps"):
         assert getattr(again, field) == getattr(model, field)
-    assert again.tokenizer.encode(text + "é猫[MASK]") == model.tokenizer.encode(text + "é猫[MASK]")
+    assert again.tokenizer.encode(text + "é猫 मैं[MASK]") == model.tokenizer.encode(
+        text + "é猫 मैं[MASK]"
+    )
     assert torch.equal(again.trace("the cat").logits, model.trace("the cat").logits)
     assert to_bytes(again) == to_bytes(model)
 
@@ -81,7 +107,7 @@ def test_a_file_cut_anywhere_is_refused():
         (safetensors.torch.save({"weight": torch.ones(2)}, {"format": "pt"}), "another program"),
         (safetensors.torch.save({}, {HEADER_KEY: "{"}), "damaged header"),
         (safetensors.torch.save({}, {HEADER_KEY: '{"x":' + "[" * 100_000}), "damaged header"),
-        (closed_up({}, {"format": 2}), "format 2.*Upgrade"),
+        (closed_up({}, {"format": 3}), "format 3.*Upgrade"),
     ],
     ids=["pickle", "zip", "long header", "bare", "foreign", "cut json", "deep json", "newer"],
 )

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from .errors import InputError
 
+ROUNDING = 1e-6  # in float32, 0.5 + 0.3 can fall this far short of the 0.8 that it reaches
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -38,7 +40,8 @@ def filtered(ranked: Tensor, top_k: int, top_p: float) -> Tensor:
         ranked = ranked * (torch.arange(ranked.size(-1), device=ranked.device) < top_k)
         ranked = ranked / ranked.sum(dim=-1, keepdim=True)
     if top_p < 1:
-        ranked = ranked * (ranked.cumsum(dim=-1) - ranked < max(top_p, 1e-30))
+        before = ranked.cumsum(dim=-1) - ranked
+        ranked = ranked * (before < max(top_p * (1 - ROUNDING), 1e-30))
         ranked = ranked / ranked.sum(dim=-1, keepdim=True)
     return ranked
 

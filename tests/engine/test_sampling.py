@@ -1,4 +1,5 @@
 import math
+from itertools import combinations, pairwise
 
 import pytest
 import torch
@@ -32,6 +33,18 @@ def test_filters_agree_with_transformers(seed, temperature, top_k, top_p):
 )
 def test_each_extreme_picks_the_top_score(sampling):
     assert distribution(LOGITS, sampling).tolist() == [0, 1, 0, 0]
+
+
+def test_top_p_stops_at_the_token_that_reaches_it_exactly():
+    kept = distribution(torch.tensor([0.3, 0.1, 0.1, 0.5]).log(), Sampling(top_p=0.8))
+    assert kept.tolist() == pytest.approx([0.375, 0, 0, 0.625])
+    for cuts in combinations(range(1, 20), 3):
+        shares = sorted((b - a for a, b in pairwise((0, *cuts, 20))), reverse=True)
+        logits = (torch.tensor(shares) / 20).log()
+        for count in (1, 2, 3):
+            reached = sum(shares[:count]) / 20
+            assert distribution(logits, Sampling(top_p=reached)).count_nonzero() == count
+            assert distribution(logits, Sampling(top_p=reached + 1e-4)).count_nonzero() == count + 1
 
 
 @pytest.mark.parametrize("temperature", [0.1, 1, 50])

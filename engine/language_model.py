@@ -30,6 +30,10 @@ MOST_CHUNKS = 24  # then start afresh, so that a long chain doesn't pin old memo
 LARGE_TRACE_BYTES = 500_000_000  # above this, free memory is checked first
 
 
+class Rendered(str):
+    """A text from a chat template, which has already written every special token it wants."""
+
+
 def _overflowed(trace: Trace) -> NumbersOverflowedError:
     error = NumbersOverflowedError(
         "The numbers grew past what a 32-bit float can hold, so nothing is predicted."
@@ -81,7 +85,8 @@ class Model:
                     "Please remove it."
                 )
             ids = self.tokenizer.encode(prompt)
-            ids = self.tokenizer.framed(ids) if ids else ids
+            if ids and not self._is_framed(prompt, ids):
+                ids = self.tokenizer.framed(ids)
         else:
             ids = [int(id_) for id_ in prompt]
         if not ids:
@@ -91,6 +96,11 @@ class Model:
         if not 0 <= min(ids) <= max(ids) < self.config.vocab_size:
             raise InputError(f"Token ids must be from 0 to {self.config.vocab_size - 1}.")
         return ids
+
+    def _is_framed(self, text: str, ids: list[int]) -> bool:
+        """A template's text, or one that was made from it and still has its opening token."""
+        opened = self.chat_template is not None and ids[0] == self.tokenizer.roles.get("bos")
+        return opened or isinstance(text, Rendered)
 
     def batch_of(self, ids: Sequence[int]) -> Tensor:
         return torch.tensor([ids], device=self.device)

@@ -9,10 +9,18 @@ from ..errors import DamagedFileError, InputError
 CONFIG = "config.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
 ADDED_TOKENS = "added_tokens.json"
+SPECIAL_TOKENS = "special_tokens_map.json"
 CHAT_TEMPLATE = "chat_template.jinja"
 GENERATION_CONFIG = "generation_config.json"
 SHARD_INDEX = "model.safetensors.index.json"
-OPTIONAL = (TOKENIZER_CONFIG, ADDED_TOKENS, CHAT_TEMPLATE, GENERATION_CONFIG, SHARD_INDEX)
+OPTIONAL = (
+    TOKENIZER_CONFIG,
+    ADDED_TOKENS,
+    SPECIAL_TOKENS,
+    CHAT_TEMPLATE,
+    GENERATION_CONFIG,
+    SHARD_INDEX,
+)
 TOKENIZERS = (("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",))  # best first
 NO_PICKLES = "Only JSON settings and safetensors weights are read, never pickles."
 

@@ -29,15 +29,18 @@ def read_config(folder: Path) -> Config:
 def read_tokenizer(folder: Path, source: HubModel) -> Tokenizer:
     if "vocab.json" in source.tokenizer_files:
         return BytePairTokenizer.from_gpt2_file(folder / "vocab.json")
-    from ..tokenizers.hub import HubTokenizer
+    from ..tokenizers import hub_files
 
+    layout.tokenizer_files(folder)  # refuses a folder that has none
     end_ids = []
     for name in (layout.CONFIG, layout.GENERATION_CONFIG):
         end = read_json(folder / name).get("eos_token_id")
         end_ids += end if isinstance(end, list) else [] if end is None else [end]
-    return HubTokenizer.from_files(
-        [folder / name for name in layout.tokenizer_files(folder)],
+    return hub_files.build(
+        folder,
+        read_json(folder / layout.CONFIG),
         read_json(folder / layout.TOKENIZER_CONFIG),
+        read_json(folder / layout.SPECIAL_TOKENS),
         read_json(folder / layout.ADDED_TOKENS),
         end_ids,
     )

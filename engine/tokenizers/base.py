@@ -56,6 +56,11 @@ class Tokenizer(ABC):
         return self.piece(id_).decode(errors="backslashreplace")
 
     @cached_property
+    def named_tokens(self) -> dict[str, str]:
+        """Special tokens under the names that chat templates use, such as `bos_token`."""
+        return {f"{role}_token": self.token(id_) for role, id_ in self.roles.items()}
+
+    @cached_property
     def end_ids(self) -> frozenset[int]:
         return frozenset(id_ for role, id_ in self.roles.items() if role == "eos")
 

@@ -1,59 +1,22 @@
 """Any tokenizer from the hub, for the vocabularies that tiktoken can't express."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from itertools import groupby
 
 import tokenizers
 
 from .base import Tokenizer, well_formed
 from .bpe import spelled_bytes
 
-# Each role's key in tokenizer_config.json, and the token it has when that file is silent.
-_ROLES = {
-    "pad": ("pad_token", "[PAD]"),
-    "unk": ("unk_token", "[UNK]"),
-    "bos": ("bos_token", None),
-    "eos": ("eos_token", "<|endoftext|>"),
-    "mask": ("mask_token", "[MASK]"),
-    "separator": ("sep_token", "[SEP]"),
-}
-
-
-def _from_plain_vocabulary(files: Sequence[Path], settings: Mapping[str, Any]) -> Any:
-    """Older models ship only a word list, or a BPE vocabulary and its merges."""
-    if len(files) == 2:
-        prefix = bool(settings.get("add_prefix_space"))
-        return tokenizers.ByteLevelBPETokenizer(*map(str, files), add_prefix_space=prefix)
-    return tokenizers.BertWordPieceTokenizer(
-        str(files[0]),
-        lowercase=settings.get("do_lower_case", True),
-        strip_accents=settings.get("strip_accents"),
-        handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
-    )
+_ROLES = {role: f"{role}_token" for role in ("pad", "unk", "bos", "eos", "mask")}
+_ROLES["separator"] = "sep_token"
 
 
 class HubTokenizer(Tokenizer):
-    @classmethod
-    def from_files(
-        cls,
-        files: Sequence[Path],
-        settings: Mapping[str, Any],
-        added: Mapping[str, int],
-        end_ids: Iterable[int],
-    ) -> "HubTokenizer":
-        named = {role: settings.get(key, default) for role, (key, default) in _ROLES.items()}
-        roles = {role: t["content"] if isinstance(t, dict) else t for role, t in named.items() if t}
-        if files[0].name == "tokenizer.json":
-            return cls(tokenizers.Tokenizer.from_file(str(files[0])), roles, end_ids)
-        inner = tokenizers.Tokenizer.from_str(_from_plain_vocabulary(files, settings).to_str())
-        inner.add_tokens(sorted(added, key=added.__getitem__))
-        inner.add_special_tokens([t for t in roles.values() if inner.token_to_id(t) is not None])
-        return cls(inner, roles, end_ids)
-
     def __init__(
-        self, inner: tokenizers.Tokenizer, roles: Mapping[str, str], end_ids: Iterable[int] = ()
+        self, inner: tokenizers.Tokenizer, named: Mapping[str, str], end_ids: Iterable[int] = ()
     ) -> None:
+        self.named_tokens = dict(named)
         self._inner = inner
         inner.no_truncation()
         inner.no_padding()
@@ -62,8 +25,13 @@ class HubTokenizer(Tokenizer):
         self._added = inner.get_added_tokens_decoder()
         self._byte_level = isinstance(inner.decoder, tokenizers.decoders.ByteLevel)
         self.special_ids = frozenset(id_ for id_, token in self._added.items() if token.special)
-        found = {role: inner.token_to_id(name) for role, name in roles.items()}
+        found = {
+            role: inner.token_to_id(named[key]) for role, key in _ROLES.items() if key in named
+        }
         self.roles = {role: id_ for role, id_ in found.items() if id_ is not None}
+        spelled = {inner.token_to_id(f"<0x{byte:02X}>"): byte for byte in range(256)}
+        self._lone_bytes = {id_: byte for id_, byte in spelled.items() if id_ is not None}
+        self._byte_ids = {byte: id_ for id_, byte in self._lone_bytes.items()}
         self._lacking: set[int] = set()
         if self._byte_level:  # it has no unknown token: a byte that it lacks is skipped
             self.roles.pop("unk", None)
@@ -91,18 +59,30 @@ class HubTokenizer(Tokenizer):
 
     def piece(self, id_: int) -> bytes:
         spelling: str | None = self._inner.id_to_token(id_)
+        if id_ in self._lone_bytes:  # SentencePiece spells what it lacks with these
+            return bytes([self._lone_bytes[id_]])
         if spelling is None or id_ in self._added:  # a model may have more rows than tokens
             return (spelling or f"<unused {id_}>").encode()
         if self._byte_level:
             return spelled_bytes(spelling)
-        if len(spelling) == 6 and spelling.startswith("<0x"):  # SentencePiece's lone bytes
-            return bytes.fromhex(spelling[3:5])
         return spelling.replace("▁", " ").encode()
 
     def decode(self, ids: Sequence[int]) -> str:
         if self._byte_level:
             return super().decode(ids)
-        return str(self._inner.decode(list(ids), skip_special_tokens=False)).replace("\ufffd", "")
+        text = str(self._inner.decode(self._whole_characters(ids), skip_special_tokens=False))
+        return text if self._lone_bytes else text.replace("\ufffd", "")
+
+    def _whole_characters(self, ids: Sequence[int]) -> list[int]:
+        """For one loose byte, the library gives up on every byte token in the same row."""
+        kept: list[int] = []
+        for are_bytes, row in groupby(ids, self._lone_bytes.__contains__):
+            if are_bytes:
+                whole = bytes(self._lone_bytes[id_] for id_ in row).decode(errors="ignore")
+                kept += [self._byte_ids[byte] for byte in whole.encode()]
+            else:
+                kept += row
+        return kept
 
     def skipped(self, text: str) -> list[str]:
         characters = dict.fromkeys(well_formed(text))

@@ -89,3 +89,15 @@ def save_published(folder, family, dtype=torch.float32, shard="1GB", **changes):
     vocabulary = {spelling: id_ for id_, spelling in enumerate(alphabet)}
     tokenizers.ByteLevelBPETokenizer(vocabulary, []).save(str(folder / "tokenizer.json"))
     return reference
+
+
+def save_byte_fallback_tokenizer(folder, chat_template=None):
+    """Llama 2's kind, which opens with BOS and spells in bytes whatever it has no token for."""
+    import transformers
+
+    entries = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "▁"]
+    vocabulary = {entry: id_ for id_, entry in enumerate(entries)}
+    tokenizer = transformers.LlamaTokenizer(vocabulary, [], add_bos_token=True)
+    tokenizer.chat_template = chat_template
+    tokenizer.save_pretrained(folder)
+    return transformers.AutoTokenizer.from_pretrained(folder)

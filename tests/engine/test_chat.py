@@ -1,4 +1,6 @@
 import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -7,7 +9,7 @@ import engine
 from engine import InputError, chat, generation
 from engine.sampling import Sampling
 from tests.awkward import AWKWARD
-from tests.engine.small_models import small_model
+from tests.engine.small_models import save_byte_fallback_tokenizer, small_model
 
 HELLO = [{"role": "user", "content": "Hello <b>é"}]
 
@@ -27,11 +29,62 @@ def test_text_and_ids_agree_with_transformers(roles, load_model, reference_token
         assert model.encode(text) == reference.apply_chat_template(messages, **options)
 
 
-def test_helpers_that_templates_use_agree_with_transformers(reference_tokenizer):
-    template = "{% for m in messages %}\n  {{ m | tojson }}{% break %}\n{% endfor %}"
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% for m in messages %}\n  {{ m | tojson }}{% break %}\n{% endfor %}",
+        "{{ messages | tojson(true, 1) }}{{ messages | tojson(indent=2, sort_keys=true) }}",
+        "{% set a = 1 %}{% generation %}\n{% set a = 2 %}{{ a }}{% endgeneration %}\n{{ a }}",
+        "{% for m in messages %}{%- generation -%} {{ loop.index }} {%- endgeneration %}{% endfor %}",
+        "{{ tools is none }} {{ documents is defined }} {% if tools is not none %}x{% endif %}",
+        "{{ bos_token }} {{ eos_token }} {{ unk_token }} {{ pad_token }} {{ sep_token }}",
+        "{{ strftime_now('%Y') }}",
+    ],
+)
+def test_what_templates_use_agrees_with_transformers(template, load_model, reference_tokenizer):
     reference = reference_tokenizer("smollm2")
     expected = reference.apply_chat_template(HELLO, chat_template=template, tokenize=False)
-    assert rendered(template) == expected
+    assert chat.render(replace(load_model("smollm2"), chat_template=template), HELLO) == expected
+
+
+@pytest.mark.parametrize("opening", ["{{ bos_token }}", ""])
+def test_the_template_alone_decides_whether_a_chat_opens_with_bos(opening, published):
+    folder = published("llama")
+    reference = save_byte_fallback_tokenizer(folder, opening + "{{ messages[0].content }}")
+    model = engine.load(folder)
+    text = chat.render(model, HELLO)
+    expected = reference.apply_chat_template(HELLO, return_dict=False)
+    assert model.encode(text) == model.trace(text).ids == expected
+    assert model.encode(text + "!").count(reference.bos_token_id) == 1
+    assert model.encode("Hello") == reference("Hello").input_ids
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        "{{ 9 ** (9 ** 9) > 0 }}",
+    ],
+)
+def test_a_template_that_never_ends_is_stopped(template, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="did not finish within"):
+        patch.setattr(chat, "MOST_SECONDS", 0.2)
+        rendered(template)
+    assert rendered("{{ messages[0].role }}") == "user"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_template_cannot_fill_the_memory():
+    with pytest.raises(InputError, match="too much memory"):
+        rendered("{{ ('a' * 600_000_000) | length }}")
+
+
+def test_threads_each_get_their_own_text():
+    model = replace(small_model(), chat_template="{{ messages[0].content }}")
+    texts = [f"{number}\n\ud83d é" * 5000 for number in range(24)]
+    with ThreadPoolExecutor(6) as pool:
+        asked = [pool.submit(chat.render, model, [{"role": "user", "content": t}]) for t in texts]
+    assert [answer.result() for answer in asked] == texts
 
 
 def test_a_reply_ends_by_itself(load_model):
@@ -51,6 +104,7 @@ def test_a_reply_ends_by_itself(load_model):
         ("{% include 'config.json' %}", "no loader"),
         ("{{ range(10 ** 9) | length }}", "Range too big"),
         ("{{ raise_exception('Roles must alternate') }}", "Roles must alternate"),
+        ("{{ 'a' * 5_000_000 }}", "wrote 5,000,000 characters"),
         ("{{ 1 / 0 }}", "division by zero"),
         ("{% for %}", "Expected an expression"),
     ],

@@ -122,7 +122,8 @@ def test_wordpiece(load_model):
 def test_an_older_folder_with_no_tokenizer_json(name, reference_tokenizer, folder_of, tmp_path):
     reference = reference_tokenizer(name)
     reference.backend_tokenizer.model.save(str(tmp_path))
-    shutil.copy(folder_of(name) / "tokenizer_config.json", tmp_path)
+    for file in ("config.json", "tokenizer_config.json"):
+        shutil.copy(folder_of(name) / file, tmp_path)
     (tmp_path / "added_tokens.json").write_text(f'{{"glassformer": {len(reference)}}}')
     ours = pretrained.read_tokenizer(tmp_path, catalogue.HubModel("local"))
     for text in AWKWARD:

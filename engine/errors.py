@@ -6,6 +6,8 @@ from typing import Any
 class InputError(ValueError):
     """Something the caller supplied can't be used. The message names the cause."""
 
+    may_pass_later = False  # can the same request succeed, with no setting changed?
+
 
 class EmptyPromptError(InputError):
     """There is no text, or none that makes a token."""
@@ -16,6 +18,10 @@ class EmptyPromptError(InputError):
 
 class DownloadError(InputError):
     """A model's files could not be fetched."""
+
+    def __init__(self, message: str, may_pass_later: bool = True) -> None:
+        super().__init__(message)
+        self.may_pass_later = may_pass_later
 
 
 class DamagedFileError(InputError):

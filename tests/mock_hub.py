@@ -19,6 +19,7 @@ import huggingface_hub.constants
 
 REAL_CACHE = Path(huggingface_hub.constants.HF_HUB_CACHE)
 FOLDER_COMMIT = "f" * 40
+XET_HASH = "e" * 64
 BLOCK = 256 * 1024
 
 
@@ -26,15 +27,19 @@ class MockHub(ThreadingHTTPServer):
     """`fault` and `bytes_per_second` can be changed while it runs.
 
     Faults: "down" hangs up at once, "silent" never answers, "cut" hangs up halfway through the
-    weights, and a number is sent as the HTTP status.
+    weights, "portal" answers everything with an empty page, and a number is sent as the HTTP
+    status, with `fault_headers`.
     """
 
     def __init__(self, fault=None, bytes_per_second=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.fault, self.bytes_per_second = fault, bytes_per_second
+        self.fault_headers = {}
+        self.sent = 0  # bytes of files
         self.folders = {}  # hub id to folder
         self.is_mirror = False  # a mirror's 404 doesn't say what is missing
+        self.offers_xet = False  # in its headers only: it has no Xet store
         self.requests = []  # (method, file name)
         self.closing = threading.Event()
 
@@ -64,7 +69,7 @@ class MockHub(ThreadingHTTPServer):
 
 def _checksum(path):
     if path.is_symlink():
-        return path.resolve().name
+        return path.readlink().name
     data = path.read_bytes()
     if path.suffix == ".safetensors":
         return hashlib.sha256(data).hexdigest()
@@ -92,7 +97,9 @@ class _Handler(BaseHTTPRequestHandler):
         if hub.fault in ("down", "silent"):
             return None
         if isinstance(hub.fault, int):
-            return self.reply(hub.fault, {})
+            return self.reply(hub.fault, hub.fault_headers)
+        if hub.fault == "portal":
+            return self.reply(200, {})
         if not (found := hub.locate(asked[1], asked[2])):
             return self.reply(404, {"X-Error-Code": "RepoNotFound"})
         path, headers = found[0] / asked[3], {"X-Repo-Commit": found[1]}
@@ -103,6 +110,8 @@ class _Handler(BaseHTTPRequestHandler):
         size, resumed = path.stat().st_size, re.match(r"bytes=(\d+)", self.headers["Range"] or "")
         start = int(resumed[1]) if resumed else 0
         headers |= {"ETag": f'"{_checksum(path)}"', "Content-Length": size - start}
+        if hub.offers_xet and path.suffix == ".safetensors":
+            headers |= {"X-Xet-Hash": XET_HASH, "X-Xet-Refresh-Route": f"{hub.url}/xet-token"}
         if resumed:
             headers["Content-Range"] = f"bytes {start}-{size - 1}/{size}"
         self.reply(206 if resumed else 200, headers)
@@ -118,6 +127,7 @@ class _Handler(BaseHTTPRequestHandler):
             while file.tell() < end and hub.fault != "down" and not hub.closing.is_set():
                 block = file.read(min(BLOCK, end - file.tell()))
                 self.wfile.write(block)
+                hub.sent += len(block)
                 if hub.bytes_per_second:
                     hub.closing.wait(len(block) / hub.bytes_per_second)
 

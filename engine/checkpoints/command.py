@@ -2,12 +2,13 @@
 
 import argparse
 import os
+import sys
 
 from tqdm import tqdm
 
-from ..errors import DamagedFileError
+from ..errors import DamagedFileError, DownloadError
 from ..tokenizers.openai_encodings import ENCODINGS, load_encoding
-from . import download
+from . import cache, download
 from .catalogue import BUNDLED, DOWNLOADED, NAMES, HubModel
 from .loading import load
 
@@ -44,9 +45,14 @@ def _source(name: str) -> HubModel | None:
 
 def _download(name: str, source: HubModel, again: bool = False) -> None:
     folder = download.cached_folder(source)
-    # A changed byte among the weights would still load, and give wrong numbers.
-    links = [path for path in folder.iterdir() if path.is_symlink()] if folder else []
-    if folder and not again and all(map(download.matches_checksum, filter(os.path.exists, links))):
+    cache.remove_partial_files(source.repo)
+    try:
+        # A changed byte among the weights would still load, and give wrong numbers.
+        if folder and not again and download.is_sound(source, folder):
+            return
+    except DownloadError:
+        cause = "this cache keeps no checksums, and the hub gave none"
+        print(f"{name} was not checked for damage: {cause}.", file=sys.stderr)
         return
     with tqdm(desc=name, unit="B", unit_scale=True, leave=False, disable=None) as bar:
 

@@ -1,9 +1,9 @@
 """Getting a model's files from the hub, failing fast when it can't be reached."""
 
-import errno
-import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,9 @@ from huggingface_hub import constants as hub_constants
 from huggingface_hub import errors as hub_errors
 from tqdm import tqdm
 
-from ..errors import DownloadError, InputError
+from ..errors import InputError
 from ..memory import require_memory
-from . import layout
+from . import cache, layout, refusals
 from .assembly import count_parameters
 from .catalogue import DOWNLOADED, NAMES, HubModel
 from .families import describe
@@ -22,7 +22,7 @@ from .families import describe
 Progress = Callable[[int, int], None]  # bytes done and bytes in all, of the current file
 PATIENCE_SECONDS = 6  # for the hub's first answer; left alone, its client retries for minutes
 _HUB_ID = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
-_UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
+MOST_BYTES_BETWEEN_REPORTS = 2**20
 
 
 def source_of(name: str) -> HubModel:
@@ -52,100 +52,97 @@ def cached_folder(source: HubModel) -> Path | None:
 
 
 def fetch(source: HubModel, progress: Progress | None = None, again: bool = False) -> Path:
-    """The model's folder, downloaded if need be. `again` also replaces any damaged file."""
+    """The model's folder, downloaded if need be. `again` also replaces any damaged file.
+
+    An `InputError` that `progress` raises stops the download, and leaves no part of that file.
+    """
     if not again and (folder := cached_folder(source)):
         return folder
-    options: dict[str, Any] = {"tqdm_class": _reporting(progress)} if progress else {}
+    options: dict[str, Any] = {}
+    if progress:
+        _make_transfers_stoppable()
+        options["tqdm_class"] = _reporting(progress)
 
     def get(name: str) -> Path:
         old = hub.try_to_load_from_cache(source.repo, name, revision=source.commit)
-        replace = again and isinstance(old, str) and not matches_checksum(Path(old))
+        replace = again and isinstance(old, str) and not _is_sound(source, Path(old))
         return Path(
             hub.hf_hub_download(
                 source.repo, name, revision=source.commit, force_download=replace, **options
             )
         )
 
-    try:
-        url = hub.hf_hub_url(source.repo, layout.CONFIG, revision=source.commit)
-        hub.get_hf_file_metadata(url, timeout=PATIENCE_SECONDS)
+    with _explaining(source):
+        cache.remove_partial_files(source.repo)
+        _ask_about(source, layout.CONFIG, source.commit)
         folder = get(layout.CONFIG).parent
         if source.commit is None:
             _prepare_unlisted(source, folder, get)
         for name in (*source.tokenizer_files, *layout.weight_files(folder)):
             get(name)
-    except InputError:
-        raise
-    except Exception as error:  # the hub's client raises many kinds, from several libraries
-        raise DownloadError(f"{source.title} could not be downloaded: {_cause(error)}") from error
     return folder
 
 
-def matches_checksum(path: Path) -> bool:
-    """The cache links each file to one named by its hash: SHA-256, or Git's for small files."""
-    expected = path.resolve().name
-    git_header = b"blob %d\0" % path.stat().st_size
-    digest = hashlib.sha1(git_header) if len(expected) == 40 else hashlib.sha256()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: digest).hexdigest() == expected
+def is_sound(source: HubModel, folder: Path) -> bool:
+    """Do its files match their checksums? If the cache kept none, the hub is asked for them."""
+    names = (*source.files, *layout.OPTIONAL, *chain(*layout.TOKENIZERS))
+    paths = {folder / name for name in (*names, *layout.weight_files(folder))}
+    with _explaining(source):
+        return all(_is_sound(source, path) for path in sorted(paths) if path.exists())
+
+
+def _is_sound(source: HubModel, path: Path) -> bool:
+    expected = cache.linked_checksum(path) or _ask_about(source, path.name, path.parent.name).etag
+    return expected is None or cache.matches_checksum(path, expected)
+
+
+def _ask_about(source: HubModel, name: str, commit: str | None) -> hub.HfFileMetadata:
+    url = hub.hf_hub_url(source.repo, name, revision=commit)
+    return hub.get_hf_file_metadata(url, timeout=PATIENCE_SECONDS)
+
+
+@contextmanager
+def _explaining(source: HubModel) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the hub's client raises many kinds, from several libraries
+        raise refusals.explained(error, source) from error
+
+
+def _make_transfers_stoppable() -> None:
+    """Xet reports from a thread of its own, which swallows errors, so plain HTTP is used.
+
+    The client has no way to say so for one call: this holds for the rest of the process.
+    """
+    hub_constants.HF_HUB_DISABLE_XET = True
+    hub_constants.DOWNLOAD_CHUNK_SIZE = min(
+        hub_constants.DOWNLOAD_CHUNK_SIZE, MOST_BYTES_BETWEEN_REPORTS
+    )
 
 
 def _prepare_unlisted(source: HubModel, folder: Path, get: Callable[[str], Path]) -> None:
     """Refuse a model that can't run before fetching its weights, and get its small files."""
     config = describe(layout.read_json(folder / layout.CONFIG))[1]
     require_memory(4 * count_parameters(config), source.title)
-    for name in (*layout.OPTIONAL, *(name for files in layout.TOKENIZERS for name in files)):
+    for name in (*layout.OPTIONAL, *chain(*layout.TOKENIZERS)):
         try:
             get(name)
         except hub_errors.EntryNotFoundError as error:
-            if (answer := _answer(error)) is None or answer.status_code != 404:
+            if (answer := refusals.answer_in(error)) is None or answer.status_code != 404:
                 raise
     layout.tokenizer_files(folder)
 
 
-def _answer(error: BaseException) -> Any:
-    """The hub's response, if it gave one. The client wraps a mirror's in another error."""
-    refusals = (e for e in (error, error.__cause__) if isinstance(e, hub_errors.HfHubHTTPError))
-    return next((refusal.response for refusal in refusals), None)
-
-
-def _cause(error: BaseException) -> str:
-    cache = hub_constants.HF_HUB_CACHE
-    code = error.errno if isinstance(error, OSError) else None
-    # Large files are written by a Rust library, whose errors carry only a text.
-    if code in (errno.ENOSPC, errno.EDQUOT) or "No space left on device" in str(error):
-        return f"the disk that holds {cache} is full."
-    if code in _UNWRITABLE:
-        return f"{cache} can't be written to. Set HF_HOME to another folder."
-    if isinstance(error, hub_errors.OfflineModeIsEnabled):
-        return "HF_HUB_OFFLINE is set, which forbids downloads."
-    if (answer := _answer(error)) is None:
-        return "the connection to huggingface.co failed. Check the network and try again."
-    if answer.status_code == 404 and isinstance(error, hub_errors.EntryNotFoundError):
-        return f"it has no {Path(answer.url.path).name}. {layout.NO_PICKLES}"
-    if answer.status_code in (401, 403, 404):
-        return f"the hub has no such public model (HTTP {answer.status_code})."
-    return f"the hub answered HTTP {answer.status_code}. Try again in a moment."
-
-
 def _reporting(progress: Progress) -> type:
     class Reporter(tqdm):  # type: ignore[type-arg]
-        """The client counts bytes received and bytes written. Whichever is ahead is reported."""
-
         def __init__(self, *_: Any, **options: Any) -> None:
             super().__init__(disable=True, total=options.get("total"))
-            self.n = self.received = options.get("initial", 0)
+            self.n = options.get("initial", 0)
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            self.update_transfer(0)
-
-        def update_transfer(self, n: int) -> None:
-            self.received += n
-            done, total = int(max(self.n, self.received)), int(self.total or 0)
-            progress(min(done, total or done), total)
-
-        def set_transfer_postfix_str(self, *_: Any, **__: Any) -> None:
-            """The client calls this with a speed, which isn't shown."""
+            progress(int(self.n), int(self.total or 0))
 
     return Reporter

@@ -1,5 +1,6 @@
 """The vocabularies of OpenAI's later models, downloaded once by tiktoken's own loader."""
 
+import errno
 import os
 import threading
 from concurrent.futures import Future
@@ -33,8 +34,10 @@ def load_encoding(name: str) -> BytePairTokenizer:
     try:
         return BytePairTokenizer(outcome.result(PATIENCE_SECONDS))
     except Exception as error:  # network errors come from whichever client tiktoken uses
+        may_pass_later = True
         if isinstance(error, OSError) and error.errno and error.filename:
             cause = f"{folder} can't be written to ({error.strerror})."
+            may_pass_later = error.errno == errno.ENOSPC
         else:
             cause = "the connection to OpenAI's storage failed. Check the network and try again."
-        raise DownloadError(f"{name} could not be downloaded: {cause}") from error
+        raise DownloadError(f"{name} could not be downloaded: {cause}", may_pass_later) from error

@@ -35,7 +35,7 @@ def test_text_and_ids_agree_with_transformers(roles, load_model, reference_token
         "{% for m in messages %}\n  {{ m | tojson }}{% break %}\n{% endfor %}",
         "{{ messages | tojson(true, 1) }}{{ messages | tojson(indent=2, sort_keys=true) }}",
         "{% set a = 1 %}{% generation %}\n{% set a = 2 %}{{ a }}{% endgeneration %}\n{{ a }}",
-        "{% for m in messages %}{%- generation -%} {{ loop.index }} {%- endgeneration %}{% endfor %}",
+        "{% for m in messages %}{%- generation -%} {{loop.index}} {%- endgeneration %}{% endfor %}",
         "{{ tools is none }} {{ documents is defined }} {% if tools is not none %}x{% endif %}",
         "{{ bos_token }} {{ eos_token }} {{ unk_token }} {{ pad_token }} {{ sep_token }}",
         "{{ strftime_now('%Y') }}",

@@ -5,12 +5,13 @@ import os
 import socket
 import threading
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import tiktoken
 import torch
 from huggingface_hub import constants
+from huggingface_hub.utils import WeakFileLock
+from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
 import engine
 import launch
@@ -18,8 +19,9 @@ from engine import InputError, memory
 from engine.checkpoints import download
 from engine.errors import DamagedFileError, DownloadError
 from engine.tokenizers import BytePairTokenizer, openai_encodings
+from tests import mock_hub as mock_hub_module
 from tests.engine.small_models import save_published
-from tests.mock_hub import mock_hub
+from tests.mock_hub import XET_HASH, mock_hub
 
 NAME, WEIGHTS = "someone/small", "model.safetensors"
 
@@ -38,6 +40,7 @@ def hub(published, tmp_path, monkeypatch):
         point_at(server.url, monkeypatch)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
         monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 16_384)
         monkeypatch.setattr("time.sleep", lambda seconds: None)  # its pause between attempts
         yield server
@@ -88,26 +91,48 @@ def test_progress_counts_up_to_the_size_of_the_weights(hub):
     assert done[-1] == size
 
 
-def test_progress_never_goes_back_when_the_hub_serves_through_xet():
-    from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
+def partial_files():
+    return list(Path(constants.HF_HUB_CACHE).rglob("*.incomplete"))
 
-    reports = []
-    bar = download._reporting(lambda done, total: reports.append(done))
-    with XetDownloadProgressReporter(
-        reconstruction_desc="", total=100, log_level=0, tqdm_class=bar
-    ) as reporter:
-        for received, written in ((30, 0), (60, 20), (90, 100)):
-            reporter.update_progress(
-                SimpleNamespace(
-                    total_bytes=100,
-                    total_bytes_completed=written,
-                    total_transfer_bytes_completed=received,
-                    total_bytes_completion_rate=1,
-                    total_transfer_bytes_completion_rate=1,
-                )
-            )
-    assert reports == sorted(reports)
-    assert set(reports) == {30, 60, 100}
+
+class CancelledError(InputError):
+    pass
+
+
+@pytest.mark.parametrize("offers_xet", [False, True])
+def test_progress_can_cancel_a_download(offers_xet, hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    monkeypatch.setattr(mock_hub_module, "BLOCK", 16_384)
+    size, cancelled = 10_000_000, CancelledError("Cancelled.")
+    (hub.folders[NAME] / WEIGHTS).write_bytes(bytes(size))
+    hub.offers_xet, hub.bytes_per_second = offers_xet, 2_000_000
+
+    def cancel(done, total):
+        if total == size:
+            assert len(partial_files()) == 1
+            raise cancelled
+
+    with pytest.raises(CancelledError) as raised:
+        download.fetch(download.source_of(NAME), cancel)
+    assert raised.value is cancelled
+    assert (partial_files(), cached()) == ([], None)
+    hub.closing.wait(0.2)
+    sent = hub.sent
+    hub.closing.wait(0.1)
+    assert hub.sent == sent < size
+
+
+def test_what_a_killed_download_left_is_removed_but_a_running_one_is_not(hub):
+    blobs = download.fetch(download.source_of(NAME)).parents[1] / "blobs"
+    dead, running = (blobs / f"{digit * 64}.0a1b2c3d.incomplete" for digit in "12")
+    dead.touch(), running.touch()
+    lock = Path(constants.HF_HUB_CACHE, ".locks", blobs.parent.name, f"{'2' * 64}.lock")
+    with WeakFileLock(lock):
+        assert launch.main(["fetch", NAME]) == 0
+    assert partial_files() == [running]
+    (cached() / WEIGHTS).unlink()
+    engine.load(NAME)
+    assert partial_files() == []
 
 
 def test_nothing_is_listening(hub, monkeypatch):
@@ -121,31 +146,56 @@ def test_nothing_is_listening(hub, monkeypatch):
     assert engine.load("tiny").trace("the cat").tokens[-1] == "cat"
 
 
+GATED = {"X-Error-Code": "GatedRepo"}
+BAD_TOKEN = {"X-Error-Message": "Invalid credentials in Authorization header"}
+DISABLED = {"X-Error-Message": "Access to this resource is disabled."}
+
+
 @pytest.mark.parametrize(
-    ("fault", "message"),
+    ("fault", "headers", "message", "may_pass_later"),
     [
-        ("down", "Check the network"),
-        ("silent", "Check the network"),
-        (503, "HTTP 503. Try again"),
-        (429, "HTTP 429. Try again"),
-        (401, "no such public model"),
-        (404, "no such public model"),
+        ("down", {}, "Check the network", True),
+        ("silent", {}, "Check the network", True),
+        (503, {}, "HTTP 503. Try again", True),
+        (429, {}, "HTTP 429. Try again", True),
+        (401, {}, "no such public model", False),
+        (404, {}, "no such public model", False),
+        (401, GATED, f"gated. Accept its terms at .*/{NAME}, then set HF_TOKEN", False),
+        (403, GATED, "gated", False),
+        (401, BAD_TOKEN, "refused your token", False),
+        (403, DISABLED, "has disabled it", False),
+        (404, {"X-Error-Code": "RevisionNotFound"}, "have its revision main", False),
+        (403, {}, r"refused the request \(HTTP 403", False),
+        (451, {}, r"refused the request \(HTTP 451", False),
     ],
 )
-def test_a_faulty_hub_is_asked_only_once_and_a_retry_works(fault, message, hub, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(DownloadError, match=message):
-        hub.fault = fault
+def test_a_faulty_hub_is_asked_only_once_and_a_retry_works(
+    fault, headers, message, may_pass_later, hub, monkeypatch
+):
+    with monkeypatch.context() as patch, pytest.raises(DownloadError, match=message) as raised:
+        hub.fault, hub.fault_headers = fault, headers
         patch.setattr(download, "PATIENCE_SECONDS", 0.2 if fault == "silent" else 30)
         engine.load(NAME)
+    said = str(raised.value)
+    assert raised.value.may_pass_later == may_pass_later == ("try again" in said.lower())
+    assert hub.url.removeprefix("http://") in said and "huggingface.co" not in said
     assert len(hub.requests) <= 1
     hub.fault = None
     assert_loads_the_served_model(hub)
 
 
+def test_something_that_is_not_a_hub_is_named_without_its_password(hub, monkeypatch):
+    hub.fault = "portal"
+    point_at(hub.url.replace("//", "//name:secret@"), monkeypatch)
+    with pytest.raises(DownloadError, match=r": 127.0.0.1:\d+ did not answer as a model hub"):
+        engine.load(NAME)
+
+
 def test_offline_mode_is_named(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(DownloadError, match="HF_HUB_OFFLINE"):
+    with pytest.raises(DownloadError, match="HF_HUB_OFFLINE") as raised:
         engine.load(NAME)
+    assert not raised.value.may_pass_later
 
 
 def test_a_download_cut_off_halfway(hub):
@@ -153,7 +203,7 @@ def test_a_download_cut_off_halfway(hub):
     with pytest.raises(DownloadError, match="Check the network"):
         engine.load(NAME)
     assert WEIGHTS in hub.downloaded
-    assert cached() is None
+    assert (cached(), partial_files()) == (None, [])
     hub.fault = None
     assert_loads_the_served_model(hub)
 
@@ -171,11 +221,36 @@ def test_fetch_replaces_a_damaged_file_and_no_other(file, hub, capsys):
     assert_loads_the_served_model(hub)
 
 
-def test_fetch_finds_damage_that_would_still_load(hub):
+@pytest.mark.parametrize("kept", ["linked", "through Xet", "without links"])
+def test_fetch_keeps_sound_weights_and_finds_damage_that_would_still_load(kept, hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_SYMLINKS", kept == "without links")
     path = download.fetch(download.source_of(NAME)) / WEIGHTS
+    assert path.is_symlink() == (kept != "without links")
+    if kept == "through Xet":
+        publish_blob_to_shared_store(
+            blob_path=str(path.resolve()),
+            xet_hash=XET_HASH,
+            cache_dir=constants.HF_HUB_CACHE,
+            expected_size=path.stat().st_size,
+        )
+        assert path.resolve().name == XET_HASH
+    hub.requests.clear()
+    assert launch.main(["fetch", NAME]) == 0
+    assert hub.downloaded == []
+    path.chmod(0o644)
     path.write_bytes(path.read_bytes()[:-4000] + bytes(4000))
     assert launch.main(["fetch", NAME]) == 0
+    assert hub.downloaded == [WEIGHTS]
     assert path.read_bytes() == (hub.folders[NAME] / WEIGHTS).read_bytes()
+
+
+def test_with_no_links_and_no_network_fetch_says_that_it_could_not_check(hub, monkeypatch, capsys):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_SYMLINKS", True)
+    download.fetch(download.source_of(NAME))
+    hub.fault = "down"
+    assert launch.main(["fetch", NAME]) == 0
+    printed = capsys.readouterr()
+    assert "is ready" in printed.out and "was not checked for damage" in printed.err
 
 
 def test_a_full_disk(hub, monkeypatch):

@@ -1,15 +1,20 @@
 """The `glassformer` command: run the app, fetch models, or train one."""
 
+from __future__ import annotations  # an old Python must get as far as being told so
+
 import argparse
 import importlib
 import os
+import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
+OLDEST_PYTHON = (3, 11)
 USAGE = """\
 See what a Transformer does to your own sentence.
 
@@ -48,38 +53,64 @@ def serve(flags: Sequence[str]) -> int:
     return 0
 
 
-def run_subcommand(name: str, arguments: Sequence[str]) -> int:
-    from engine.errors import InputError
+@contextmanager
+def ending_on_signals(end: Callable[[int], object]) -> Iterator[None]:
+    """Ctrl-C and SIGTERM call `end` with the exit status that a shell would report."""
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    previous = [signal.signal(number, lambda number, _: end(128 + number)) for number in numbers]
+    try:
+        yield
+    finally:
+        for index, number in enumerate(numbers):
+            signal.signal(number, previous[index])
 
+
+def run_subcommand(name: str, arguments: Sequence[str]) -> int:
     package = {"fetch": "checkpoints", "train": "training"}[name]
-    command = importlib.import_module(f"engine.{package}.command")
+    # Nothing needs tidying yet, and an exception inside torch's import can come out as any error.
+    with ending_on_signals(os._exit):
+        from engine.errors import InputError
+
+        command = importlib.import_module(f"engine.{package}.command")
     parser = argparse.ArgumentParser(prog=f"glassformer {name}", description=command.__doc__)
     command.add_arguments(parser)
     try:
-        return int(command.run(parser.parse_args(arguments)))
+        with ending_on_signals(sys.exit):  # which lets a download remove its partial file
+            return int(command.run(parser.parse_args(arguments)))
     except InputError as error:
         print(error, file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 130
+
+
+def dispatch(arguments: Sequence[str]) -> int:
+    first = arguments[0] if arguments else "--"
+    if first in ("fetch", "train"):
+        return run_subcommand(first, arguments[1:])
+    if first in ("-h", "--help"):
+        print(USAGE, end="")
+        return 0
+    if not first.startswith("-"):
+        print(f"Unknown command {first!r}.\n\n{USAGE}", end="", file=sys.stderr)
+        return 2
+    return serve(arguments)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    if sys.version_info[:2] < OLDEST_PYTHON:
+        needed, found = ("{}.{}".format(*version) for version in (OLDEST_PYTHON, sys.version_info))
+        print(f"Glassformer needs Python {needed} or later, and this is {found}.", file=sys.stderr)
+        return 2
     # Pages import `engine` by that name. Importing `glassformer.engine` here would load it twice.
     if str(FOLDER) not in sys.path:
         sys.path.insert(0, str(FOLDER))
-    match arguments:
-        case ["fetch" | "train" as name, *rest]:
-            return run_subcommand(name, rest)
-        case ["-h" | "--help", *_]:
-            print(USAGE, end="")
-            return 0
-        case [word, *_] if not word.startswith("-"):
-            print(f"Unknown command {word!r}.\n\n{USAGE}", end="", file=sys.stderr)
-            return 2
-        case _:
-            return serve(arguments)
+    try:
+        return dispatch(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        return 130
+    except ModuleNotFoundError as error:
+        advice = "Use `make run`, or `pip install -r requirements.txt` first."
+        print(f"{error.name} is not installed for {sys.executable}. {advice}", file=sys.stderr)
+        return 2
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import math
 import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
@@ -26,7 +25,7 @@ from .text_files import read_file
 
 SECONDS_BETWEEN_SNAPSHOTS = 2.0
 FIXED_BY_CHECKPOINT = ("tokens", "context", "width", "layers", "heads")
-DIVERGED, INTERRUPTED = 1, 130  # exit codes
+DIVERGED, SIGNALLED = 1, 128  # exit codes; the second has the signal's number added
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,8 +63,8 @@ def run(args: argparse.Namespace) -> int:
     data = _data(read.text, args, start)
     recipe = recipe if args.steps else suited(recipe, data)
     trainer = Trainer(data, recipe, args.seed, device, start)
-    with _interruption() as interrupted:
-        model, code = _train(trainer, args.seconds, interrupted)
+    with _interruption() as signals:
+        model, code = _train(trainer, args.seconds, signals)
         native.save(model, args.out)
     print(f"Saved {args.out} after {model.steps:,} steps.", file=sys.stderr)
     if code == DIVERGED:
@@ -128,19 +127,21 @@ def _data(text: str, args: argparse.Namespace, start: Model | None) -> Dataset:
 
 
 @contextlib.contextmanager
-def _interruption() -> Iterator[threading.Event]:
-    """Ctrl-C only raises a flag, so that neither an update nor the save is cut in half."""
-    flag = threading.Event()
-    previous = signal.signal(signal.SIGINT, lambda *_: flag.set())
+def _interruption() -> Iterator[list[int]]:
+    """Ctrl-C and SIGTERM are only noted, so that neither an update nor the save is cut in half."""
+    received: list[int] = []
+    previous = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
     try:
-        yield flag
+        yield received
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
-def _train(
-    trainer: Trainer, seconds: float | None, interrupted: threading.Event
-) -> tuple[Model, int]:
+def _train(trainer: Trainer, seconds: float | None, signals: list[int]) -> tuple[Model, int]:
     """The model to save, and the exit code."""
     good, checked_at = trainer.snapshot(), 0.0
     worst_good_loss = max(trainer.score().loss, 2 * trainer.data.uniform_loss)
@@ -151,14 +152,14 @@ def _train(
             for progress in trainer.run(seconds):
                 bar.set_postfix_str(f"step {progress.step}, loss {progress.loss:.3f}", False)
                 bar.update(progress.done - bar.n)
-                if interrupted.is_set():
+                if signals:
                     break
                 if progress.seconds - checked_at >= SECONDS_BETWEEN_SNAPSHOTS:
                     checked_at = progress.seconds
                     if trainer.score().loss <= worst_good_loss:
                         good = trainer.snapshot()
         trainer.require_sound(trainer.score().loss)  # no step has tried the last update
-        return trainer.snapshot(), INTERRUPTED if interrupted.is_set() else 0
+        return trainer.snapshot(), SIGNALLED + signals[0] if signals else 0
     except TrainingStoppedError as error:
         print(f"{error} Keeping the last good snapshot.", file=sys.stderr)
         return good, DIVERGED

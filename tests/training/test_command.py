@@ -141,16 +141,17 @@ def test_bad_options_are_refused_before_training(train, monkeypatch, options, ca
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows can't send Ctrl-C to one process")
-def test_ctrl_c_saves_the_model_so_far(text):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_ctrl_c_or_sigterm_saves_the_model_so_far(text, number, code):
     launcher = Path(__file__).parents[2] / "launch.py"
     options = ["text.txt", "--out", "out.safetensors", "--seconds", "120", *SMALL]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([sys.executable, launcher, "train", *options], **pipes) as process:
         assert any("loss" in line for line in process.stderr)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         output, messages = process.communicate(timeout=60)
     report = json.loads(output)
-    assert process.returncode == 130
+    assert process.returncode == code
     assert "Traceback" not in messages
     assert report["steps"] == saved().steps > 0
     assert report["val_loss"] == pytest.approx(saved_loss(text), abs=1e-3)

@@ -4,12 +4,7 @@ model = engine.load("tiny")
 trace = model.trace("The cat chased the mouse")
 """
 
-import os
-
-# Read when torch loads. On Linux its idle threads otherwise spin for so long that one busy
-# neighbour, such as the browser, makes a pass several times slower.
-os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-
+from . import before_torch  # noqa: F401
 from .checkpoints import load, save
 from .edits import Edit
 from .errors import InputError

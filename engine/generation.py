@@ -7,6 +7,7 @@ import torch
 
 from .edits import Edit
 from .errors import InputError, NumbersOverflowedError
+from .gpu_lock import turn_on
 from .model import KVCache
 from .probe import Probe
 from .sampling import Sampling, distribution, draw, seeded
@@ -43,7 +44,7 @@ def steps(
     ids, cross = [*prompt, *written], None
     if model.objective == "translate":
         ids = [tokenizer.roles["bos"], *written]
-        with torch.inference_mode():
+        with turn_on(model.device), torch.inference_mode():
             cross = network.encode(model.batch_of(prompt), probe)
     # Without the causal mask a new token changes the earlier ones, so nothing can be kept.
     cache = KVCache() if model.config.causal and not probe.off("mask") else None
@@ -53,7 +54,7 @@ def steps(
         if len(ids) > model.config.context:
             raise InputError(f"{model.name} holds {model.config.context:,} tokens, and is full.")
         # Never held across a yield: the mode would leak into the caller's code.
-        with torch.inference_mode():
+        with turn_on(model.device), torch.inference_mode():
             unread = model.batch_of(ids[len(cache) if cache else 0 :])
             logits = network.logits(network(unread, probe, cache=cache, cross=cross)[:, -1])[0]
             chances = logits.softmax(dim=-1)
@@ -64,11 +65,12 @@ def steps(
                 chosen = int(logits.argmax())
             else:
                 chosen = int(draw(distribution(logits, sampling), generator))
+            probability = float(chances[chosen])
+            rivals = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
         ids.append(chosen)
         text = tokenizer.decode(ids[start:])
         step, shown = Step(text[shown:]), len(text)
-        step.id, step.probability = chosen, float(chances[chosen])
-        step.rivals = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
+        step.id, step.probability, step.rivals = chosen, probability, rivals
         step.stop = "end" if chosen in tokenizer.end_ids else "length" if number == count else None
         yield step
         if step.stop:

@@ -101,10 +101,20 @@ def _memory_for(count: int) -> Tensor:
     return torch.frombuffer(memory, dtype=torch.float32)
 
 
+def rooms_for_inference(network: nn.Module) -> dict[str, Tensor]:
+    """Empty matrices by name, column by column: which suits oneDNN on short prompts."""
+    if not USE_ONEDNN:
+        return {}
+    layers = network.named_modules()
+    shapes = {
+        f"{n}.weight": layer.weight.T.shape for n, layer in layers if isinstance(layer, Linear)
+    }
+    sizes = [shape.numel() for shape in shapes.values()]
+    rooms = zip(shapes.items(), _memory_for(sum(sizes)).split(sizes), strict=True)
+    return {name: room.view(shape).T for (name, shape), room in rooms}
+
+
 def arrange_for_inference(network: nn.Module) -> None:
-    """Store weights column by column, which oneDNN reads twice as fast for short prompts."""
-    if USE_ONEDNN:
-        weights = [module.weight for module in network.modules() if isinstance(module, Linear)]
-        sizes = [weight.numel() for weight in weights]
-        for weight, room in zip(weights, _memory_for(sum(sizes)).split(sizes), strict=True):
-            weight.data = room.view(weight.T.shape).copy_(weight.data.T).T
+    for name, room in rooms_for_inference(network).items():
+        weight = network.get_parameter(name)
+        weight.data = room.copy_(weight.data)

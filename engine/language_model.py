@@ -13,6 +13,7 @@ from torch import Tensor
 from . import generation
 from .edits import Edit, checked
 from .errors import EmptyPromptError, InputError, NumbersOverflowedError
+from .gpu_lock import takes_turns
 from .memory import require_memory
 from .model import Config, KVCache, Transformer
 from .probe import Probe
@@ -112,10 +113,12 @@ class Model:
         separators = (self.batch_of(ids) == self.tokenizer.roles.get("separator", -1)).long()
         return (separators.cumsum(dim=1) - separators).clamp(max=1)
 
+    @takes_turns
     @torch.no_grad()
     def logits(self, final: Tensor) -> Tensor:
         return self.network.logits(final)
 
+    @takes_turns
     def trace(
         self,
         text: Prompt,
@@ -149,6 +152,10 @@ class Model:
         config = self.config
         per_layer = 10 * config.d_model + (2 + config.gated) * config.d_ff
         return 4 * n_tokens * per_layer * (config.n_layers + config.n_encoder_layers)
+
+    def forget(self) -> None:
+        """Let go of the last trace that each thread keeps for reuse."""
+        object.__setattr__(self, "_thread", threading.local())
 
     def _last_trace(self) -> Trace | None:
         last = getattr(self._thread, "last", None)

@@ -1,21 +1,22 @@
 """How much memory this process may use, so that a big model is refused before it is built."""
 
-from pathlib import Path
+import ctypes
+import sys
 
 import psutil
 
+from .containers import memory_limit
 from .errors import InputError
-
-# In a container, psutil reports the host's memory.
-CONTAINER_LIMITS = (
-    Path("/sys/fs/cgroup/memory.max"),
-    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
-)
 
 
 def total_memory() -> int:
-    stated = (path.read_text().strip() for path in CONTAINER_LIMITS if path.exists())
-    return min([psutil.virtual_memory().total, *(int(s) for s in stated if s.isdigit())])
+    return min(psutil.virtual_memory().total, memory_limit() or sys.maxsize)
+
+
+def release_freed() -> None:
+    """Hand freed memory back to the system. glibc otherwise keeps hundreds of MB of it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def readable_size(size: float) -> str:

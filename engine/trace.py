@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .edits import Edit
 from .errors import InputError
+from .gpu_lock import takes_turns
 from .model import Context, Stack
 from .model.attention import attention_weights
 from .model.block import Block
@@ -54,6 +55,7 @@ class Trace:
     def __contains__(self, name: str) -> bool:
         return self.prefix + name in self.chunks[0].recorded
 
+    @takes_turns
     def __getitem__(self, name: str) -> Tensor:
         name = self.prefix + name
         if self.model.config.n_encoder_layers:  # one chunk, with tensors of two lengths
@@ -66,6 +68,10 @@ class Trace:
         recorded = self.chunks[0].recorded
         own = (name for name in recorded if name.startswith("encoder.") == self.is_encoder)
         return [name.removeprefix(self.prefix) for name in own]
+
+    @property
+    def device(self) -> torch.device:
+        return self.model.device
 
     @property
     def prefix(self) -> str:
@@ -105,6 +111,7 @@ class Trace:
             probe = probe.at(place)
         return probe
 
+    @takes_turns
     def contexts(self) -> tuple[Context, Context | None]:
         """What self-attention and cross-attention were allowed to see."""
         own = self.stack.context(torch.arange(len(self), device=self.model.device), self.probe())
@@ -117,6 +124,7 @@ class Trace:
         """The residual stream after `depth` blocks: (tokens, d_model)."""
         return self[f"{depth - 1}.feed_forward.stream_out" if depth else "embedding.output"]
 
+    @takes_turns
     def per_head(self, layer: int, name: str, cross: bool = False) -> Tensor:
         """Queries, keys, values or outputs as (heads, tokens, d_k), shared ones repeated."""
         if not 0 <= layer < self.n_layers:
@@ -138,6 +146,7 @@ class Trace:
         assert mask is not None
         return mask.expand(len(self), -1)
 
+    @takes_turns
     def attention(self, layer: int, cross: bool = False) -> Tensor:
         """Attention weights: (heads, queries, keys)."""
         layer += self.n_layers if -self.n_layers <= layer < 0 else 0

@@ -74,19 +74,34 @@ def gradient_sizes(trace: Trace, position: int, deep: bool) -> tuple[Tensor, Ten
     The loss is the cross-entropy of the trace's own top guess.
     """
     trace = deep_stack(trace, for_gradients=True) if deep else trace
-    target = torch.tensor([int(trace.logits_at(position).argmax())])
+    target = trace.logits_at(position).argmax()[None]
     own, cross = trace.contexts()
     if cross is not None and cross.memory is not None:
         cross = type(cross)(cross.visible, memory=cross.memory.clone())
 
     def sizes(edits: frozenset[Edit]) -> Tensor:
-        probe = probe_for(trace, edits, record=True)
+        probe = probe_for(trace, edits)
+        streams = [trace.hidden(0)[None]]
+        with torch.no_grad():
+            for layer, block in enumerate(trace.stack.blocks):
+                if edits == trace.edits:
+                    streams.append(trace.hidden(layer + 1)[None])
+                else:
+                    streams.append(block(streams[-1], own, cross, probe.at(layer)))
+        # Each block is run again on the way back, so only one block's steps are held at a time.
+        lengths = []
         with torch.enable_grad():
-            final = trace.stack(trace.hidden(0)[None].clone().requires_grad_(), own, cross, probe)
-            loss = F.cross_entropy(trace.model.network.logits(final[:, position]), target)
-            inputs = [probe.recorded[f"{n}.attention.stream_in"] for n in range(trace.n_layers)]
-            gradients = torch.autograd.grad(loss, inputs, materialize_grads=True)
-        return torch.stack([length(gradient.flatten()) for gradient in gradients])
+            x = streams.pop().clone().requires_grad_()
+            final = trace.stack.finish(x[:, position], probe.at("final"))
+            loss = F.cross_entropy(trace.model.network.logits(final), target)
+            (gradient,) = torch.autograd.grad(loss, x)
+            for layer in reversed(range(trace.n_layers)):
+                x = streams.pop().clone().requires_grad_()
+                output = trace.block(layer)(x, own, cross, probe.at(layer))
+                # Given a gradient to start from, torch would import its symbolic algebra.
+                (gradient,) = torch.autograd.grad((output * gradient).sum(), x)
+                lengths.append(length(gradient.flatten()))
+        return torch.stack(lengths[::-1])
 
     others = frozenset(edit for edit in trace.edits if edit.part != "residual")
     return sizes(others), sizes(others | {Edit("residual")})

@@ -111,11 +111,14 @@ class Family:
     outer: Mapping[str, str]  # their name to ours
     block_prefix: str
     block: Mapping[str, str | tuple[str, ...]]  # a tuple: several of ours stored as one
+    harmless: str  # a pattern for what may be stored but plays no part in a prediction
     transposed: bool = False  # block matrices are stored as (inputs, outputs)
 
     def rename(self, name: str, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
-        """Our names for one stored tensor: none for parts we don't run, such as a pooler."""
-        name = re.sub(r"^(transformer|bert|model)\.", "", name)
+        """Our names for one stored tensor. One that no rule knows keeps its name, with a mark."""
+        stored, name = name, re.sub(r"^(transformer|bert|model)\.", "", name)
+        if re.fullmatch(self.harmless, name):
+            return
         if name in self.outer:
             yield self.outer[name], tensor
             return
@@ -123,12 +126,13 @@ class Family:
         inside = re.fullmatch(rf"{re.escape(self.block_prefix)}\.(\d+)\.(.+)", module)
         ours = self.block.get(inside[2], ()) if inside else self.outer.get(module, ())
         targets = (ours,) if isinstance(ours, str) else ours
+        if not targets or tensor.dim() == 0:
+            yield f"unknown {stored}", tensor
+            return
         if inside and self.transposed and tensor.dim() == 2:
             tensor = tensor.T
         prefix = f"stack.blocks.{inside[1]}." if inside else ""
-        for target, part in zip(
-            targets, tensor.chunk(len(targets)) if targets else (), strict=True
-        ):
+        for target, part in zip(targets, tensor.chunk(len(targets)), strict=True):
             if target.endswith("norm"):
                 leaf = {"weight": "gamma", "bias": "beta"}.get(leaf, leaf)
             yield f"{prefix}{target}.{leaf}", part
@@ -152,6 +156,7 @@ FAMILIES = {
             "mlp.c_fc": "feed_forward.expand",
             "mlp.c_proj": "feed_forward.compress",
         },
+        harmless=r"h\.\d+\.attn\.(bias|masked_bias)|multiple_choice_head\.summary\.\w+",
         transposed=True,
     ),
     "bert": Family(
@@ -178,6 +183,7 @@ FAMILIES = {
             "output.dense": "feed_forward.compress",
             "output.LayerNorm": "feed_forward_norm",
         },
+        harmless=r"embeddings\.(position|token_type)_ids|(pooler\.dense|cls\.seq_relationship)\.\w+",
     ),
     "llama": Family(
         _llama,
@@ -198,6 +204,7 @@ FAMILIES = {
             "mlp.up_proj": "feed_forward.gated",
             "mlp.down_proj": "feed_forward.compress",
         },
+        harmless=r"(layers\.\d+\.self_attn\.)?rotary_emb\.inv_freq",
     ),
 }
 

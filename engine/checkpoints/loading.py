@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from ..errors import DamagedFileError, InputError
+from ..gpu_lock import turn_on
 from ..language_model import Model
 from . import native
 from .catalogue import BUNDLED, BUNDLED_FOLDER, DOWNLOADED, HubModel
@@ -14,12 +15,14 @@ from .catalogue import BUNDLED, BUNDLED_FOLDER, DOWNLOADED, HubModel
 def load(name_or_path: str | os.PathLike[str], device: str = "cpu") -> Model:
     """Open a catalogue model, a checkpoint file, a model folder or a hub id."""
     try:
-        torch.empty(0, device=device)
+        with turn_on(torch.device(device)):
+            torch.empty(0, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"There is no device {device!r} here. Try 'cpu'.") from error
     model = _read(os.fspath(name_or_path), is_path=not isinstance(name_or_path, str))
     if device != "cpu":
-        model.network.to(device)
+        with turn_on(torch.device(device)):
+            model.network.to(device)
     return model
 
 

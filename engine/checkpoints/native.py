@@ -10,6 +10,7 @@ import safetensors.torch
 
 from ..edits import checked
 from ..errors import InputError
+from ..gpu_lock import turn_on
 from ..language_model import Model, Objective
 from ..memory import require_memory
 from ..model import Config
@@ -94,9 +95,9 @@ def to_bytes(model: Model) -> bytes:
         model.example,
         model.steps,
     )
-    weights = {
-        name: t.detach().cpu().contiguous() for name, t in model.network.state_dict().items()
-    }
+    with turn_on(model.device):
+        state = model.network.state_dict()
+        weights = {name: tensor.cpu().contiguous() for name, tensor in state.items()}
     return safetensors.torch.save(weights, {HEADER_KEY: msgspec.json.encode(header).decode()})
 
 

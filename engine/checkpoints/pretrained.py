@@ -1,5 +1,6 @@
 """Reading a folder in the hub's layout. Only text and safetensors are opened: no code runs."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,15 +9,15 @@ from safetensors import safe_open
 from torch import Tensor
 
 from ..errors import DamagedFileError, InputError
-from ..kernels import arrange_for_inference
+from ..kernels import rooms_for_inference
 from ..language_model import Model
-from ..memory import require_memory
+from ..memory import release_freed, require_memory
 from ..model import Config
 from ..tokenizers import BytePairTokenizer, Tokenizer
 from . import layout
-from .assembly import count_parameters, fill
+from .assembly import count_parameters, fill, skeleton
 from .catalogue import HubModel
-from .families import describe
+from .families import Family, describe
 from .layout import read_json
 
 
@@ -59,9 +60,33 @@ def _stored_tensors(folder: Path) -> Iterator[tuple[str, Tensor]]:
     """Read, not memory-mapped: a mapped file would stay in memory beside its rearranged copy."""
     for file in layout.weight_files(folder):
         with safe_open(folder / file, "pt", backend="pread") as stored:
-            for name in stored.offset_keys():
-                tensor = stored.get_tensor(name)
-                yield name, tensor.float() if tensor.is_floating_point() else tensor
+            # Largest first, so that the last ones read add the least to a nearly whole model.
+            sizes = {
+                name: math.prod(stored.get_slice(name).get_shape()) for name in stored.offset_keys()
+            }
+            for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
+                yield name, stored.get_tensor(name)
+
+
+def _read_weights(
+    folder: Path, family: Family, config: Config
+) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """By our names: the weights, each copied straight to its final place, and their own names."""
+    rooms, weights, origins = rooms_for_inference(skeleton(config)), {}, dict[str, str]()
+    for theirs, tensor in _stored_tensors(folder):
+        for ours, part in family.rename(theirs, tensor):
+            if ours in origins:
+                raise InputError(f"This model stores one weight twice: {origins[ours]}, {theirs}.")
+            if part.is_floating_point():
+                fits = ours in rooms and rooms[ours].shape == part.shape
+                part = rooms[ours].copy_(part) if fits else part.float()
+            weights[ours], origins[ours] = part, theirs
+        if config.tied_output and {"embedding.table", "output_table"} <= weights.keys():
+            if weights["embedding.table"].equal(weights["output_table"]):
+                del weights["output_table"]
+            else:  # as in `transformers`, two different matrices are not tied
+                config = replace(config, tied_output=False)
+    return weights, origins
 
 
 def _reconcile(name: str, config: Config, weights: dict[str, Tensor]) -> Config:
@@ -70,11 +95,13 @@ def _reconcile(name: str, config: Config, weights: dict[str, Tensor]) -> Config:
         raise InputError(f"{name} has no masked-word output layer, so it can't predict tokens.")
     if any(weight.startswith(f"stack.blocks.{config.n_layers}.") for weight in weights):
         raise InputError(f"{name} holds more layers than the {config.n_layers} in its config.")
-    if config.tied_output and "output_table" in weights:  # under either name, or both
-        table = weights.setdefault("embedding.table", weights["output_table"])
-        config = replace(config, tied_output=table.equal(weights["output_table"]))
+    if config.tied_output and "output_table" in weights:  # under that name alone, or untied
+        if "embedding.table" in weights:
+            config = replace(config, tied_output=False)
+        else:
+            weights["embedding.table"] = weights.pop("output_table")
     if "untied_output_bias" in weights:
-        weights["output_bias"] = weights["untied_output_bias"]
+        weights["output_bias"] = weights.pop("untied_output_bias")
     return config
 
 
@@ -86,11 +113,7 @@ def read(folder: Path, name: str, source: HubModel) -> Model:
         family, config = describe(read_json(folder / layout.CONFIG))
         require_memory(4 * count_parameters(config), name)
         tokenizer, template = read_tokenizer(folder, source), _chat_template(folder)
-        weights = {
-            ours: part
-            for theirs, tensor in _stored_tensors(folder)
-            for ours, part in family.rename(theirs, tensor)
-        }
+        weights, origins = _read_weights(folder, family, config)
     except InputError:
         raise
     except PermissionError as error:
@@ -98,8 +121,12 @@ def read(folder: Path, name: str, source: HubModel) -> Model:
     except Exception as error:  # `tokenizers` raises plain Exception
         raise DamagedFileError(f"A file of {name} is damaged: {error}.") from error
     network = fill(_reconcile(name, config, weights), weights)
-    weights.clear()  # so that each matrix is freed as soon as it is rearranged
-    arrange_for_inference(network)
+    if spare := sorted(origins[ours] for ours in weights.keys() - network.state_dict().keys()):
+        raise InputError(
+            f"{name} holds a weight that its settings have no use for: {spare[0][:200]}. "
+            "Without it, the model's numbers would be wrong."
+        )
+    release_freed()
     return Model(
         name,
         network,

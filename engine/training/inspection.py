@@ -9,6 +9,7 @@ from torch import Tensor
 from ..analysis.embeddings import pca
 from ..analysis.prediction import top_guesses
 from ..errors import NumbersOverflowedError
+from ..gpu_lock import takes_turns
 from ..language_model import Model
 from .datasets import IGNORED, Batch, Dataset, Examples
 from .loop import Progress, Trainer
@@ -42,6 +43,7 @@ class OpenedStep:
         )
 
 
+@takes_turns
 def open_step(
     trainer: Trainer, steps: Iterator[Progress]
 ) -> tuple[Progress | None, OpenedStep | None]:

@@ -13,13 +13,14 @@ from torch import Tensor
 from ..checkpoints.assembly import assemble, count_parameters, skeleton
 from ..edits import checked
 from ..errors import InputError
+from ..gpu_lock import takes_turns, turn_on
 from ..language_model import Model
 from ..memory import require_memory
 from ..model import Config, Transformer
 from ..probe import Probe
 from ..sampling import seeded
 from .datasets import IGNORED, Batch, Dataset, in_parts
-from .devices import free_gpu_memory, ran_out_of_memory
+from .devices import free_gpu_memory, has_bfloat16, ran_out_of_memory
 from .initial_weights import untrained
 from .optimisers import Optimiser
 from .recipes import Recipe
@@ -81,13 +82,14 @@ class Trainer:
             _copy(start.network) if start else untrained(config, seeded(seed), recipe.zero_outputs)
         )
         self.earlier_steps, self.steps, self.seconds = start.steps if start else 0, 0, 0.0
-        with self._watching_memory():
+        self._mixed = has_bfloat16(device)
+        with turn_on(device), self._watching_memory():
             self.network = network.to(device)
             self.optimiser = Optimiser(self.network, recipe)
+            self._dropout = torch.Generator("cpu" if device.type == "meta" else device)
+            self._dropout.manual_seed(seed + 2)
         # Batches have a generator to themselves, so paired runs see the same ones.
         self._batches = seeded(seed + 1 + self.earlier_steps)
-        self._dropout = torch.Generator("cpu" if device.type == "meta" else device)
-        self._dropout.manual_seed(seed + 2)
         self.last_batch: Batch | None = None
         self._loss_limit = EXPLODED * data.uniform_loss
 
@@ -104,8 +106,7 @@ class Trainer:
             ) from error
 
     def _precision(self) -> contextlib.AbstractContextManager[object]:
-        mixed = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        return torch.autocast("cuda", torch.bfloat16) if mixed else contextlib.nullcontext()
+        return torch.autocast("cuda", torch.bfloat16) if self._mixed else contextlib.nullcontext()
 
     def final_vectors(self, batch: Batch, probe: Probe) -> Tensor:
         with self._precision():
@@ -122,6 +123,7 @@ class Trainer:
     def logits(self, batch: Batch, probe: Probe) -> Tensor:
         return self._logits_of(self.final_vectors(batch, probe))
 
+    @takes_turns
     def learn(self, batch: Batch, rate: float) -> Tensor:
         """One step. Returns each target's cross-entropy before it, which is 0 where ignored."""
         recipe, batch = self.recipe, batch.to(self.device)
@@ -152,6 +154,7 @@ class Trainer:
         (aim.sum() / count).backward()
         return losses.detach()
 
+    @takes_turns
     def step(self, done: float) -> tuple[float, float]:
         """Learn from a fresh batch. Returns its loss and the learning rate."""
         began, rate = time.perf_counter(), self.recipe.rate(self.steps + 1, done)
@@ -184,6 +187,7 @@ class Trainer:
             loss, rate = self.step(done())
             yield Progress(self.steps, self.seconds, loss, rate, done())
 
+    @takes_turns
     @torch.no_grad()
     def score(self, whole: bool = False) -> Score:
         """The loss on held-out data: all of it, or a fixed sample."""
@@ -201,6 +205,7 @@ class Trainer:
         accuracy = right / len(held_out.inputs) if self.data.exact_answers else None
         return Score(total / int((held_out.targets != IGNORED).sum()), accuracy)
 
+    @takes_turns
     def gradient_sizes(self) -> list[float]:
         """The length of the last gradient of each block, an encoder's first."""
         network = self.network
@@ -217,6 +222,7 @@ class Trainer:
             for b in stack.blocks
         ]
 
+    @takes_turns
     def snapshot(self, name: str = "trained") -> Model:
         """A frozen copy on the CPU, which any page can open."""
         data, state = self.data, self.network.state_dict()

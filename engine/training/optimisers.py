@@ -11,15 +11,16 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from ..model import Transformer
+from .devices import has_bfloat16
 from .recipes import Recipe
 
 MOMENTUM = 0.85
 
 
-def orthogonalised(updates: Tensor) -> Tensor:
+def orthogonalised(updates: Tensor, in_bfloat16: bool = False) -> Tensor:
     """Even out each matrix's singular values (Newton-Schulz), so rare directions learn too."""
     x = updates / (updates.norm(dim=(1, 2), keepdim=True) + 1e-7)  # (matrix, short, long)
-    x = x.bfloat16() if x.is_cuda else x
+    x = x.bfloat16() if in_bfloat16 else x
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(
@@ -55,6 +56,7 @@ class Optimiser:
         self.averages = [torch.zeros_like(weight) for weight in self.others]
         self.squares = [torch.zeros_like(weight) for weight in self.others]
         self.fused = self.others[0].device.type in ("cpu", "cuda")
+        self.in_bfloat16 = has_bfloat16(self.others[0].device)
         counting = self.others[0].device if self.fused else "cpu"
         self.counts = [torch.zeros((), device=counting) for _ in self.others]
 
@@ -66,7 +68,7 @@ class Optimiser:
         for shape, weights in self.by_shape.items():
             gradients = torch.stack([_wide(_gradient(weight)) for weight in weights])
             velocity = self.velocity[shape].lerp_(gradients, 1 - MOMENTUM)
-            updates = orthogonalised(gradients.lerp_(velocity, MOMENTUM))
+            updates = orthogonalised(gradients.lerp_(velocity, MOMENTUM), self.in_bfloat16)
             for weight, update in zip(weights, updates, strict=True):
                 tallness = max(1.0, weight.size(0) / weight.size(1))
                 _wide(weight).sub_(update, alpha=rate * tallness**0.5)

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import engine
-from engine import InputError, memory
+from engine import InputError, containers
 from engine.errors import DamagedFileError
 
 
@@ -74,6 +74,48 @@ def test_a_damaged_then_missing_file(file, published):
         engine.load(path.parent)
 
 
+def with_stored(folder, name):
+    path = folder / "model.safetensors"
+    weights = {key: tensor.clone() for key, tensor in load_file(path).items()}
+    save_file(weights | {name: torch.ones(32)}, path)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("family", "name"),
+    [
+        ("llama", "model.layers.0.mlp.adapter.weight"),
+        ("llama", "model.layers.0.self_attn.q_proj.bias"),  # its settings say that it has none
+        ("llama", "model.layers.1.mlp.up_proj.weight_scale"),
+        ("llama", "model.layers.7.input_layernorm.weight"),
+        ("llama", "model.layers.0.self_attn.q_norm.weight"),
+        ("gpt2", "lm_head.bias"),
+        ("gpt2", "ln_f.weight"),  # a second copy
+        ("bert", "bert.encoder.layer.0.attention.self.distance_embedding.weight"),
+    ],
+)
+def test_a_weight_that_would_go_unused_is_refused_by_name(family, name, published):
+    with pytest.raises(InputError, match=f"(no use for|twice).* {name}"):
+        engine.load(with_stored(published(family), name))
+
+
+@pytest.mark.parametrize(
+    ("family", "name"),
+    [
+        ("gpt2", "transformer.h.1.attn.bias"),
+        ("gpt2", "h.0.attn.masked_bias"),
+        ("bert", "bert.embeddings.position_ids"),
+        ("bert", "bert.pooler.dense.bias"),
+        ("bert", "cls.seq_relationship.weight"),
+        ("llama", "model.layers.0.self_attn.rotary_emb.inv_freq"),
+    ],
+)
+def test_a_harmless_leftover_changes_nothing(family, name, published):
+    folder = published(family)
+    before = engine.load(folder).trace("hi").logits
+    assert torch.equal(engine.load(with_stored(folder, name)).trace("hi").logits, before)
+
+
 def test_a_stored_output_matrix_is_not_ignored(published):
     """`transformers` unties the two matrices when the file holds different ones."""
     path = published() / "model.safetensors"
@@ -98,7 +140,7 @@ def test_an_unknown_device():
 
 def test_the_containers_memory_limit_counts(published, tmp_path, monkeypatch):
     limit, folder = tmp_path / "memory.max", published()
-    monkeypatch.setattr(memory, "CONTAINER_LIMITS", (limit,))
+    monkeypatch.setattr(containers, "GROUPS", tmp_path)
     limit.write_text("100000\n")
     with pytest.raises(InputError, match=r"needs about 0\.1 MB of memory"):
         engine.load(folder)

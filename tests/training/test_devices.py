@@ -1,14 +1,19 @@
 """Needs only torch and the engine."""
 
+from contextlib import contextmanager
+from types import SimpleNamespace
+
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import engine
+from engine import gpu_lock
 from engine.errors import InputError
 from engine.sampling import seeded
-from engine.training.devices import available_devices, choose_device
+from engine.training.devices import available_devices, choose_device, free_gpu_memory, has_bfloat16
+from engine.training.inspection import open_step
 from engine.training.loop import Trainer, TrainingStoppedError
 from engine.training.recipes import FAST, PAPER
 
@@ -54,6 +59,73 @@ def test_the_fastest_device_is_chosen_unless_overridden(monkeypatch, cuda, mps, 
 def test_a_missing_device_is_refused(name):
     with pytest.raises(InputError, match=r"no .* device here\. Available: .*cpu"):
         choose_device(name)
+
+
+def test_cuda_is_left_alone_by_someone_who_asks_for_the_cpu(small, data, monkeypatch):
+    for name in ("is_available", "device_count", "mem_get_info", "is_bf16_supported"):
+        monkeypatch.setattr(torch.cuda, name, lambda *_: pytest.fail("CUDA was asked"))
+    trainer = Trainer(data, small(), device=choose_device("cpu"))
+    trainer.step(0)
+    assert trainer.snapshot().steps == 1
+
+
+def test_memory_that_torch_has_cached_counts_as_free(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (100, 8000))
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda device: 7000)
+    monkeypatch.setattr(torch.cuda, "memory_allocated", lambda device: 2000)
+    assert free_gpu_memory(CUDA) == 5100
+
+
+def test_bfloat16_is_judged_for_the_chosen_card(monkeypatch):
+    current, generations = [0], [8, 7]
+
+    @contextmanager
+    def switched(device):
+        current.append(device.index)
+        yield
+        current.pop()
+
+    monkeypatch.setattr(torch.cuda, "device", switched)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: current[-1])
+    monkeypatch.setattr(
+        torch.cuda, "get_device_properties", lambda at: SimpleNamespace(major=generations[at])
+    )
+    assert [has_bfloat16(torch.device("cuda", index)) for index in (0, 1)] == [True, False]
+
+
+class AsMPS(TorchDispatchMode):
+    """Notes the operations that MPS would not survive: in float64, or out of turn."""
+
+    def __init__(self):
+        super().__init__()
+        self.count, self.faults = 0, set()
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        tensors = [t for t in tree_leaves(result) if isinstance(t, torch.Tensor)]
+        self.count += 1
+        if not function.is_view and not gpu_lock._lock._is_owned():
+            self.faults.add(f"{function} out of turn")
+        if any(tensor.dtype == torch.float64 for tensor in tensors):
+            self.faults.add(f"{function} in float64")
+        return result
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_all_work_on_a_one_thread_device_is_done_in_turn(small, datasets, objective, monkeypatch):
+    monkeypatch.setattr(gpu_lock, "ONE_THREAD_AT_A_TIME", {"cpu"})
+    trainer = Trainer(datasets[objective], small())
+    with AsMPS() as device:
+        open_step(trainer, trainer.run())
+        next(trainer.run()), trainer.score(), trainer.gradient_sizes()
+        model = trainer.snapshot()
+        trace = model.trace(model.example)
+        trace.attention(0), trace.logits, trace.next_logits
+        if objective != "masked":
+            list(model.generate(model.example, 2, top_p=0.9))
+    assert device.count > 100
+    assert device.faults == set()
 
 
 @pytest.mark.gpu

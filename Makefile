@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-# `make install TORCH=cpu` takes torch's small CPU build from PyTorch's download page.
-# Otherwise that line of requirements.txt is left out, so only the package index is needed.
-SKIP := $(if $(filter cpu,$(TORCH)),^\#,^--find-links)
+# On Linux with no NVIDIA GPU, `auto` takes torch's small CPU build, unless pip has an index of
+# your own. `cpu` always takes it, and `cuda` always takes the index's build.
+TORCH ?= auto
 
 .PHONY: run install test lint bench pictures
 
@@ -28,15 +28,13 @@ pictures: install
 	$(BIN)/python -m docs.pictures $(FLAGS)
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Python 3.11 or later is needed. Name one: make run PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) install.py --check
 	$(PYTHON) -m venv .venv
 
 .venv/app-installed: requirements.txt | $(BIN)/python
-	grep -v -e '$(SKIP)' requirements.txt > .venv/requirements.txt
-	$(BIN)/python -m pip install -r .venv/requirements.txt
+	$(BIN)/python install.py --torch $(TORCH)
 	@touch $@
 
 .venv/dev-installed: .venv/app-installed requirements-dev.txt requirements-openai.txt
-	$(BIN)/python -m pip install -r .venv/requirements.txt -r requirements-dev.txt
+	$(BIN)/python install.py --torch $(TORCH) --dev
 	@touch $@

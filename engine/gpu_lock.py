@@ -17,7 +17,8 @@ class _OnDevice(Protocol):
     def device(self) -> torch.device: ...
 
 
-Owner, Result = TypeVar("Owner", bound=_OnDevice), TypeVar("Result")
+Owner = TypeVar("Owner", bound=_OnDevice)
+Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
 

@@ -13,9 +13,9 @@ SAMPLE_PLACES = 512
 def _sample(text: str) -> list[str]:
     """All of a short text, or stretches from all over a long one."""
     size = len(text.encode(errors="replace"))
-    stride = len(text) // SAMPLE_PLACES + 1
     if size <= SAMPLE_BYTES:
         return [text]
+    stride = len(text) // SAMPLE_PLACES + 1
     length = stride * SAMPLE_BYTES // size
     return [text[start : start + length] for start in range(0, len(text), stride)]
 
@@ -32,5 +32,5 @@ def train_on_corpus(text: str, most_merges: int, mask: bool = False) -> BytePair
     learner = tokenizers.Tokenizer(tokenizers.models.BPE())
     learner.train_from_iterator([words], trainer)
     ids = learner.get_vocab()
-    merged = sorted(ids, key=ids.get)[256:]
+    merged = sorted(ids, key=ids.__getitem__)[256:]
     return BytePairTokenizer.from_merged((piece.encode("latin-1") for piece in merged), mask)

@@ -52,8 +52,12 @@ def _detected(data: bytes) -> str:
     return found["encoding"] if found["confidence"] >= LEAST_CONFIDENCE else "Windows-1252"
 
 
+def _line_after(text: str) -> int:
+    return tidy(text).count("\n") + 1
+
+
 def _stray_byte(data: bytes, name: str, encoding: str, at: int) -> InputError:
-    line = tidy(data[:at].decode(encoding, errors="replace")).count("\n") + 1
+    line = _line_after(data[:at].decode(encoding, errors="replace"))
     return InputError(
         f"{name} is not all {encoding}: line {line:,} has a stray byte (0x{data[at]:02X}). "
         "Retype that part in an editor, and save the file as UTF-8."
@@ -75,11 +79,14 @@ def _require_plain_text(text: str, name: str) -> None:
     for opening, kind in _MARKUP.items():
         if text.lstrip().startswith(opening):
             raise InputError(f"{name} is {kind}, not plain text. Save it as UTF-8 text.")
-    if "\0" in text or len(_UNPRINTABLE.findall(text)) > MOST_UNPRINTABLE_SHARE * len(text):
+    if len(_UNPRINTABLE.findall(text)) > MOST_UNPRINTABLE_SHARE * len(text):
         raise InputError(
             f"{name} is not plain text: it is a binary file, or in an unusual encoding. "
             "Save it as UTF-8 text."
         )
+    if "\0" in text:
+        line = _line_after(text.partition("\0")[0])
+        raise InputError(f"{name} has a zero byte on line {line:,}, as only binary files should.")
     if not text.strip():
         raise InputError(f"{name} is empty.")
 

@@ -122,6 +122,11 @@ def test_a_stray_byte_is_named_with_its_line(language, opening):
         decode(data, "file")
 
 
+def test_a_zero_byte_is_named_with_its_line():
+    with pytest.raises(InputError, match="zero byte on line 26"):
+        decode(story("ru").replace("25.", "25\0").encode(), "file")
+
+
 def test_a_file_cut_inside_a_character_is_refused():
     with pytest.raises(InputError, match="line 40 has a stray byte"):
         decode(story("zh").encode()[:-2], "file")

@@ -13,6 +13,7 @@ from torch import Tensor
 from . import generation
 from .edits import Edit, checked
 from .errors import EmptyPromptError, InputError, NumbersOverflowedError
+from .gpu_lock import takes_turns
 from .memory import require_memory
 from .model import Config, KVCache, Transformer
 from .probe import Probe
@@ -28,6 +29,10 @@ MOST_CHARACTERS_PER_TOKEN = 200  # lets a huge text be refused without tokenizin
 SHORTEST_REUSED_PREFIX = 16  # below this a whole pass costs about the same
 MOST_CHUNKS = 24  # then start afresh, so that a long chain doesn't pin old memory
 LARGE_TRACE_BYTES = 500_000_000  # above this, free memory is checked first
+
+
+class Rendered(str):
+    """A text from a chat template, which has already written every special token it wants."""
 
 
 def _overflowed(trace: Trace) -> NumbersOverflowedError:
@@ -81,7 +86,8 @@ class Model:
                     "Please remove it."
                 )
             ids = self.tokenizer.encode(prompt)
-            ids = self.tokenizer.framed(ids) if ids else ids
+            if ids and not self._is_framed(prompt, ids):
+                ids = self.tokenizer.framed(ids)
         else:
             ids = [int(id_) for id_ in prompt]
         if not ids:
@@ -91,6 +97,11 @@ class Model:
         if not 0 <= min(ids) <= max(ids) < self.config.vocab_size:
             raise InputError(f"Token ids must be from 0 to {self.config.vocab_size - 1}.")
         return ids
+
+    def _is_framed(self, text: str, ids: list[int]) -> bool:
+        """A template's text, or one that was made from it and still has its opening token."""
+        opened = self.chat_template is not None and ids[0] == self.tokenizer.roles.get("bos")
+        return opened or isinstance(text, Rendered)
 
     def batch_of(self, ids: Sequence[int]) -> Tensor:
         return torch.tensor([ids], device=self.device)
@@ -102,10 +113,12 @@ class Model:
         separators = (self.batch_of(ids) == self.tokenizer.roles.get("separator", -1)).long()
         return (separators.cumsum(dim=1) - separators).clamp(max=1)
 
+    @takes_turns
     @torch.no_grad()
     def logits(self, final: Tensor) -> Tensor:
         return self.network.logits(final)
 
+    @takes_turns
     def trace(
         self,
         text: Prompt,
@@ -139,6 +152,10 @@ class Model:
         config = self.config
         per_layer = 10 * config.d_model + (2 + config.gated) * config.d_ff
         return 4 * n_tokens * per_layer * (config.n_layers + config.n_encoder_layers)
+
+    def forget(self) -> None:
+        """Let go of the last trace that each thread keeps for reuse."""
+        object.__setattr__(self, "_thread", threading.local())
 
     def _last_trace(self) -> Trace | None:
         last = getattr(self._thread, "last", None)

@@ -9,14 +9,18 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import psutil
 from websockets.asyncio.client import connect
 
 import engine
+from engine.checkpoints.catalogue import BUNDLED, NAMES
 from tests.browser.driver import Server, serving
+from tests.ui.runner import STAGE_PAGES, tab_names
 from ui.server import talks
+from ui.shell.frame import RETRY_SECONDS
 
 from .prompts import fresh_prompt
 from .socket_visitor import SocketVisitor
@@ -35,12 +39,13 @@ class Outcome:
     faults: list[str] = field(default_factory=list)
     memory: list[int] = field(default_factory=list)
 
-    def row(self, label: str, target: float) -> str:
+    def row(self, label: str, target: float | None) -> str:
         slow, third = statistics.quantiles(self.times, n=20)[-1], len(self.memory) // 3
         thirds = (statistics.median(self.memory[n * third : (n + 1) * third]) for n in range(3))
+        aim = f"{target:g} s" if target else "none"
         return (
             f"| {label} | {len(self.times):,} | {statistics.median(self.times):.2f} s "
-            f"| {slow:.2f} s | {target:g} s | {len(self.faults)} {set(self.faults) or ''} "
+            f"| {slow:.2f} s | {aim} | {len(self.faults)} {set(self.faults) or ''} "
             f"| {max(self.memory) / 1e6:,.0f} MB | {', '.join(f'{m / 1e6:,.0f}' for m in thirds)} |"
         )
 
@@ -84,7 +89,7 @@ async def crowd(
 async def follow_the_tour(visitor: SocketVisitor) -> float:
     scenes = talks.shipped("tour").scenes
     at = visitor.sent % len(scenes)
-    taken = await visitor.act(action="next" if at else "talk:tour")
+    taken = await visitor.act(action="next" if at else "talk", argument="tour")
     if f"{at + 1} of {len(scenes)}" not in visitor.frame["parts"]["scene"]:
         visitor.faults.append("the wrong scene")
     return taken
@@ -112,8 +117,7 @@ async def with_gpt2(server: Server, seconds: float) -> None:
         pass  # loads the model
     print((await crowd(server, 30, seconds, *view)).row("30 typing GPT-2 prompts", 1), flush=True)
     async with visiting(server, "training", "steps=1000000") as trainer:
-        await trainer.act()
-        await trainer.press("Train")
+        await trainer.act(action="train")
         typists = asyncio.create_task(crowd(server, 30, seconds, *view))
         while not typists.done():
             await trainer.act()  # as the training page redraws itself
@@ -130,25 +134,74 @@ async def with_bundled_models(server: Server, seconds: float) -> None:
     print(outcome.row("100 following the tour, bundled models only", 1), flush=True)
 
 
+async def roaming(server: Server, models: Sequence[str], count: int, seconds: float) -> Outcome:
+    """Visitors who never pause, each going from model to model and tab to tab with long prompts."""
+    outcome, end = Outcome(), time.monotonic() + seconds
+    prompts = {name: _long_prompts(name) for name in models}
+
+    async def one() -> None:
+        async with visiting(server, "block", "model=tiny") as visitor:
+            while time.monotonic() < end:
+                model, stage = random.choice(models), random.choice(STAGE_PAGES)
+                text, other = random.sample(prompts[model], 2)
+                view = {"model": model, "text": text, "other": other}
+                view |= {"tab": random.choice(tab_names(stage)), "map": "tsne2"}
+                began = time.monotonic()
+                await visitor.act(page=stage, set=view)
+                while b"server is busy" in visitor.seen and time.monotonic() < began + 300:
+                    await asyncio.sleep(RETRY_SECONDS)  # as the page does by itself
+                    await visitor.act()
+                outcome.times.append(time.monotonic() - began)
+                if visitor.frame["text"] != text or b"server is busy" in visitor.seen:
+                    visitor.faults.append("no answer")
+            outcome.faults += [fault for fault in visitor.faults if fault != "busy"]
+
+    crowd = asyncio.gather(*(one() for _ in range(count)))
+    while not crowd.done():
+        outcome.memory.append(psutil.Process(server.process.pid).memory_info().rss)
+        await asyncio.sleep(0.25)
+    await crowd
+    # The kernel's own record, as a peak can fall between two looks.
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    outcome.memory.append(1024 * int(status.partition("VmHWM:")[2].split()[0]))
+    return outcome
+
+
+def _long_prompts(name: str) -> list[str]:
+    model = engine.load(name)
+    return [fresh_prompt(model, min(256, model.config.context)) for _ in range(20)]
+
+
+def within_memory(public: dict[str, str], seconds: float) -> None:
+    for cap, models, label in ((2700, NAMES, "every model"), (690, BUNDLED, "the bundled models")):
+        with serving(env=public | {"GLASSFORMER_MEMORY_MB": str(cap * 10**6 // 2**20)}) as server:
+            outcome = asyncio.run(roaming(server, models, 10, seconds))
+        if max(outcome.memory) > cap * 10**6:
+            outcome.faults.append("over the limit")
+        print(outcome.row(f"10 roaming through {label}, in {cap:,} MB", None), flush=True)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=120, help="for each crowd")
-    parser.add_argument("--only", choices=["tour", "gpt2"])
+    parser.add_argument("--only", choices=["tour", "gpt2", "memory"])
     args = parser.parse_args(argv)
     if not 2 * PAUSE <= args.seconds <= MOST_SECONDS:
         parser.error(f"--seconds runs from {2 * PAUSE} to {MOST_SECONDS}")
     public = {"GLASSFORMER_PUBLIC": "true", "GLASSFORMER_FETCH_GPT2": "false"}
     public["GLASSFORMER_TRAINING_SECONDS"] = str(MOST_SECONDS)
     print(f"Under load, {args.seconds:g} s for each crowd\n\n{HEADER}", flush=True)
-    if args.only != "gpt2":
+    if args.only in (None, "tour"):
         with (
             tempfile.TemporaryDirectory() as empty,
             serving(env=public | {"HF_HUB_CACHE": empty}) as server,
         ):
             asyncio.run(with_bundled_models(server, args.seconds))
-    if args.only != "tour":
+    if args.only in (None, "gpt2"):
         with serving(env=public) as server:
             asyncio.run(with_gpt2(server, args.seconds))
+    if args.only in (None, "memory"):
+        within_memory(public, args.seconds)
 
 
 if __name__ == "__main__":

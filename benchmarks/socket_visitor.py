@@ -16,31 +16,23 @@ class SocketVisitor:
         self.faults: list[str] = []
         self.seen = b""  # everything in the last answer
         self._frame_id, self._page, self._query = "", "", ""
-        self._buttons: dict[str, str] = {}
 
     async def open(self, page: str, query: str = "") -> float:
         message = BackMsg()
         message.rerun_script.page_name = page
         self._query = query
-        return await self._ask(message)
+        return await self._ask(message) + await self._send(hello={"visitor": self.name})
 
     async def act(self, **event: object) -> float:
         """Send what a click would, and return the seconds until the page has been sent in full."""
         self.sent += 1
-        inbox = {
-            "client": self.name,
-            "visitor": self.name,
-            "events": [{"number": self.sent, **event}],
-        }
+        return await self._send(events=[{"number": self.sent, **event}])
+
+    async def _send(self, **inbox: object) -> float:
         message = BackMsg()
         message.rerun_script.widget_states.widgets.add(
             id=self._frame_id, json_value=json.dumps({"inbox": inbox})
         )
-        return await self._ask(message)
-
-    async def press(self, label: str) -> float:
-        message = BackMsg()
-        message.rerun_script.widget_states.widgets.add(id=self._buttons[label], trigger_value=True)
         return await self._ask(message)
 
     async def _ask(self, message: BackMsg) -> float:
@@ -65,8 +57,6 @@ class SocketVisitor:
         element = answer.delta.new_element
         if element.HasField("exception"):
             self.faults.append(element.exception.message)
-        elif element.HasField("button"):
-            self._buttons[element.button.label] = element.button.id
         elif element.HasField("html") and "server is busy" in element.html.body:
             self.faults.append("busy")
         elif element.bidi_component.id.endswith("-frame"):

@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterator, Sequence
 
 from engine.checkpoints.catalogue import NAMES
-from engine.tokenizers.bpe_trainer import learn_merges
+from engine.tokenizers.corpus_trainer import train_on_corpus
 from engine.training import corpora
 from tests.ui.runner import STAGE_PAGES, show, tab_names
-from ui import bridge, library
+from ui.host import bridge
+from ui.server import library
 
 from .prompts import fresh_prompt
 
@@ -61,7 +62,7 @@ def large_texts() -> None:
     print("\n| Text | BPE training | Loading as characters | As words |\n|---|--:|--:|--:|")
     for megabytes in (1, 10):
         text, marks = made_up_text(megabytes * 10**6), [time.perf_counter()]
-        learn_merges(text, corpora.BPE_MERGES)
+        train_on_corpus(text, corpora.BPE_MERGES)
         marks.append(time.perf_counter())
         for tokens in ("char", "word"):
             corpora.from_text(text, tokens)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
 
@@ -36,8 +37,13 @@ def one_output(
     return dot(x, layer.weight[number], bias, places)
 
 
+def widened(vectors: Tensor) -> Tensor:
+    """The squares of a runaway stream overflow float32, and MPS has no float64."""
+    return vectors.cpu().double()
+
+
 def length(vectors: Tensor) -> Tensor:
-    return vectors.double().norm(dim=-1).float()  # squares of a runaway stream overflow float32
+    return widened(vectors).norm(dim=-1).to(vectors.device, torch.float32)
 
 
 def cosine(a: Tensor, b: Tensor) -> Tensor:

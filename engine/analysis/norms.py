@@ -7,7 +7,7 @@ from torch import Tensor
 from ..edits import Edit
 from ..model.norm import Norm
 from ..trace import Trace
-from .arithmetic import length
+from .arithmetic import length, widened
 from .deep_stack import deep_stack
 from .rerun import final_vectors, probe_for
 
@@ -25,8 +25,8 @@ def norm_steps(trace: Trace, layer: int, sublayer: str) -> dict[str, Tensor]:
 
 
 def mean_and_spread(vectors: Tensor) -> tuple[Tensor, Tensor]:
-    spread, mean = torch.std_mean(vectors.double(), dim=-1, correction=0)
-    return mean.float(), spread.float()
+    spread, mean = torch.std_mean(widened(vectors), dim=-1, correction=0)
+    return mean.to(vectors.device, torch.float32), spread.to(vectors.device, torch.float32)
 
 
 def root_mean_square(vectors: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 import regex
 
 from ..tokenizers import Tokenizer
-from ..tokenizers.bpe import CHUNK_PATTERN
+from ..tokenizers.bpe import GPT2_PATTERN
 from ..tokenizers.bpe_trainer import Merge, tokenizer_from
 
 
@@ -53,10 +53,10 @@ def after_merges(merges: Sequence[Merge], text: str) -> tuple[Tokenizer, list[in
 
 
 def longest_word(text: str, most: int) -> str:
-    """The longest chunk that BPE would work on, up to `most` bytes."""
-    chunks = (chunk for chunk in regex.findall(CHUNK_PATTERN, text) if len(chunk.encode()) <= most)
+    """The longest chunk that GPT-2's BPE would work on, up to `most` bytes."""
+    chunks = (chunk for chunk in regex.findall(GPT2_PATTERN, text) if len(chunk.encode()) <= most)
     return max(chunks, key=len, default=" tokenization")
 
 
 def first_chunk(text: str) -> str:
-    return next(iter(regex.findall(CHUNK_PATTERN, text)), "")
+    return next(iter(regex.findall(GPT2_PATTERN, text)), "")

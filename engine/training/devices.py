@@ -7,6 +7,12 @@ from ..errors import InputError
 from ..gpu_lock import turn_on
 
 
+def built_for() -> list[str]:
+    """The devices that this torch could use, found without waking any driver."""
+    built = {"cuda": torch.backends.cuda.is_built(), "mps": torch.backends.mps.is_built()}
+    return ["cpu", *(name for name, is_built in built.items() if is_built)]
+
+
 def available_devices() -> list[str]:
     """Fastest first."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}

@@ -118,10 +118,6 @@ def decode(data: bytes, name: str, most: int = MOST_BYTES, encoding: str | None 
     return Decoded(tidy(exact.text), exact.encoding)
 
 
-def decode_text(data: bytes, name: str, most: int = MOST_BYTES) -> str:
-    return decode(data, name, most).text
-
-
 def read_file(path: Path, encoding: str | None = None) -> Decoded:
     try:
         check_size(path.stat().st_size, str(path))

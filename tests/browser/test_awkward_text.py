@@ -96,5 +96,5 @@ def test_training_on_them(user, tokens):
     user.settle().click("One step").click("Stop")
     for tab in user.tabs:
         assert_text_stayed_text(user.tab(tab))
-    user.click("Open it on the other pages").type(MARKUP[:12])
+    user.click("Open it on the other pages").type(MARKUP[:12]).click("Allow it in links")
     assert_prompt_is_shown(user, "mine", "overview", MARKUP[:12])

@@ -4,9 +4,8 @@ import pytest
 
 
 def focused(user):
-    return user.page.evaluate(
-        "(it => it.labels?.[0]?.textContent ?? it.ariaLabel ?? it.textContent)(document.activeElement)"
-    )
+    name = "it => it.labels?.[0]?.textContent ?? it.ariaLabel ?? it.textContent"
+    return user.page.evaluate(f"({name})(document.activeElement)")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def test_the_tour_runs_from_a_clicker_and_fills_the_screen(visit, server, width,
     for number, scene in enumerate(talks.shipped("tour").scenes, 1):
         assert user.view["scene"] == str(number) and scene.title in user.text
         assert not user.page.locator(".gf-lesson").first.is_visible()
-        if scene.page not in ("tokenizer", "block"):  # cards, and a drawing that fills the width
+        if scene.page not in ("tokenizer", "overview", "block"):  # cards, and wide drawings
             user.page.wait_for_timeout(350)
             box = user.page.locator(".gf-canvas").last.bounding_box()
             assert 0.75 * height < box["y"] + box["height"] <= height, scene.title

@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.training.text_files import MOST_BYTES, decode, decode_exactly, decode_text, read_file
+from engine.training.text_files import MOST_BYTES, decode, decode_exactly, read_file
 
 SENTENCES = {
     "ru": "Старый мельник каждое утро открывал окно и долго смотрел на реку.",
@@ -82,11 +82,11 @@ def test_the_encoding_is_named(data, name):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_a_text_reads_the_same_however_it_was_saved(encoding, line_end):
     for text in WESTERN:
-        assert decode_text(text.replace("\n", line_end).encode(encoding), "file") == text
+        assert decode(text.replace("\n", line_end).encode(encoding), "file").text == text
 
 
 def test_decomposed_accents_are_composed_for_training_only():
-    assert decode_text("cafe\u0301".encode(), "file") == "café"
+    assert decode("cafe\u0301".encode(), "file").text == "café"
     assert decode_exactly("cafe\u0301\r\n".encode(), "file", 100) == "cafe\u0301\r\n"
 
 

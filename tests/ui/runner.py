@@ -83,8 +83,8 @@ class Shown:
 
     def send(self, *events):
         """All in one message, as when a person is quicker than the server."""
-        for event in events:
-            sent = {"on": self.state.page, **event, "number": len(self.events) + 1}
+        for each in events:
+            sent = {"on": self.state.page, **each, "number": len(self.events) + 1}
             self.events.append(msgspec.convert(sent, bridge.Event))
         return self.run()
 

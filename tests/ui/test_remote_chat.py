@@ -4,7 +4,7 @@ import pytest
 
 from engine import InputError
 from tests.mock_chat_service import KEY, mock_chat_service
-from ui import remote_chat
+from ui.server import remote_chat
 
 MESSAGES = [{"role": "user", "content": "Hi"}]
 SCORED = [("Rome", pytest.approx(0.5), [("Rome", pytest.approx(0.5))])]

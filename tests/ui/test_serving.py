@@ -13,8 +13,7 @@ from engine.training.job import Job, Line, Rules, Run
 from engine.training.loop import Trainer
 from engine.training.recipes import FAST
 from tests.mock_chat_service import KEY, mock_chat_service
-from ui import remote_chat
-from ui.server import library, visitors
+from ui.server import library, remote_chat, visitors
 from ui.server.limits import MB, Limits, read_limits, shared_limits
 from ui.server.own_talk import OwnTalk
 from ui.server.passes import BusyError, Queue
@@ -154,7 +153,11 @@ def test_a_full_server_keeps_the_models_of_those_who_left(monkeypatch):
     job = Job([Run("run", Trainer(data, replace(FAST, steps=4)))], Line(), rules)
     job.join()
     gone = visitors.Visitor(
-        shelf, OwnTalk("gone", None), {"run": job}, text=("notes", "x" * 1000), seen=-1e9
+        shelf,
+        OwnTalk("gone", None),
+        {"run": job},
+        text=visitors.OwnText("notes", "x" * 1000),
+        seen=-1e9,
     )
     monkeypatch.setattr(visitors, "_visitors", {"gone": gone})
     monkeypatch.setattr(visitors, "limits", lambda: Limits(visitor_memory_mb=2))

@@ -78,7 +78,7 @@ def test_a_neuron_promotes_the_same_tokens_whether_or_not_it_fires(load_model, t
 
 def test_the_neuron_being_studied_stays():
     shown = show("feed_forward", model="tiny", tab="one_neuron")
-    neuron = shown.view["neuron"]
+    neuron = shown.specs["field-neuron"]["value"]
     shown.set(token=1).send({"action": "switch_off", "argument": "attention"})
     assert shown.view["neuron"] == neuron and f"Neuron {neuron} " in shown.text
 

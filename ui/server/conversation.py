@@ -8,8 +8,8 @@ from engine.chat import Message
 from engine.generation import Step
 from engine.sampling import Sampling
 
-from ..remote_chat import RemoteReply
 from .limits import limits
+from .remote_chat import RemoteReply
 
 
 @dataclass

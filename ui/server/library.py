@@ -4,25 +4,28 @@ import os
 import re
 import threading
 from collections import OrderedDict
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import engine
-from engine import Config, InputError, Model
+from engine import Config, Edit, InputError, Model, Trace
+from engine.analysis.overflow import trace_regardless
 from engine.checkpoints import download, pretrained
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
-from engine.errors import DamagedFileError
+from engine.errors import DamagedFileError, DownloadError
 from engine.memory import require_memory
 from engine.tokenizers import Tokenizer
 
-from . import downloads, passes
+from . import downloads, passes, room
 from .downloads import Download
 from .limits import MB, limits, shared_limits
+from .room import Need
 
 _HUB_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([^/?#]+(?:/[^/?#]+)?)")
+LOADING_PEAK = 1.15  # times a model's size
 _loaded: OrderedDict[str, Model] = OrderedDict()  # least recently used first
 _changed_at: dict[str, float | None] = {}
 _on_disk = set(BUNDLED)
@@ -110,14 +113,58 @@ def _cached(name: str) -> Model | None:
         return _loaded.get(name)
 
 
-def _make_room(size: int, name: str) -> None:
-    budget = _budget()
-    require_memory(size, name, budget)
+def _drop_oldest(but: Model | None = None) -> bool:
+    """Its memory comes back once the pages that are using it have been drawn."""
     with _lock:
-        droppable = [other for other in _loaded if other not in BUNDLED]
-        while droppable and size + sum(4 * m.n_parameters for m in _loaded.values()) > budget:
-            del _loaded[droppable.pop(0)]
-            passes.queue().forget()  # remembered traces would keep it alive
+        oldest = next((n for n, it in _loaded.items() if n not in BUNDLED and it is not but), None)
+        if oldest is None:
+            return False
+        _loaded.pop(oldest).forget()
+    passes.queue().forget()  # remembered traces would keep it alive
+    return True
+
+
+def drop_all() -> None:
+    while _drop_oldest():
+        pass
+
+
+def _room_for(size: int, need: Need, in_use: Model | None = None) -> AbstractContextManager[None]:
+    sacrifices = [passes.queue().forget_largest, lambda: _drop_oldest(but=in_use)]
+    return room.shared.taken(size, need, sacrifices, passes.stop_if_superseded)
+
+
+def tidy() -> None:
+    room.shared.tidy(passes.queue().forget)
+
+
+def trace(
+    model: Model,
+    ids: list[int],
+    edits: frozenset[Edit],
+    output: list[int] | None = None,
+    reuse: Trace | None = None,
+    is_second: bool = False,
+) -> Trace:
+    """Queued and remembered like any result, once there is memory for it. It may overflow."""
+    arguments = model, ids, edits, output
+    is_known = passes.queue().has(passes.identity((trace_regardless, *arguments)))
+    size = 0 if is_known else model.trace_size(len(ids))
+    with _room_for(size, Need.SECOND_TRACE if is_second else Need.TRACE, model):
+        traced = passes.compute(trace_regardless, *arguments, reuse=reuse)
+    model.forget()  # the worker's own copy would lie outside every budget
+    return traced
+
+
+def _load(name: str) -> Model:
+    size = _size(name)
+    require_memory(size, name, _budget())
+    while (
+        size + sum(4 * m.n_parameters for m in [*_loaded.values()]) > _budget() and _drop_oldest()
+    ):
+        pass
+    with _room_for(int(size * LOADING_PEAK), Need.MODEL):
+        return engine.load(name)
 
 
 def open_model(name: str) -> Model:
@@ -127,15 +174,14 @@ def open_model(name: str) -> Model:
         if model := _cached(name):
             return model
         try:
-            _make_room(_size(name), name)
-            model = engine.load(name)
+            model = _load(name)
             if name not in NAMES and model.name in NAMES:  # it must not pass for that one
                 model = replace(model, name=f"{model.name} (your copy)")
         except DamagedFileError as error:
             if not is_path(name):
                 _damaged.add(name)
                 message = f"The downloaded copy of {name} is damaged, and must be fetched again."
-                downloads.by_name[name] = Download(running=False, error=InputError(message))
+                downloads.by_name[name] = Download(running=False, error=DownloadError(message))
             raise InputError(f"The files of {name} are damaged.") from error
         with _lock:
             _loaded[name] = model

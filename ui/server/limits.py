@@ -20,7 +20,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     prompt_tokens: int = 0  # 0: worked out for each model, from the memory for results
     tokenizer_characters: int = 20_000
     chat_tokens: int = 1024
-    model_memory_mb: int = 0  # 0: worked out from the memory that this process may use
+    memory_mb: int = 0  # 0, here and below: worked out from the memory that this process may use
+    model_memory_mb: int = 0
     result_memory_mb: int = 0
     waiting_passes: int = 64
     upload_mb: int = 2
@@ -51,6 +52,7 @@ ON_LOOPBACK = {
     "remote_chat": True,
 }
 APP_MB = 450  # the libraries and the visitors' sessions
+WORKING_MB = 500  # for passes that are under way, beyond what the budgets keep
 MOST_RESULT_MB = 2560
 FEWEST_TOKENS, MOST_TOKENS = 256, 1024  # of a prompt
 
@@ -67,12 +69,16 @@ def read_limits(address: str | None, given: dict[str, str], memory: int) -> Limi
     for name, value in msgspec.structs.asdict(limits).items():
         if name in given and not isinstance(value, bool) and not value > 0:
             raise InputError(f"GLASSFORMER_{name.upper()} must be above zero, not {value}.")
-    spare = max(memory // MB - APP_MB, 100)
+    spare = max((limits.memory_mb or memory // MB) - APP_MB, 100)
     roomy = max(256, spare // 9) if public else spare // 4
     fitted = {"result_memory_mb": min(roomy, spare // 4, MOST_RESULT_MB)}
     fitted["visitor_memory_mb"] = min(limits.visitor_memory_mb, spare // 4)
     fitted["model_memory_mb"] = spare * 6 // 10
-    return msgspec.structs.replace(limits, **{k: v for k, v in fitted.items() if k not in given})
+    fitted = {name: getattr(limits, name) if name in given else mb for name, mb in fitted.items()}
+    budgeted = APP_MB + sum(fitted.values()) + WORKING_MB
+    return msgspec.structs.replace(
+        limits, **fitted, memory_mb=limits.memory_mb or min(memory // MB, budgeted)
+    )
 
 
 @cache

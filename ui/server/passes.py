@@ -27,6 +27,11 @@ SMALLEST_ENTRY = 50_000  # bytes charged, so that the number of entries is bound
 class BusyError(InputError):
     """Too much work is waiting."""
 
+    may_pass_later = True
+
+    def __init__(self) -> None:
+        super().__init__("The server is busy with other visitors. Try again in a moment.")
+
 
 @dataclasses.dataclass(eq=False)
 class _Job:
@@ -75,7 +80,7 @@ class Queue:
                     job.waiting += 1
                     return job
             if sum(job.waiting > 0 for job in self._jobs) >= self.most_waiting:
-                raise BusyError("The server is busy with other visitors. Try again in a moment.")
+                raise BusyError
             self._jobs.append(job := _Job(key, work))
             self._changed.notify()
             return job
@@ -95,6 +100,17 @@ class Queue:
     def forget(self) -> None:
         with self._changed:
             self.results.clear()
+
+    def forget_largest(self) -> bool:
+        with self._changed:
+            sizes = {key: size_of(result) for key, result in self.results.items()}
+            largest = max(sizes, key=sizes.__getitem__, default=None)
+            return largest is not None and self.results.pop(largest, None) is not None
+
+    def has(self, key: Hashable) -> bool:
+        """Is it done, or under way?"""
+        with self._changed:
+            return key in self.results or any(job.key == key for job in self._jobs)
 
     def _serve(self) -> None:
         while True:
@@ -145,7 +161,7 @@ def identity(value: object) -> Hashable:
     return value
 
 
-def _stop_if_superseded() -> None:
+def stop_if_superseded() -> None:
     """Streamlit ends an outdated run when it next touches the session state."""
     st.session_state.get("tab")
 
@@ -153,7 +169,7 @@ def _stop_if_superseded() -> None:
 def compute(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
     """`function(*arguments)`, queued and remembered. Keyword arguments must not affect it."""
     key = identity((function, *arguments))
-    return queue().run(key, lambda: function(*arguments, **named), _stop_if_superseded)
+    return queue().run(key, lambda: function(*arguments, **named), stop_if_superseded)
 
 
 def compute_ahead(function: Callable[P, object], *arguments: P.args, **named: P.kwargs) -> None:
@@ -163,5 +179,5 @@ def compute_ahead(function: Callable[P, object], *arguments: P.args, **named: P.
 
 def stream(items: Iterator[T]) -> Iterator[T]:
     """Long work, one item to a turn, so that others get theirs and it can be interrupted."""
-    while batch := queue().run(None, lambda: [*itertools.islice(items, 1)], _stop_if_superseded):
+    while batch := queue().run(None, lambda: [*itertools.islice(items, 1)], stop_if_superseded):
         yield batch[0]

@@ -10,9 +10,11 @@ from platformdirs import user_data_path
 
 from engine import InputError
 from engine.memory import readable_size
+from engine.training.datasets import Dataset
 from engine.training.job import Job, Line
 
 from ..host.access import setting
+from .background import Task
 from .conversation import Conversation
 from .limits import MB, limits, shared_limits
 from .own_talk import OwnTalk
@@ -21,18 +23,26 @@ from .shelf import Shelf
 MOST_VISITORS = 5000
 
 
+@dataclass(frozen=True, eq=False)
+class OwnText:
+    name: str
+    text: str
+    encodings: str = ""  # of the files that it was read from
+
+
 @dataclass(eq=False)
 class Visitor:
     shelf: Shelf
     talk: OwnTalk
     jobs: dict[str, Job] = field(default_factory=dict)  # their run, and their paired runs
-    text: tuple[str, str] | None = None  # the name and text of the files that they uploaded
+    text: OwnText | None = None
+    cutting: Task[Dataset] | None = None  # that text, into tokens
     conversations: dict[str, Conversation] = field(default_factory=dict)  # by model
     seen: float = 0.0
 
     def keep_only_models(self) -> None:
         """Give up the text and the finished runs' histories. Their models are on the shelf."""
-        self.text = None
+        self.text = self.cutting = None
         self.jobs = {slot: job for slot, job in self.jobs.items() if job.state != "ended"}
 
     @property
@@ -45,7 +55,8 @@ class Visitor:
 
     @property
     def nbytes(self) -> int:
-        own = self.shelf.nbytes + self.talk.now.nbytes + (len(self.text[1]) if self.text else 0)
+        own = self.shelf.nbytes + self.talk.now.nbytes + (len(self.text.text) if self.text else 0)
+        own += self.cutting.nbytes if self.cutting else 0
         return own + sum(job.nbytes for job in self.jobs.values())
 
 

@@ -85,6 +85,9 @@ def _handle(view: View, event: Event) -> None:
     if event.action not in UNNOTICED:
         view.notices, view.refusal, view.from_link = {}, "", False
         view.last_action = event.action or ""
+    if not event.page:
+        view.values[view.page] = view.sticking | view.of(view.page)
+    view.sticking = {}
     if event.page in STAGES:
         view.page, view.dialog = event.page, ""
     on = event.on if event.on in STAGES and not event.page else view.page

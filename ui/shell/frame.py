@@ -11,7 +11,7 @@ from engine.errors import EmptyPromptError
 from .. import assets
 from ..host import bridge
 from ..markup import action, button, event, joined, row
-from ..server import startup
+from ..server import library, startup
 from ..server.limits import limits
 from ..server.passes import BusyError
 from ..stages import STAGES
@@ -22,6 +22,7 @@ from ..widgets.text import html, notice
 from . import events, frame_parts, memory, model_choice, presenting, sharing, talk_editor
 
 HEARTBEAT_SECONDS = 15  # a run isn't abandoned while its owner has any page open
+RETRY_SECONDS = 3
 DIALOGS = {
     "share": ("Share this view", sharing.dialog),
     "talks": ("Talks", talk_editor.dialog),
@@ -100,6 +101,7 @@ def _explain(error: InputError, page: Page) -> None:
     if isinstance(error, EmptyPromptError):
         html(row("Try:", *(button(it, action("example", it)) for it in prompt.examples(page))))
     elif isinstance(error, BusyError):
+        state.again_in(RETRY_SECONDS)
         html(button("Try again", event(), primary=True))
 
 
@@ -131,17 +133,20 @@ def show(name: str) -> None:
             bridge.mount(bridge.FRAME, {"kind": "hello", "run": view.runs})
         return
     with notices:
-        page = model_choice.open_page(name)
-    parts, problem = _prompt_parts(page)
+        try:
+            page = model_choice.open_page(name)
+            parts, problem = _prompt_parts(page)
+        except BusyError as error:
+            page, parts, problem = model_choice.bare_page(name), {}, error.with_traceback(None)
     with link:
         mirrored = _draw_frame(page, parts, inbox.talk_stamp)
     with body:
         try:
-            if problem:
-                raise problem
-            layout.sections(page)
+            if not problem:
+                layout.sections(page)
         except InputError as error:
             problem = error.with_traceback(None)
+        if problem:
             _explain(problem, page)
     with notices:
         _notices(page, not problem and page.lesson.needs not in ("text", "nothing"))
@@ -150,6 +155,7 @@ def show(name: str) -> None:
     if (now := _mirrored()) != mirrored:
         with link:
             bridge.mount("end", {"kind": "end", **now})
+    library.tidy()
     presenting.prepare_next_scene()
     for work in page.afterwards:
         work()

@@ -12,6 +12,7 @@ from engine.tokenizers.openai_encodings import ENCODINGS
 from ..markup import Event, action, event, tag
 from ..server import downloads, library, visitors
 from ..server.limits import limits
+from ..server.passes import BusyError
 from ..server.visitors import Visitor
 from ..view import changes, lesson, prompt, state, url
 from ..view.page import Page
@@ -67,6 +68,8 @@ def open_page(page_name: str) -> Page:
     wanted = shown.model_for(chosen)
     try:
         model, problem = _open_if_on_disk(wanted, visitor), None
+    except BusyError:
+        raise
     except InputError as error:
         model, problem = None, None if downloads.failure(wanted) else str(error)
     page = (
@@ -84,6 +87,12 @@ def open_page(page_name: str) -> Page:
     if shown.needs != "nothing" and TEXT.name not in values:
         prompt.start_with_example(page)
     return page
+
+
+def bare_page(page_name: str) -> Page:
+    """For when there is no room for the model just now. The visitor's choices stay as they are."""
+    visitor = visitors.named(state.view().visitor)
+    return Page(lesson.named(page_name), visitor, _open("tiny"), "tiny")
 
 
 def download(name: str) -> None:

@@ -11,7 +11,7 @@ from engine.checkpoints.catalogue import BUNDLED
 
 from ..markup import action, button, event, tag
 from ..server import library, passes, talks, visitors
-from ..server.limits import prompt_tokens
+from ..server.limits import MB, prompt_tokens
 from ..server.talks import Talk
 from ..view import changes, lesson, state, url
 from ..view.page import Page
@@ -19,6 +19,8 @@ from ..view.shared import PRESENT, SCENE, TAB, TALK
 from ..view.state import EVERY_PAGE
 from ..widgets import layout
 from . import model_choice
+
+MOST_AHEAD = 50 * MB  # a larger trace has to wait for room
 
 
 def _find(name: str | None) -> Talk | None:
@@ -134,4 +136,5 @@ def prepare_next_scene() -> None:
             model = library.open_model(name)
             edits, _ = url.read_edits(values.get("off", ""), model.config)
             ids = model.encode(values["text"], prompt_tokens(model))
-            passes.compute_ahead(trace_regardless, model, ids, edits, None)
+            if model.trace_size(len(ids)) < MOST_AHEAD:
+                passes.compute_ahead(trace_regardless, model, ids, edits, None)

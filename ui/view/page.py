@@ -8,14 +8,14 @@ from functools import cached_property
 import streamlit as st
 from markupsafe import Markup
 
-from engine import Config, Edit, Model, Trace
+from engine import Config, Edit, InputError, Model, Trace
 from engine.analysis import overflow
 from engine.analysis.prediction import Guess, top_guesses
 from engine.errors import NumbersOverflowedError
 from engine.tokenizers import display
 
 from ..markup import placed_chip
-from ..server import passes
+from ..server import library, passes
 from ..server.limits import prompt_tokens
 from ..server.visitors import Visitor
 from . import changes, state, url
@@ -83,8 +83,7 @@ class Page:
     def recorded(self) -> Trace:
         """The pass, even if its numbers overflow."""
         last = st.session_state.get("last_trace", lambda: None)()
-        arguments = self.model, self.ids, self.edits, self.written
-        trace = passes.compute(overflow.trace_regardless, *arguments, reuse=last)
+        trace = library.trace(self.model, self.ids, self.edits, self.written, reuse=last)
         st.session_state["last_trace"] = weakref.ref(trace)
         return trace
 
@@ -118,7 +117,10 @@ class Page:
     def trace_of(self, text: str) -> Trace:
         """Another prompt through the same model, with the same parts off."""
         ids = self.model.encode(text, prompt_tokens(self.model))
-        return passes.compute(Model.trace, self.model, ids, self.edits)
+        trace = library.trace(self.model, ids, self.edits, is_second=True)
+        if overflow.find(trace):
+            raise InputError("With these parts off, its numbers overflow.")
+        return trace
 
     @cached_property
     def shown_ids(self) -> list[int]:

@@ -44,7 +44,7 @@ class Setting(Generic[T]):
     _: KW_ONLY
     scope: Scope = PAGE
     reset_by: Sequence["Setting[Any]"] = ()  # it means nothing once one of these has changed
-    sticks: bool = False  # its default becomes its value, so that it can't drift afterwards
+    sticks: bool = False  # the default that was on screen stays, whatever the visitor does next
     is_passing: bool = False  # private, and of no use in a link even to its owner
     tells_prompt: bool = False  # so it is private whenever the prompt is
 
@@ -63,10 +63,12 @@ class Setting(Generic[T]):
         raw = self.raw(page)
         value, complaint = self.read(raw, page)
         # What doesn't fit a stand-in may well fit the model that is on its way.
-        if (complaint and not page.missing) or (raw is None and self.sticks):
+        if complaint and not page.missing:
             self.store(page.lesson.name)[self.name] = written(value)
-            if complaint and state.view().from_link:
+            if state.view().from_link:
                 state.notify(complaint)
+        if raw is None and self.sticks and not page.missing:
+            state.view().sticking[self.name] = written(value)
         return value
 
     def read(self, raw: str | None, page: "Page") -> tuple[T, str | None]:

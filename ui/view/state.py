@@ -25,6 +25,7 @@ class View:
     private_source: str = ""  # private text that was opened as the prompt
     shown_model: str = "tiny"  # it stands in for one that can't be opened yet
     earlier_prompts: list[tuple[dict[str, str | None], str]] = field(default_factory=list)
+    sticking: dict[str, str] = field(default_factory=dict)  # defaults that are on screen
     cannot_start: bool = False  # the clicker has tried to start this scene
     from_link: bool = False  # so a value that doesn't fit is worth a notice
 

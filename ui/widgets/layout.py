@@ -17,6 +17,7 @@ from engine.errors import NumbersOverflowedError
 
 from ..markup import button, event, one_of, table
 from ..server import passes
+from ..server.passes import BusyError
 from ..view.lesson import Experiment, Section
 from ..view.page import Page
 from ..view.shared import TAB, TALK
@@ -43,6 +44,8 @@ def _hero(page: Page) -> None:
     own = replace(page, needs_one_layer=True) if page.lesson.hero_needs_one_layer else page
     try:
         page.lesson.hero(own)
+    except BusyError:
+        raise
     except InputError as error:
         if _overflows(page, error):
             overflow.show(page)

@@ -47,5 +47,6 @@ def still_to_get(name: str, does: Event, meanwhile: str = "") -> Markup:
     failure = downloads.failure(name)
     size = f" ({DOWNLOADED[name].megabytes} MB)" if name in DOWNLOADED else ""
     said = str(failure or f"{library.title(name)} has not been downloaded yet.")
-    retry = button("Try again" if failure else f"Download it{size}", does, primary=True)
+    label = "Try again" if failure else f"Download it{size}"
+    retry = button(label, does, primary=True) if not failure or failure.may_pass_later else None
     return tag("div", row(f"{said} {meanwhile}", retry), class_="gf-notice", role="status")

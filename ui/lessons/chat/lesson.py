@@ -10,7 +10,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError, chat, generation
 from engine.tokenizers import display
-from ui import remote_chat
 from ui.markup import (
     action,
     button,
@@ -27,8 +26,8 @@ from ui.markup import (
     tag,
     verbatim,
 )
-from ui.server import library, passes
-from ui.server.conversation import Turn
+from ui.server import library, passes, remote_chat
+from ui.server.conversation import Conversation, Turn
 from ui.server.limits import prompt_tokens
 from ui.stages import STAGES
 from ui.view.lesson import Experiment, Lesson
@@ -217,6 +216,8 @@ def service(page: Page) -> None:
             card(f"{remote.model} (stopped: {reply.stop})", verbatim(reply.text)),
         )
     )
+    if "temperature" in reply.left_out:
+        aside("That model takes no temperature, so it was asked without one.")
     if not reply.tokens:
         notice(
             "The service sent no log-probabilities with its reply, so only the text can be shown."
@@ -253,7 +254,7 @@ def maths(page: Page) -> None:
     layout.maths_and_code(
         page,
         [r"\text{reply}_n \sim p(\cdot \mid \text{template},\ \text{reply}_{<n})"],
-        [chat.render, generation.steps],
+        [Conversation.prepare, generation.steps],
         {"ids": [len(shown_turn(page).ids)]},
     )
 

@@ -8,13 +8,14 @@ from engine.checkpoints import native
 from engine.training.ablations import ABLATIONS
 from engine.training.job import Job, Run
 from ui.figures.export import csv_text
+from ui.server.visitors import OwnText
 from ui.view import state
 from ui.view.lesson import Action
 from ui.view.page import Page
 from ui.view.shared import HEAD, LAYER, MODEL, OFF, OWN, OWN_MODEL, TAB, TEXT
 
 from . import plan
-from .settings import ABLATION, KEPT, SNAPSHOT, my_run
+from .settings import ABLATION, DATA, KEPT, SNAPSHOT, my_run
 
 
 def _job(page: Page, slot: str = "run") -> Job | None:
@@ -30,7 +31,7 @@ def _launch(page: Page, run: Run, paused: bool = False) -> None:
 
 def train(page: Page, paused: bool = False) -> None:
     if not _job(page):  # else this is the second half of a double click
-        _launch(page, plan.new_run("run", plan.read_plan(page)), paused)
+        _launch(page, plan.new_run("run", plan.read_plan(page, wait=True)), paused)
 
 
 def train_more(page: Page, paused: bool = False) -> None:
@@ -42,7 +43,9 @@ def train_kept(page: Page, key: str) -> None:
     """The result joins the shelf, beside the model that it began from."""
     if _job(page):
         raise InputError("A run is under way. Stop it first, or let it finish.")
-    _launch(page, plan.new_run("run", plan.read_plan(page, page.visitor.shelf.open(key))))
+    _launch(
+        page, plan.new_run("run", plan.read_plan(page, page.visitor.shelf.open(key), wait=True))
+    )
 
 
 def single_step(page: Page, _: str) -> None:
@@ -99,7 +102,12 @@ def download_metrics(page: Page, _: str) -> None:
 
 def paste(page: Page, text: str) -> None:
     if text:
-        plan.keep_text(page, "your pasted text", text)
+        plan.keep_text(page, OwnText("your pasted text", text))
+
+
+def stop_cutting(page: Page, _: str) -> None:
+    plan.stop_cutting(page.visitor)
+    page.set({DATA: None})
 
 
 def opening(page: Page) -> Callable[[], None] | None:
@@ -123,4 +131,5 @@ ACTIONS: dict[str, Action] = {
     "download_metrics": download_metrics,
     "delete_kept": lambda page, key: page.visitor.shelf.delete(key),
     "paste": paste,
+    "stop_cutting": stop_cutting,
 }

@@ -8,14 +8,16 @@ import streamlit as st
 from engine import InputError
 from engine.checkpoints import native
 from engine.training.recipes import FAST
-from engine.training.text_files import decode_text
+from engine.training.text_files import decode
 from ui.markup import (
     action,
     button,
     row,
+    verbatim,
 )
 from ui.server import visitors
 from ui.server.limits import MB, limits
+from ui.server.visitors import OwnText
 from ui.view.page import Page
 from ui.view.shared import SEED
 from ui.widgets import controls
@@ -27,8 +29,10 @@ from .settings import CONTEXT, DATA, DESIGN, DEVICE, KEPT, OBJECTIVE, PASTED, RA
 
 def data(page: Page) -> None:
     def take(files: list[Any]) -> None:
-        texts = [decode_text(f.getvalue(), f.name, limits().upload_mb * MB) for f in files]
-        plan.keep_text(page, ", ".join(file.name for file in files), "\n".join(texts))
+        read = [decode(file.getvalue(), file.name, limits().upload_mb * MB) for file in files]
+        text = "\n".join(each.text for each in read)
+        encodings = ", ".join(dict.fromkeys(each.encoding for each in read))
+        plan.keep_text(page, OwnText(", ".join(file.name for file in files), text, encodings))
 
     question(
         "What should it learn from?",
@@ -48,7 +52,14 @@ def data(page: Page) -> None:
     with columns[2]:
         controls.upload("Or upload text files", take, limits().upload_mb, several=True)
         if text := page.visitor.text:
-            aside("Your text: {}, {:,} characters. Only you can see it.", text[0], len(text[1]))
+            read_as = f", read as {text.encodings}" if text.encodings else ""
+            aside(
+                "Your text: {}, {:,} characters{}. Only you can see it. It begins:",
+                text.name,
+                len(text.text),
+                read_as,
+            )
+            html(verbatim(text.text[:160]))
 
 
 def design(page: Page) -> None:

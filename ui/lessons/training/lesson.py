@@ -34,6 +34,7 @@ from ui.markup import (
 )
 from ui.server import passes
 from ui.server.limits import limits
+from ui.view import state
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout
@@ -42,7 +43,7 @@ from ui.widgets.quiz import quiz
 from ui.widgets.text import aside, html, lesson, notice, question, takeaway
 
 from . import actions, forms, live_run, settings
-from .plan import prepared, read_plan
+from .plan import StillCuttingError, prepared, read_plan
 from .settings import (
     ABLATION,
     BATCH_ROW,
@@ -93,6 +94,9 @@ def hero(page: Page) -> None:
         controls.choose(page, RECIPE)
         try:
             plan = read_plan(page)
+        except StillCuttingError as error:
+            state.again_in(0.3)
+            notice(str(error), button("Cancel", action("stop_cutting")))
         except InputError as error:
             notice(str(error))
         else:

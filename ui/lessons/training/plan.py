@@ -1,10 +1,11 @@
 """From the training page's settings to a background job, within this server's limits."""
 
 from collections.abc import Callable, Sequence
+from concurrent import futures
 from dataclasses import dataclass, replace
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
-import streamlit as st
 import torch
 
 from engine import Config, InputError, Model
@@ -20,11 +21,11 @@ from engine.training.loop import Trainer, memory_needed
 from engine.training.recipes import RECIPES, Recipe, customised, suited
 from engine.training.text_files import check_size, tidy
 from ui.server import passes, visitors
+from ui.server.background import Task
 from ui.server.limits import MB, limits
-from ui.server.visitors import Visitor
+from ui.server.visitors import OwnText, Visitor
 from ui.view.page import Page
 from ui.view.shared import SEED
-from ui.widgets import layout
 
 from .settings import (
     CONTEXT,
@@ -39,6 +40,8 @@ from .settings import (
     STEPS,
     TOKENS,
 )
+
+QUICK_SECONDS = 0.4  # a short text is worth waiting for
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ def read_recipe(page: Page, data: Dataset | None) -> Recipe:
     return suited(recipe, data) if data and STEPS.raw(page) is None else recipe
 
 
-def read_data(page: Page, start: Model | None = None) -> Dataset:
+def read_data(page: Page, start: Model | None = None, wait: bool = False) -> Dataset:
     """A model that goes on training keeps its own tokenizer, context and objective."""
     source, visitor, objective = DATA(page), page.visitor, cast(Objective, OBJECTIVE(page))
     tokens = start.tokenizer if start else cast(corpora.Tokens, TOKENS(page))
@@ -87,11 +90,33 @@ def read_data(page: Page, start: Model | None = None) -> Dataset:
         return passes.compute(prepared, corpora.from_world, tokens, context, objective)
     if not visitor.text:
         raise InputError("Paste or upload a text in the “Data” tab below.")
-    arguments = visitor.text[1], tokens, context, objective
-    with st.spinner("Cutting your text into tokens…"):
-        return layout.remembered(
-            "data", passes.identity(arguments), lambda: prepared(corpora.from_text, *arguments)
-        )
+    return _cut_own_text(visitor, visitor.text, (tokens, context, objective), wait)
+
+
+class StillCuttingError(InputError):
+    """The visitor's text isn't tokens yet."""
+
+
+def _cut_own_text(visitor: Visitor, own: OwnText, how: tuple[Any, ...], wait: bool) -> Dataset:
+    task, key = visitor.cutting, passes.identity((own, *how))
+    if not task or task.key != key:
+        stop_cutting(visitor)
+        work = partial(prepared, corpora.from_text, own.text, *how)
+        task = visitor.cutting = Task(key, work)
+        futures.wait([task.future], QUICK_SECONDS)
+    while wait and futures.wait([task.future], 0.05).not_done:
+        passes.stop_if_superseded()
+    if not task.future.done() or task.future.cancelled():
+        raise StillCuttingError(f"Cutting your text into tokens: {task.share:.0%} done.")
+    if isinstance(error := task.future.exception(), InputError):
+        raise InputError(str(error))  # raised again and again, the stored one would keep growing
+    return task.future.result()
+
+
+def stop_cutting(visitor: Visitor) -> None:
+    if visitor.cutting:
+        visitor.cutting.cancel()
+    visitor.cutting = None
 
 
 def prepared(make: Callable[..., Dataset], *arguments: object) -> Dataset:
@@ -100,11 +125,10 @@ def prepared(make: Callable[..., Dataset], *arguments: object) -> Dataset:
     return data
 
 
-def keep_text(page: Page, name: str, text: str) -> None:
-    visitor = page.visitor
-    check_size(len(text.encode()), name, limits().upload_mb * MB)
-    visitors.require_room(len(text), len(visitor.text[1]) if visitor.text else 0)
-    visitor.text = name, tidy(text)
+def keep_text(page: Page, own: OwnText) -> None:
+    check_size(len(own.text.encode()), own.name, limits().upload_mb * MB)
+    visitors.require_room(len(own.text), len(page.visitor.text.text) if page.visitor.text else 0)
+    page.visitor.text = replace(own, text=tidy(own.text))
     page.set({DATA: "own"})
 
 
@@ -123,8 +147,8 @@ def check_allowed(config: Config, batch_tokens: int) -> None:
         require_memory(needed, "This model", allowed.training_memory_mb * MB)
 
 
-def read_plan(page: Page, start: Model | None = None) -> Plan:
-    data = read_data(page, start)
+def read_plan(page: Page, start: Model | None = None, wait: bool = False) -> Plan:
+    data = read_data(page, start, wait)
     recipe = read_recipe(page, data)
     config = start.config if start else recipe.config(data)
     check_allowed(config, recipe.batch_tokens)

@@ -7,7 +7,7 @@ from engine import Config, InputError
 from engine.model.config import Positions
 from engine.training import tasks
 from engine.training.ablations import ABLATIONS
-from engine.training.devices import available_devices
+from engine.training.devices import built_for
 from engine.training.inspection import OpenedStep
 from engine.training.job import Job, Run
 from engine.training.recipes import RECIPES
@@ -88,7 +88,7 @@ RATE = Number(
     default=lambda page: RECIPES[RECIPE(page)].learning_rate,
     step=0.001,
 )
-DEVICE = Choice("device", "Device", options=lambda page: {it: it for it in available_devices()})
+DEVICE = Choice("device", "Device", options={name: name for name in built_for()})
 ABLATION = Choice(
     "ablation",
     "Trained without",

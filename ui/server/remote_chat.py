@@ -10,8 +10,8 @@ from typing import Any
 from engine import InputError
 from engine.chat import Message
 
-from .host.access import setting
-from .server.limits import limits
+from ..host.access import setting
+from .limits import limits
 
 PATIENCE_SECONDS = 30
 RIVALS = 5

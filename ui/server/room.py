@@ -1,0 +1,120 @@
+"""Making room in memory before something large is built.
+
+A budget counts what is remembered, but not what pages are still using, nor what the allocator
+keeps. So this goes by what the process really holds.
+"""
+
+import gc
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+
+import psutil
+
+from engine.memory import release_freed
+
+from .limits import MB, shared_limits
+from .passes import BusyError, queue
+
+MARGIN = 0.11  # of the memory: for the one analysis that is running, and for what is small
+SMALL = 12 * MB
+PATIENCE_SECONDS = 60
+STALLED_SECONDS = 1.0
+PAUSE_SECONDS = 0.05
+# Each gives up one thing, and says whether it had any. The cheapest to get back comes first.
+Sacrifice = Callable[[], bool]
+Check = Callable[[], object]
+
+
+class Need(IntEnum):
+    """Whoever holds most already goes first, as they free most by finishing."""
+
+    SECOND_TRACE = 0
+    TRACE = 1
+    MODEL = 2
+
+
+class Room:
+    def __init__(
+        self, ceiling: Callable[[], int], in_use: Callable[[], int], is_idle: Callable[[], bool]
+    ) -> None:
+        self.ceiling, self.in_use, self.is_idle = ceiling, in_use, is_idle
+        self._promised = 0
+        self._line: set[tuple[Need, float]] = set()
+        self._moved_at = self._tidied_at = 0.0
+        self._lock = threading.Lock()
+
+    def _fits(self, size: int) -> bool:
+        return self.in_use() + self._promised + size <= self.ceiling()
+
+    def _make(self, size: int, sacrifices: Sequence[Sacrifice]) -> bool:
+        while not self._fits(size):
+            gc.collect()
+            release_freed()
+            # What is being built will be here soon, and can then be let go of first.
+            if not self._fits(size) and (self._promised or not any(it() for it in sacrifices)):
+                return False
+        return True
+
+    def tidy(self, forget: Callable[[], None]) -> None:
+        """Small things add up too. They may use half of the margin."""
+        most = self.ceiling() * (1 + MARGIN / 2)
+        if time.monotonic() - self._tidied_at > 1 and self.in_use() > most:
+            self._tidied_at = time.monotonic()
+            release_freed()
+            if self.in_use() > most:
+                forget()
+                release_freed()
+
+    def _is_stalled(self) -> bool:
+        """If nothing is at work, the memory is held by those who are waiting for more."""
+        if self._promised or not self.is_idle():
+            self._moved_at = time.monotonic()
+        return time.monotonic() - self._moved_at > STALLED_SECONDS
+
+    def _wait(self, size: int, need: Need, sacrifices: Sequence[Sacrifice], check: Check) -> bool:
+        with self._lock:
+            began = time.monotonic()
+            self._moved_at = self._moved_at if self._line else began
+            self._line.add(place := (need, began))
+        try:
+            while time.monotonic() - began < PATIENCE_SECONDS:
+                with self._lock:
+                    if place == min(self._line) and self._make(size, sacrifices):
+                        self._promised += size
+                        return True
+                    holders = [other for other in self._line if other[0] is not Need.MODEL]
+                    if self._is_stalled() and place == max(holders or self._line):
+                        self._moved_at = time.monotonic()
+                        return False
+                time.sleep(PAUSE_SECONDS)
+                check()
+            return False
+        finally:
+            with self._lock:
+                self._line.discard(place)
+
+    @contextmanager
+    def taken(
+        self, size: int, need: Need, sacrifices: Sequence[Sacrifice], check: Check
+    ) -> Iterator[None]:
+        """`check` is called while waiting, and raises if the room isn't wanted any more."""
+        if size < SMALL:
+            yield
+            return
+        if not self._wait(size, need, sacrifices, check):
+            raise BusyError
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._promised -= size
+
+
+def _ceiling() -> int:
+    return int(shared_limits().memory_mb * MB * (1 - MARGIN))
+
+
+shared = Room(_ceiling, lambda: int(psutil.Process().memory_info().rss), lambda: queue().idle)

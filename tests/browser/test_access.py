@@ -16,10 +16,10 @@ def opens_as(server, host):
     port = urlsplit(server.url).port
     with socket.create_connection(("127.0.0.1", port)) as loopback:
         try:
-            connect(f"ws://{host}:{port}/_stcore/stream", sock=loopback, proxy=None).close()
+            with connect(f"ws://{host}:{port}/_stcore/stream", sock=loopback, proxy=None):
+                return True
         except InvalidStatus:
             return False
-    return True
 
 
 def test_it_answers_only_to_loopback_names(server):

@@ -9,7 +9,7 @@ const GROUP = "[role=tablist], [role=radiogroup], [role=toolbar]";
 const TEXT_BOX = "textarea, input:is([type=text], [type=number], :not([type]))";
 const FOCUSABLE = "a[href], button:not(:disabled), input, select, textarea, summary, [tabindex]";
 
-export const inTalk = () => document.querySelector(".gf-scene") && !document.querySelector("dialog[open]");
+export const inTalk = () => document.querySelector(".gf-scene") && !document.querySelector("dialog[open], option:focus");
 
 // In a talk, a control keeps the arrow keys only for someone who went to it with Tab.
 let byTab = false;
@@ -51,9 +51,9 @@ document.addEventListener("keydown", (event) => {
     event.stopPropagation();
     emit({ action: step > 0 ? "next" : "previous" });
     if (target.matches(`${TEXT_BOX}, select`)) target.blur();
-  } else if (target.matches("select[data-commands]:not(:open)") && (key in ARROWS || key in PAGES || /^(\S|Home|End)$/.test(key))) {
+  } else if (target.matches("select[data-commands]") && (key in ARROWS || key in PAGES || /^(\S|Home|End)$/.test(key))) {
     event.preventDefault(); // a closed menu would carry out each entry that it passes
-    target.showPicker();
+    target.showPicker?.();
   } else moveInGroup(event);
 }, true);
 

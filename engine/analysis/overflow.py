@@ -37,6 +37,10 @@ class Overflow:
     layer: int
     largest: Tensor  # the largest number that enters each block, up to that one
 
+    def spares(self, in_encoder: bool, layer: int) -> bool:
+        """Does that layer run before the overflow? The encoder runs before the decoder."""
+        return layer < self.layer if in_encoder == self.in_encoder else in_encoder
+
 
 def _fits(vectors: Tensor) -> bool:
     return bool(vectors.square().sum().isfinite())

@@ -72,6 +72,7 @@ def test_an_overflow_is_located_and_every_control_stays(load_model, stage):
     text = "The cat sat on the mat"
     for tab in tab_names(stage):
         shown = show(stage, model="gpt2", text=text, off="norm", layer=11, tab=tab)
+        assert shown.markup.count("<h1>") == 1
         assert 'role="tablist"' in shown.markup and "Switch all back on" in shown.around
         assert not {"nan", "inf", "undefined"} & set(shown.text.split()), tab
     if stage == "layer_norm":

@@ -20,6 +20,7 @@ _SYMBOLS = (
     "square-open",
     "diamond-open",
 )
+_SOLID_SCALES = {"x": 0.35}  # in 3D, Plotly draws this one far larger than the others
 _CAMERA = {"eye": {"x": 1.3, "y": 1.3, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.15}}
 
 
@@ -51,7 +52,8 @@ def word_map(
         members = [at for at, own in enumerate(groups) if own == group]
         own, colour = [labels[at] for at in members], charts.SERIES[number % 8]
         trace = _points(flat.points[members], own, colour, group)
-        sizes = [(17 if at == chosen else 9) * (0.9 if solid else 1) for at in members]
+        scale = _SOLID_SCALES.get(_SYMBOLS[number % 8], 0.8) if solid else 1
+        sizes = [(17 if at == chosen else 9) * scale for at in members]
         trace["marker"] |= {
             "size": sizes,
             "symbol": _SYMBOLS[number % 8],

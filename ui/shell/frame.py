@@ -149,7 +149,7 @@ def show(name: str) -> None:
         if problem:
             _explain(problem, page)
     with notices:
-        _notices(page, not problem and page.lesson.needs not in ("text", "nothing"))
+        _notices(page, not problem and page.lesson.has_trace)
     if page.visitor.is_training:
         state.again_in(HEARTBEAT_SECONDS)
     if (now := _mirrored()) != mirrored:

@@ -71,6 +71,6 @@ def dialog() -> Markup:
         tag("p", tag("button", "Copy the link", class_="gf-button gf-primary", data_copy=link)),
         *(tag("p", problem, class_="gf-notice") for problem in problems),
         private_choice("link"),
-        quiet("It holds the settings of this view, and never your runs or your conversations."),
+        None if view.shares_private else quiet("Your runs and conversations stay private."),
     )
     return tag("div", _qr_code(link), details, class_="gf-share")

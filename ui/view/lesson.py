@@ -53,7 +53,12 @@ class Lesson:
     # What a clicker's next press should start here, if the page is still empty.
     opening: Callable[["Page"], Callable[[], None] | None] | None = None
     predicts_at_choice: bool = False  # not only after the last token
-    hero_needs_one_layer: bool = False  # so it can be shown though a later layer overflows
+    # How much of the pass must be free of overflow, for the main figure to be shown.
+    hero_reads: Literal["every layer", "one layer", "no layer"] = "every layer"
+
+    @property
+    def has_trace(self) -> bool:
+        return self.needs not in ("text", "nothing")
 
     @cached_property
     def declared(self) -> dict[str, Setting[Any]]:

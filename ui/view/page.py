@@ -30,7 +30,7 @@ class Page:
     model: Model
     choice: str  # the name that opens this model
     missing: str | None = None  # a model that isn't on disk yet, for which this one stands in
-    needs_one_layer: bool = False
+    ignores_overflow: bool = False  # only a layer before it is looked at
     afterwards: list[Callable[[], None]] = field(default_factory=list)  # once all of it is drawn
 
     def set(self, wanted: changes.Changes) -> None:
@@ -101,11 +101,7 @@ class Page:
     @property
     def trace(self) -> Trace:
         """The stack being looked at. Only a translator has two."""
-        if self.needs_one_layer and (found := self.overflow):
-            broken, shown = (not found.in_encoder, found.layer), (not self.in_encoder, self.layer)
-            if shown < broken:
-                return self.in_stack(self.recorded)
-        return self.in_stack(self.whole)
+        return self.in_stack(self.recorded if self.ignores_overflow else self.whole)
 
     @cached_property
     def in_encoder(self) -> bool:

@@ -34,35 +34,28 @@ def beside(figure: float = 3.1) -> Sequence[DeltaGenerator]:
     return st.columns([figure, 1], gap="medium")
 
 
-def _overflows(page: Page, error: InputError) -> bool:
-    """Was it the prompt's own pass, and not that of a second prompt?"""
-    has_trace = page.lesson.needs not in ("text", "nothing")
-    return has_trace and isinstance(error, NumbersOverflowedError) and bool(page.overflow)
-
-
-def _hero(page: Page) -> None:
-    own = replace(page, needs_one_layer=True) if page.lesson.hero_needs_one_layer else page
-    try:
-        page.lesson.hero(own)
-    except BusyError:
-        raise
-    except InputError as error:
-        if _overflows(page, error):
-            overflow.show(page)
-        else:
-            notice(str(error))
-
-
 def _guarded(section: Section, page: Page) -> bool:
     try:
         section(page)
+    except BusyError:
+        raise
     except InputError as error:
-        if _overflows(page, error):
+        if isinstance(error, NumbersOverflowedError) and page.lesson.has_trace and page.overflow:
             notice(f"The numbers overflow in {overflow.where(page)}, and this needs all of them.")
         else:
             notice(str(error))
         return False
     return True
+
+
+def _hero(page: Page) -> None:
+    lesson = page.lesson
+    if not lesson.has_trace or lesson.hero_reads == "no layer" or not page.overflow:
+        _guarded(lesson.hero, page)
+    elif lesson.hero_reads == "one layer" and page.overflow.spares(page.in_encoder, page.layer):
+        _guarded(lesson.hero, replace(page, ignores_overflow=True))
+    else:
+        overflow.show(page)
 
 
 def _experiment(page: Page, experiment: Experiment) -> None:
@@ -128,9 +121,7 @@ def maths_and_code(
     with left:
         for formula in formulas:
             st.latex(formula)
-        if page.lesson.needs not in ("text", "nothing") and (
-            off := page.edits | page.model.without
-        ):
+        if page.lesson.has_trace and (off := page.edits | page.model.without):
             names = ", ".join(sorted(edit.label for edit in off))
             aside("The formulas show the whole design. Your pass ran without: {}.", names)
         rows = [(name, " × ".join(f"{n:,}" for n in shape)) for name, shape in shapes.items()]

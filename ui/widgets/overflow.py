@@ -18,7 +18,9 @@ def where(page: Page) -> str:
 
 def show(page: Page) -> None:
     assert page.overflow
-    lesson(STAGES[page.lesson.name].label, "With these parts off, the numbers grow without limit.")
+    lesson(
+        STAGES[page.lesson.name].label, "With these parts off, the numbers grow too large to use."
+    )
     largest = page.overflow.largest
     limit = largest.new_full(largest.shape, LARGEST_SQUARABLE)
     series = {"largest number": largest, "the limit": limit}
@@ -32,5 +34,5 @@ def show(page: Page) -> None:
         where(page),
         figure(LARGEST_SQUARABLE),
     )
-    if page.lesson.hero_needs_one_layer and page.overflow.layer:
+    if page.lesson.hero_reads == "one layer" and page.overflow.layer:
         controls.layer(page)

@@ -244,5 +244,5 @@ LESSON = Lesson(
     ],
     settings,
     actions={"column": choose_column},
-    hero_needs_one_layer=True,
+    hero_reads="one layer",
 )

@@ -381,5 +381,6 @@ LESSON = Lesson(
         Experiment("maths", "The maths and the code", maths),
     ],
     settings,
+    hero_reads="no layer",
     needs="words",
 )

@@ -293,5 +293,5 @@ LESSON = Lesson(
         Experiment("maths", "The maths and the code", maths),
     ],
     settings,
-    hero_needs_one_layer=True,
+    hero_reads="one layer",
 )

@@ -425,4 +425,5 @@ LESSON = Lesson(
         Experiment("maths", "The maths and the code", maths),
     ],
     settings,
+    hero_reads="no layer",
 )

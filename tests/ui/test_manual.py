@@ -5,12 +5,13 @@ from unittest.mock import patch
 
 import msgspec
 import pytest
-from streamlit.testing.v1 import AppTest
-from ui.settings import ON_LOOPBACK, Limits
 
 import engine
-from tests.ui.runner import ROOT, Shown
-from ui import talks, url
+from docs import names
+from tests.ui.runner import ROOT, show
+from ui.server import talks
+from ui.server.limits import ON_LOOPBACK, Limits
+from ui.view import lesson, shared
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -36,10 +37,10 @@ def test_the_training_example(tmp_path, monkeypatch):
     assert "".join(engine.load("adder.safetensors").generate("12+34=", 4, 0)) == "046"
 
 
-def test_the_example_page():
-    app = AppTest.from_string(example("docs/architecture.md", "python"), default_timeout=60)
-    app.query_params.update(model="tiny", text="the cat sat")
-    shown = Shown(app, {}).run()
+def test_the_example_page(monkeypatch):
+    exec(example("docs/architecture.md", "python"), scope := {})
+    monkeypatch.setattr("ui.lessons.block.lesson.LESSON", scope["LESSON"])
+    shown = show("block", model="tiny", text="the cat sat")
     assert "There are 3 tokens" in shown.text and "figure-first" in shown.specs
 
 
@@ -59,9 +60,10 @@ def test_the_listed_limits_are_the_real_ones():
     ]
 
 
-def test_every_shared_name_in_a_link_is_listed():
+def test_every_name_in_a_link_is_listed():
     section = read("docs/pages.md").partition("## Links")[2]
-    assert all(f"`{name}`" in section for name in url.SHARED)
+    assert all(f"`{name}`" in section for name in lesson.declared_in(shared))
+    assert names.table() in section, "run python -m docs.names"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

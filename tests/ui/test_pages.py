@@ -2,6 +2,7 @@
 
 import base64
 import html
+import json
 import random
 import re
 import threading
@@ -242,3 +243,17 @@ def test_a_remembered_part_of_the_ranking_holds_only_its_own_numbers(load_model)
     trace = load_model("tiny").trace("the cat sat")
     part = head_ranking.chances_without(trace, 2, False, head_ranking.groups(trace)[0])
     assert part.untyped_storage().nbytes() == passes.size_of(part) == 16
+
+
+@pytest.mark.parametrize("stage", STAGE_PAGES)
+def test_every_click_names_a_declared_setting(stage):
+    for tab in tab_names(stage):
+        shown = show(stage, model="tiny-translator", tab=tab)
+        drawn = html.unescape(shown.markup + json.dumps(shown.specs)).replace("\\", "")
+        events = re.findall(r'"set": {([^}]*)}(?:, "page": "(\w+)")?', drawn)
+        axes = re.findall(r'"meta": {("[xy]": [^}]*)}', drawn)
+        named = {
+            (page or stage, n) for names, page in events for n in re.findall(r'"(\w+)":', names)
+        }
+        named |= {(stage, name) for each in axes for name in re.findall(r'"[xy]": "(\w+)"', each)}
+        assert named and not [it for it in named if it[1] not in lesson.named(it[0]).declared]

@@ -48,8 +48,8 @@ def answer_only_to_loopback_names() -> None:
 
     def restrict() -> None:
         address = config.get_option("server.address")
-        is_declared = setting("GLASSFORMER_PUBLIC") is not None  # so a proxy may be expected
-        if is_loopback(address) and not is_declared and not config.get_option(option):
+        is_public = (setting("GLASSFORMER_PUBLIC") or "").lower() in ("true", "1")
+        if is_loopback(address) and not is_public and not config.get_option(option):
             config.set_option(option, [address, *LOOPBACK_HOSTS])
 
     option = "server.allowedHosts"

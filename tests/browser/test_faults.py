@@ -24,7 +24,7 @@ def test_from_no_network_to_gpt2_as_the_default(visit, load_model, tmp_path):
             user = visit(server).open("next_token")
             assert user.view["model"] == "tiny" and not hub.requests
             user.click("Get GPT-2 (548 MB)").page.get_by_text(
-                "connection to huggingface.co failed"
+                "failed. Check the network"
             ).wait_for()
             assert "pizza" in user.type("We flew to Italy and ate").text
 

@@ -149,3 +149,10 @@ def test_a_live_chart_gives_its_csv_every_time_and_can_be_left_at_any_moment(slo
         assert user.click("Block", "link").figure("wiring").count()
         user.click("Training", "link")
     user.click("Stop")
+
+
+def test_a_reload_on_the_way_to_a_page_keeps_its_settings(slow_user):
+    user = slow_user.open("tokenizer", model="tiny", corpus="my own words").click("Block", "link")
+    user.page.get_by_role("link", name="Tokenizer").click()
+    user.page.reload()
+    assert user.settle().box("Training text").input_value() == "my own words"

@@ -116,7 +116,7 @@ def test_the_clicker_works_whatever_was_touched_last(user, load_model):
         ("positions", {}, lambda: user.page.get_by_role("slider", name="Length").click()),
         ("attention", {}, lambda: user.box("Model").focus()),
         ("attention", {"tab": "compare"}, lambda: user.box("Second prompt").fill("the dog")),
-        ("attention", {}, lambda: user.type("1", "Head")),
+        ("attention", {"tab": None}, lambda: user.box("Head").fill("1")),
         ("chat", {"max_tokens": 2}, lambda: user.type("Hi", "Message")),
     ]
     for stage, view, use in uses:
@@ -131,8 +131,10 @@ def test_the_talks_dialog_is_readable_and_stays_open(visit, server):
     user = visit(server, color_scheme="dark").open(model="tiny").click("Start here").click("Talks")
     dialog = user.page.get_by_role("dialog")
     assert not Axe().run(user.page, context="dialog").response["violations"]
-    user.box("Title of your talk").fill("Zebras")
-    user.click("Add the current view").page.keyboard.press("ArrowRight")
+    user.box("Title of your talk").click(click_count=3)
+    user.page.keyboard.type("Zebras")
+    dialog.get_by_role("button", name="Add the current view").click(delay=400)  # redrawn meanwhile
+    user.settle().page.keyboard.press("ArrowRight")
     with user.page.expect_download() as download:
         user.click("Download talk")
     assert talks.read(Path(download.value.path()).read_bytes(), "talk").title == "Zebras"

@@ -147,6 +147,8 @@ def test_a_refused_upload_is_seen_and_the_next_is_taken(user):
     refusal = user.page.get_by_role("alert").filter(has_text="empty.txt is empty").bounding_box()
     assert 0 < refusal["y"] < 768 - refusal["height"]
     upload(user.settle(), "good.txt", SECRET.encode())
+    user.page.get_by_role("tab", name="Design").click()
+    user.tab("Data")
     user.page.get_by_text("Your text: good.txt").wait_for()
     assert not user.page.get_by_role("alert").count()
 

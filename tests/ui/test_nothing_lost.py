@@ -15,6 +15,7 @@ from tests.ui.runner import show
 from ui.server import limits, talks, visitors
 from ui.stages import STAGES
 from ui.view import lesson
+from ui.view.privacy import Private
 
 SECRET = "Zebulon keeps a secret recipe in the cellar.\n" * 40
 
@@ -206,5 +207,38 @@ def test_scenes_are_moved_and_removed_by_what_they_are(me):
     assert shown.press("Remove all scenes").press("Undo") and titles() == "CA"
     data = base64.b64encode(b"format = 1").decode()
     file = {"name": "big.toml", "size": 2**21, "data": data}
-    shown.send({"action": "upload_talk", "argument": json.dumps(file)})
+    shown.send({"action": "upload_talk", "argument": json.dumps([file])})
     assert "big.toml is too large" in shown.around and titles() == "CA"
+
+
+def test_a_talk_hides_private_work_and_gives_the_settings_back(me):
+    shown = trained_on_secret(me).set("tokenizer", model="tiny", corpus="my own words")
+    shown.press("Start here").send({"action": "talk", "argument": "tour:2"})
+    shown.send({"action": "talk", "argument": "tour:11"})
+    assert "It writes" not in shown.text and "Start it" in shown.around
+    assert shown.press("End").view["data"] == "own" and "It writes" in shown.text
+    assert shown.set("tokenizer").view["corpus"] == "my own words"
+
+
+def test_back_in_a_talk_goes_to_the_earlier_scene():
+    shown = show("positions", model="tiny", talk="tour", scene=4)
+    shown.send({"page": "embeddings", "action": "revisit", "argument": "talk=tour&scene=3"})
+    assert "3 of 11" in shown.around
+
+
+def test_an_edited_private_prompt_stays_private():
+    private = Private("My PIN is 123", "A helper named Sam. My PIN is 123").following(
+        "My PIN is 123"
+    )
+    assert private.is_in("My PIN is 1234") and not private.is_in("What is your name?")
+
+
+def test_a_page_with_a_model_of_its_own_leaves_the_switches_alone(me):
+    shown = show("block", me, model="tiny-translator", off="cross_attention")
+    assert shown.set("training", tab="predict").set("block").view["off"] == "cross_attention"
+
+
+def test_a_token_from_the_last_model_is_not_added():
+    shown = show("next_token", model="tiny", text="We flew to Italy and ate")
+    shown.send({"set": {"model": "tiny-translator"}}, shown.control("pizza"))
+    assert "written" not in shown.view and "the model before this one" in shown.around

@@ -1,5 +1,7 @@
 """A visitor's text on the training page, and what that page leaves alone."""
 
+import base64
+import json
 import secrets
 import threading
 
@@ -15,7 +17,9 @@ RUSSIAN = "Съешь же ещё этих мягких французских �
 
 def test_an_upload_is_read_in_its_own_encoding_and_says_which():
     shown = show("training", me := secrets.token_hex(16))
-    shown.app.file_uploader[0].upload("notes.txt", RUSSIAN.encode("cp1251"))
+    data = RUSSIAN.encode("cp1251")
+    file = {"name": "notes.txt", "size": len(data), "data": base64.b64encode(data).decode()}
+    shown.send({"action": "upload_text", "argument": json.dumps([file])})
     assert "read as Windows-1251" in shown.run().text
     assert visitors.named(me).text.text == RUSSIAN
 

@@ -51,6 +51,7 @@ class Hello(msgspec.Struct, frozen=True):
     root: str = ""  # the app's address
     memory: str = ""  # the view that this tab last showed
     reconnects: bool = False
+    moved: bool = False  # it was reloaded on its way to this page
     talk: str = ""
 
 
@@ -98,12 +99,17 @@ def mount(key: str, spec: dict[str, Any]) -> None:
     _component(st.runtime.get_instance())(key=key, data=encode(spec), **callbacks)
 
 
+def _well_formed(event: Event) -> Event:
+    values = {name: value and well_formed(value) for name, value in event.set.items()}
+    return msgspec.structs.replace(event, set=values, argument=well_formed(event.argument))
+
+
 def inbox() -> Inbox:
     try:
-        sent = json.dumps(st.session_state[FRAME]["inbox"], ensure_ascii=False)
-        return msgspec.json.decode(well_formed(sent), type=Inbox)
-    except (KeyError, msgspec.DecodeError):
+        sent = msgspec.convert(st.session_state[FRAME]["inbox"], Inbox)
+    except (KeyError, msgspec.ValidationError):
         return Inbox()
+    return msgspec.structs.replace(sent, events=[*map(_well_formed, sent.events)])
 
 
 def serve_file(name: str, data: bytes) -> str:

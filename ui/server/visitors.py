@@ -35,9 +35,10 @@ class Visitor:
     shelf: Shelf
     talk: OwnTalk
     jobs: dict[str, Job] = field(default_factory=dict)  # their run, and their paired runs
+    run_is_private: bool = False  # it learns from their own text
     text: OwnText | None = None
     cutting: Task[Dataset] | None = None  # that text, into tokens
-    conversations: dict[str, Conversation] = field(default_factory=dict)  # by model
+    conversations: dict[str, Conversation] = field(default_factory=dict)  # by model, and talk
     seen: float = 0.0
 
     def keep_only_models(self) -> None:

@@ -39,7 +39,7 @@ def _share_private(wanted: str) -> None:
 
 
 def _allow_in_links(_: str) -> None:
-    state.view().private_source = ""
+    state.view().private = None
 
 
 def _export(key: str) -> None:
@@ -50,6 +50,11 @@ def _export(key: str) -> None:
 def _saved(number: str) -> None:
     view = state.view()
     view.files = {each: file for each, file in view.files.items() if str(each) != number}
+
+
+def _revisit(query: str) -> None:
+    memory.revisit(query)
+    presenting.revisit(query)
 
 
 def _open_model(form: str) -> None:
@@ -66,7 +71,7 @@ ACTIONS: dict[str, Callable[[str], None]] = {
     "download": model_choice.download,
     "cancel": model_choice.cancel,
     "open_model": _open_model,
-    "revisit": memory.revisit,
+    "revisit": _revisit,
     "csv": _export,
     "saved": _saved,
     **presenting.ACTIONS,

@@ -7,6 +7,7 @@ import msgspec
 from ..host.bridge import Hello
 from ..stages import STAGES
 from ..view import changes, lesson, state
+from ..view.privacy import Private
 from ..view.settings import PAGE
 from ..view.state import EVERY_PAGE
 
@@ -15,12 +16,13 @@ class Memory(msgspec.Struct):
     page: str
     link: dict[str, str]
     values: dict[str, dict[str, str]]
-    private_source: str
+    private: Private | None = None
+    before_talk: dict[str, dict[str, str]] | None = None
 
 
 def written() -> str:
     view = state.view()
-    memory = Memory(view.page, changes.link(), view.values, view.private_source)
+    memory = Memory(view.page, changes.link(), view.values, view.private, view.before_talk)
     return msgspec.json.encode(memory).decode()
 
 
@@ -30,15 +32,16 @@ def restore(hello: Hello) -> None:
     try:
         memory = msgspec.json.decode(hello.memory, type=Memory)
     except msgspec.DecodeError:
-        memory = Memory("", {}, {}, "")
+        memory = Memory("", {}, {})
     changes.apply(view.page, memory.values.get(EVERY_PAGE, {}))
     for name in memory.values.keys() & STAGES:
         declared = lesson.named(name).declared
         own = memory.values[name].items()
         view.values[name] = {n: value for n, value in own if n in declared}
     is_same = hello.reconnects or (memory.page, memory.link) == (view.page, view.first_link)
-    if is_same and memory.page in STAGES:
-        view.page, view.private_source = memory.page, memory.private_source
+    view.before_talk = memory.before_talk
+    if (is_same or hello.moved) and memory.page in STAGES:
+        view.page, view.private = memory.page if is_same else view.page, memory.private
     else:
         changes.open_link(view.page, view.first_link)
 

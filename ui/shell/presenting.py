@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from urllib.parse import parse_qsl
 
 from markupsafe import Markup
 
@@ -13,9 +14,24 @@ from ..markup import action, button, event, tag
 from ..server import library, passes, talks, visitors
 from ..server.limits import MB, prompt_tokens
 from ..server.talks import Talk
+from ..stages import STAGES
 from ..view import changes, lesson, state, url
 from ..view.page import Page
-from ..view.shared import PRESENT, SCENE, TAB, TALK
+from ..view.settings import PRIVATE
+from ..view.shared import (
+    ANY_MODEL,
+    HEAD,
+    LAYER,
+    OFF,
+    PRESENT,
+    SCENE,
+    SEED,
+    TAB,
+    TALK,
+    TEMPERATURE,
+    TOP_K,
+    TOP_P,
+)
 from ..view.state import EVERY_PAGE
 from ..widgets import layout
 from . import model_choice
@@ -45,11 +61,37 @@ def go(name: str, number: int) -> None:
     view = state.view()
     if (talk := _find(name)) and 1 <= number <= len(talk.scenes):
         if not _place():  # their own sentence can be had back afterwards
-            changes.remember_prompt(with_model=True)
+            changes.remember_prompt(*ANY_MODEL, OFF, LAYER, HEAD, TEMPERATURE, TOP_K, TOP_P, SEED)
+            view.before_talk = {name: dict(view.of(name)) for name in view.values.keys() & STAGES}
         scene, present = talk.scenes[number - 1], view.of(EVERY_PAGE).get(PRESENT.name)
         changes.open_link(scene.page, scene.values)
         changes.apply(scene.page, {TALK: name, SCENE: number, PRESENT: present})
         view.dialog = ""
+
+
+def _end(_: str) -> None:
+    """The scene stays on screen, and every page gets back what the visitor had set on it."""
+    view = state.view()
+    if view.before_talk is not None:
+        for name in view.values.keys() & STAGES:
+            scene, own = view.of(name), view.before_talk.get(name, {})
+            if name == view.page:
+                own = scene | {n: value for n, value in own.items() if n != TAB.name}
+            private = {
+                n: v for n, v in scene.items() if lesson.named(name).declared[n].scope is PRIVATE
+            }
+            view.values[name] = own | private
+    view.before_talk = None
+    changes.apply(view.page, {TALK: None, SCENE: None, PRESENT: None})
+
+
+def revisit(query: str) -> None:
+    """During a talk, Back and Forward go to the scene that the page last showed."""
+    earlier = dict(parse_qsl(query))
+    if _place() and TALK.name in earlier:
+        _start(f"{earlier[TALK.name]}:{earlier.get(SCENE.name, '')}")
+    elif _place():
+        _end("")
 
 
 def _opening(page: Page) -> Callable[[], None] | None:
@@ -88,6 +130,7 @@ def _start(name_and_scene: str) -> None:
 
 ACTIONS: dict[str, Callable[[str], None]] = {
     "talk": _start,
+    "end_talk": _end,
     "next": _next,
     "previous": lambda _: _move(-1),
 }
@@ -119,7 +162,7 @@ def scene_bar(page: Page) -> Markup | None:
         ),
         layout.back_to_hero() if page.presenting and TAB.raw(page) else None,
         button("Stop presenting", event({PRESENT: None})) if page.presenting else None,
-        button("End", event({TALK: None, SCENE: None, PRESENT: None})),
+        button("End", action("end_talk")),
         tag("p", scene.notes) if scene.notes else None,
         class_="gf-scene",
     )

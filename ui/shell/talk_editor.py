@@ -10,6 +10,7 @@ from markupsafe import Markup
 from engine import InputError
 from engine.training.text_files import check_size
 
+from ..host.uploads import files_in
 from ..markup import action, button, counted, joined, quiet, row, tag
 from ..server import talks, visitors
 from ..server.limits import limits
@@ -20,12 +21,6 @@ from ..stages import STAGES
 from ..view import changes, state
 from ..view.shared import MODEL, OWN_MODEL, TAB
 from .sharing import private_choice
-
-
-class _File(msgspec.Struct):
-    name: str
-    size: int
-    data: bytes
 
 
 def fields(form: str) -> dict[str, str]:
@@ -100,8 +95,7 @@ def _copy(name: str) -> None:
 
 
 def _upload(sent: str) -> None:
-    file = msgspec.json.decode(sent, type=_File)
-    check_size(file.size, file.name, talks.MOST_BYTES)
+    file = files_in(sent, talks.MOST_BYTES)[0]
     _append(talks.read(file.data, file.name))
 
 
@@ -205,11 +199,11 @@ def dialog() -> Markup:
     where = "in this browser" if limits().public else "on this computer"
     return joined(
         [
-            *_ready_made(own),
+            tag("div", *_ready_made(own), class_="gf-stack"),
             tag("h3", "Your talk"),
             _box("Title of your talk", name="talk", value=talk.title, data_change="title_talk"),
             _form(talk),
-            *_scenes(talk),
+            tag("div", *_scenes(talk), class_="gf-stack"),
             row(
                 None if is_empty else button("Start my talk", action("talk", talks.OWN_TALK), True),
                 None if is_empty else button("Download talk", action("download_talk")),

@@ -11,7 +11,6 @@ from .state import EVERY_PAGE
 Changes = Mapping[Any, object]  # by setting or by name. None goes back to the default
 LONGEST_VALUE = 100_000
 MOST_UNDOS = 30
-TELLING_RUN = 4  # characters of one word, that a prompt must share with a private text
 
 
 def apply(page_name: str, changes: Changes, undoable: bool = True) -> None:
@@ -30,7 +29,7 @@ def apply(page_name: str, changes: Changes, undoable: bool = True) -> None:
     changed = {it for it, value in wanted.items() if it.store(page_name).get(it.name) != value}
     if changed & {TEXT, WRITTEN, IDS}:
         if undoable:
-            remember_prompt(with_model=not changed.isdisjoint(ANY_MODEL))
+            remember_prompt(*([] if changed.isdisjoint(ANY_MODEL) else ANY_MODEL))
         else:
             view.earlier_prompts.clear()
     for owner in {page_name, *view.values} - {EVERY_PAGE}:
@@ -42,22 +41,24 @@ def apply(page_name: str, changes: Changes, undoable: bool = True) -> None:
             setting.store(page_name).pop(setting.name, None)
         else:
             setting.store(page_name)[setting.name] = value
+    if view.private and TEXT in changed:
+        view.private = view.private.following(wanted[TEXT] or "")
 
 
-def remember_prompt(with_model: bool) -> None:
+def remember_prompt(*also: Setting[Any]) -> None:
     """So that what replaces it can be undone."""
     view = state.view()
     values = view.of(EVERY_PAGE)
-    parts: list[Setting[Any]] = [TEXT, IDS, WRITTEN, TOKEN, *(ANY_MODEL if with_model else [])]
+    parts: list[Setting[Any]] = [TEXT, IDS, WRITTEN, TOKEN, *also]
     if values.get(TEXT.name):
         earlier = {part.name: values.get(part.name) for part in parts}
-        view.earlier_prompts = [*view.earlier_prompts[-MOST_UNDOS:], (earlier, view.private_source)]
+        view.earlier_prompts = [*view.earlier_prompts[-MOST_UNDOS:], (earlier, view.private)]
 
 
 def undo_prompt() -> None:
     view = state.view()
     if earlier := view.earlier_prompts[:]:
-        values, view.private_source = earlier.pop()
+        values, view.private = earlier.pop()
         apply(view.page, values)
         view.earlier_prompts = earlier
 
@@ -69,20 +70,12 @@ def open_link(page_name: str, values: Mapping[str, str]) -> None:
         if setting.scope is not PRIVATE:
             setting.store(page_name).pop(setting.name, None)
     apply(page_name, values)
-    view.page, view.from_link, view.private_source = page_name, True, ""
-
-
-def _runs(text: str) -> set[str]:
-    words = text.casefold().split()
-    return {w[at : at + TELLING_RUN] for w in words for at in range(len(w) - TELLING_RUN + 1)}
+    view.page, view.from_link, view.private = page_name, True, None
 
 
 def prompt_is_private() -> bool:
-    """It stays so through any editing that leaves a piece of the private text in it."""
-    source, text = state.view().private_source, state.view().of(EVERY_PAGE).get(TEXT.name, "")
-    if not source or not text:
-        return False
-    return text.casefold() in source.casefold() or not _runs(text).isdisjoint(_runs(source))
+    view = state.view()
+    return view.private is not None and view.private.is_in(view.of(EVERY_PAGE).get(TEXT.name, ""))
 
 
 def shareable(with_private: bool = False) -> dict[str, str]:

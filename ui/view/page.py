@@ -66,7 +66,7 @@ class Page:
     @cached_property
     def edits(self) -> frozenset[Edit]:
         edits, problems = url.read_edits(OFF(self), self.config)
-        if problems and not self.missing:
+        if problems and not self.missing and self.lesson.needs != "nothing":  # or not their model
             self.set({OFF: url.write_edits(edits)})
             for problem in problems if state.view().from_link else ():
                 state.notify(problem)

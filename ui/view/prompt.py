@@ -1,18 +1,21 @@
 """Changing the prompt other than by typing: examples, and accepting what the model predicts."""
 
+import zlib
 from collections.abc import Sequence
 
-from engine import Model
+from engine import InputError, Model
 from engine.checkpoints.catalogue import NAMES
 
 from .. import assets
 from ..markup import Event, action
 from . import state, url
 from .page import Page
-from .shared import IDS, TEXT, TOKEN, WRITTEN
+from .privacy import Private
+from .shared import IDS, OWN, TEXT, TOKEN, WRITTEN
 
 # What the training page's own data gives a model as its example. Any other is somebody's text.
 _GENERATED_EXAMPLES = ("the cat chased the mouse and the", "the cat chased the white mouse")
+_MOST_MARK = 10**8
 
 
 def examples(page: Page) -> list[str]:
@@ -30,13 +33,13 @@ def _is_private(page: Page, example: str) -> bool:
 
 def use_example(page: Page, text: str) -> None:
     page.set({TEXT: text, TOKEN: None})
-    state.view().private_source = text if _is_private(page, text) else ""
+    state.view().private = Private(text, text) if _is_private(page, text) else None
 
 
 def start_with_example(page: Page) -> None:
     """It is no change by the visitor, so the token that their link chose stays chosen."""
     text = TEXT.store(page.lesson.name)[TEXT.name] = examples(page)[0]
-    state.view().private_source = text if _is_private(page, text) else ""
+    state.view().private = Private(text, text) if _is_private(page, text) else None
 
 
 def showing(
@@ -53,18 +56,32 @@ def showing(
     return {TEXT: whole, IDS: url.write_ids(ids), TOKEN: None}
 
 
+def _mark(page: Page) -> int:
+    return zlib.crc32(f"{page.choice} {OWN(page)}".encode()) % _MOST_MARK
+
+
+def _predicted(page: Page, written: str) -> list[int]:
+    """An id means another token to another model, which may have been chosen since."""
+    numbers = url.read_ids(written, _MOST_MARK) or []
+    if numbers[:1] != [_mark(page)]:
+        raise InputError("That token was predicted by the model before this one. Choose again.")
+    return numbers[1:]
+
+
 def accepting(page: Page, ids: Sequence[int]) -> Event:
     """The event that takes these predicted tokens into the prompt."""
     if page.fills_blanks:
-        return action("fill", url.write_ids([page.position, page.ids[page.position], *ids]))
-    return action("add", url.write_ids(ids))
+        return action(
+            "fill", url.write_ids([_mark(page), page.position, page.ids[page.position], *ids])
+        )
+    return action("add", url.write_ids([_mark(page), *ids]))
 
 
 def add(page: Page, written_ids: str) -> None:
     """After the token that predicts. With no ids, it takes the best guess."""
     if page.fills_blanks or page.has_ended:
         return
-    added = url.read_ids(written_ids, page.config.vocab_size) or [page.guesses(1)[0].id]
+    added = _predicted(page, written_ids) if written_ids else [page.guesses(1)[0].id]
     before = page.shown_ids[: page.position + 1]
     if page.translates:
         page.set({WRITTEN: url.write_ids([*before[1:], *added]), TOKEN: None})
@@ -94,7 +111,7 @@ def can_fill(page: Page) -> bool:
 
 def fill(page: Page, written_ids: str) -> None:
     """Only the one token changes, and only if it is still the one that was predicted."""
-    match url.read_ids(written_ids, max(page.config.vocab_size, page.config.context)):
+    match _predicted(page, written_ids):
         case [at, old, new] if page.ids[at : at + 1] == [old] and new < page.config.vocab_size:
             if not (span := _span(page, at)):
                 return

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from ..host.bridge import Event
+from .privacy import Private
 
 EVERY_PAGE = ""  # the owner of the settings that follow the visitor
 
@@ -22,9 +23,12 @@ EVERY_PAGE = ""  # the owner of the settings that follow the visitor
 class View:
     page: str = ""
     values: dict[str, dict[str, str]] = field(default_factory=dict)  # by owner, then by name
-    private_source: str = ""  # private text that was opened as the prompt
+    private: Private | None = None  # private text that was opened as the prompt
+    before_talk: dict[str, dict[str, str]] | None = None  # each page's values, to be put back
     shown_model: str = "tiny"  # it stands in for one that can't be opened yet
-    earlier_prompts: list[tuple[dict[str, str | None], str]] = field(default_factory=list)
+    earlier_prompts: list[tuple[dict[str, str | None], Private | None]] = field(
+        default_factory=list
+    )
     sticking: dict[str, str] = field(default_factory=dict)  # defaults that are on screen
     cannot_start: bool = False  # the clicker has tried to start this scene
     from_link: bool = False  # so a value that doesn't fit is worth a notice
@@ -48,7 +52,6 @@ class View:
     edited: dict[str, int] = field(default_factory=dict)  # the last event that set each name
     exports: dict[str, int] = field(default_factory=dict)  # figures, and the event that asked
     files: dict[int, tuple[str, bytes]] = field(default_factory=dict)  # until they have arrived
-    uploads: int = 0
     runs: int = 0
     again: float | None = None  # seconds after which this run wants another
 

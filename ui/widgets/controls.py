@@ -4,7 +4,6 @@ They are our own, not Streamlit's: all of their changes travel in one ordered li
 what is being typed survives any redrawing.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
@@ -131,18 +130,9 @@ def traced(page: Page, setting: Text) -> Trace | None:
         return None
 
 
-def upload(label: str, take: Callable[[list[Any]], None], megabytes: int, several: bool) -> None:
-    """Each file is offered to `take` once. The box then empties, ready for the next."""
-    view = state.view()
-    key = f"{label}{view.uploads}"
-    files = st.file_uploader(
-        label, accept_multiple_files=several, key=key, max_upload_size=megabytes
-    )
-    if files:
-        try:
-            take(files if isinstance(files, list) else [files])
-            view.refusal = ""
-        except InputError as error:
-            view.refusal = str(error)
-        view.uploads += 1
-        st.rerun()
+def upload(page: Page, label: str, action: str, most_bytes: int, several: bool = False) -> None:
+    """The lesson's `action` gets the files, and reads them with `files_in`."""
+    spec = {"kind": "field", "control": "file", "page": page.lesson.name, "name": action}
+    shown = {"label": f"{label} (up to {most_bytes // 2**20} MB)", "value": None, "edited": 0}
+    sends = {"action": action, "most": most_bytes, "several": several}
+    bridge.mount(f"field-{action}", spec | shown | sends)

@@ -1,5 +1,7 @@
 // The address bar and the history. Streamlit would add an entry for each keystroke, and its Back
 // would bring old values with it, so they are kept here instead.
+import { inTab } from "./storage.js";
+
 const push = history.pushState.bind(history);
 const replace = history.replaceState.bind(history);
 history.pushState = history.replaceState = () => {};
@@ -20,11 +22,17 @@ export function start(app, onRevisit) {
 
 // At once, so that Back works before the server has answered.
 export function leaveFor(page) {
-  if (page !== pageInBar()) push({}, "", addressOf(page));
+  if (page === pageInBar()) return;
+  push({}, "", addressOf(page));
+  inTab.set("leaving", location.href);
 }
+
+// Such an address lacks the page's own settings, so after a reload it must not count as a link.
+export const wasLeaving = () => inTab.get("leaving") === location.href;
 
 export function show(spec) {
   shared = spec.shared;
+  inTab.set("leaving", "");
   const address = addressOf(spec.page, spec.query);
   if (spec.page !== pageInBar()) push({}, "", address);
   else if (address !== location.href) replace({}, "", address);

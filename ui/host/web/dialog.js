@@ -1,5 +1,6 @@
 // The one dialog. Python gives its markup, and what is being typed in it survives redrawing.
 import { awaitingAction, emit } from "./events.js";
+import { takeFiles } from "./upload.js";
 
 export const dialog = document.createElement("dialog");
 dialog.className = "gf gf-dialog";
@@ -7,19 +8,28 @@ dialog.dataset.part = "dialog";
 dialog.setAttribute("aria-labelledby", "gf-dialog-title");
 let drawn = "";
 
-const hasChanged = (box) => (box.type === "checkbox" ? box.checked !== box.defaultChecked : box.value !== box.defaultValue);
+// Elements are changed in place, so that a box keeps its text, a button its press, and a file box
+// its open chooser.
+function update(old, fresh) {
+  if (old.nodeName !== fresh.nodeName || old.type !== fresh.type) return old.replaceWith(fresh);
+  if (old.nodeType === Node.TEXT_NODE) return void (old.data = fresh.data);
+  if (old.matches("input[name]") && old.defaultValue !== fresh.defaultValue && old !== document.activeElement) old.value = fresh.defaultValue;
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  updateChildren(old, fresh);
+}
+
+function updateChildren(old, fresh) {
+  const [present, wanted] = [[...old.childNodes], [...fresh.childNodes]];
+  wanted.forEach((child, at) => (present[at] ? update(present[at], child) : old.append(child)));
+  for (const child of present.slice(wanted.length)) child.remove();
+}
 
 export function drawDialog(name, html = "") {
   if (awaitingAction("dialog")) return;
-  if (html !== drawn) {
-    const isSame = dialog.open && dialog.dataset.name === name;
-    const kept = isSame ? [...dialog.querySelectorAll("input[name]")].filter((box) => hasChanged(box) || box === document.activeElement) : [];
-    const [scrolled, focused] = [dialog.querySelector(".gf-dialog-body")?.scrollTop, document.activeElement];
-    dialog.innerHTML = drawn = html;
-    for (const box of kept) dialog.querySelector(`input[name=${box.name}]`)?.replaceWith(box);
-    if (kept.includes(focused)) focused.focus();
-    if (isSame) dialog.querySelector(".gf-dialog-body").scrollTop = scrolled;
-  }
+  if (!dialog.open || dialog.dataset.name !== name) dialog.innerHTML = html;
+  else if (html !== drawn) updateChildren(dialog, Object.assign(document.createElement("div"), { innerHTML: html }));
+  drawn = html;
   dialog.dataset.name = name;
   if (name && !dialog.open) dialog.showModal();
   if (!name && dialog.open) dialog.close();
@@ -32,7 +42,7 @@ function close(event) {
 }
 dialog.oncancel = close;
 // Only a press on the backdrop, so that selecting text past the edge doesn't close it.
-dialog.onpointerdown = (event) => event.target === dialog && close(event);
+dialog.addEventListener("pointerdown", (event) => event.target === dialog && close(event));
 dialog.onclick = (event) => {
   const { target } = event;
   if ("closes" in target.dataset) close(event);
@@ -48,17 +58,8 @@ dialog.onsubmit = (event) => {
   if (!("keeps" in form.dataset)) form.reset();
 };
 
-dialog.onchange = ({ target }) => {
-  if (target.dataset.change) {
-    emit({ action: target.dataset.change, argument: (target.defaultValue = target.value) });
-  }
-  const file = target.dataset.upload && target.files[0];
-  if (!file) return;
-  const reader = new FileReader();
-  reader.onload = () => {
-    const data = reader.result.split(";base64,")[1] ?? "";
-    emit({ action: target.dataset.upload, argument: JSON.stringify({ name: file.name, size: file.size, data }) });
-    target.value = "";
-  };
-  reader.readAsDataURL(file.slice(0, +target.dataset.most)); // Python refuses a larger one by its size
+dialog.onchange = async ({ target }) => {
+  const { change, upload, most } = target.dataset;
+  if (change) emit({ action: change, argument: target.value });
+  if (upload && target.files.length) emit({ action: upload, argument: await takeFiles(target, +most) });
 };

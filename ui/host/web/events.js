@@ -6,6 +6,7 @@ import { inBrowser, inTab } from "./storage.js";
 import { isConnected, isIdle } from "./streamlit.js";
 
 const RESEND_MS = 700;
+const SLOW_BYTES_PER_MS = 50; // a file needs time to arrive
 const fresh = () => Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(16).padStart(8, "0")).join("");
 const visitor = inBrowser.get("visitor") ?? inBrowser.set("visitor", fresh());
 const fetched = new Set();
@@ -43,7 +44,7 @@ export function greet(component, root) {
   link = component;
   address.start(root.app, (page, query) => emit({ page, action: "revisit", argument: query }));
   const [memory, talk] = [inTab.get("view") ?? "", inBrowser.get("talk") ?? ""];
-  hello = { visitor, root: root.app, memory, talk, reconnects: latest !== null };
+  hello = { visitor, root: root.app, memory, talk, reconnects: latest !== null, moved: address.wasLeaving() };
   if (latest) latest.run = 0;
   send();
 }
@@ -82,6 +83,7 @@ setInterval(() => {
   if (isConnected() && !wasConnected) send();
   wasConnected = isConnected();
   if (!isIdle()) return void (quietSince = performance.now());
-  const patience = pending.length || hello ? RESEND_MS : 1000 * (latest?.again ?? Infinity);
+  const sending = pending.reduce((total, { argument = "" }) => total + argument.length, 0) / SLOW_BYTES_PER_MS;
+  const patience = pending.length || hello ? RESEND_MS + sending : 1000 * (latest?.again ?? Infinity);
   if (performance.now() - quietSince > patience) send();
 }, 50);

@@ -2,6 +2,7 @@
 // take away what is being typed in it.
 import { awaiting, drafts, emit } from "./events.js";
 import { inTalk } from "./keyboard.js";
+import { takeFiles } from "./upload.js";
 
 const CONTROLS = {
   line: `<input type="text" dir="auto" autocomplete="off">`,
@@ -10,6 +11,7 @@ const CONTROLS = {
   number: `<input type="number"><button tabindex="-1" aria-hidden="true">−</button><button tabindex="-1" aria-hidden="true">+</button>`,
   slider: `<input type="range"><output></output>`,
   menu: `<select></select>`,
+  file: `<input type="file">`,
 };
 const fields = new Map();
 
@@ -19,6 +21,10 @@ function build({ control, page, name }) {
   const [box, ...extras] = element.lastChild.children;
   const field = { element, box, sent: 0, spec: null };
   box.id = `gf-${name}`;
+  if (control === "file") {
+    box.onchange = async () => box.files.length && emit({ on: page, action: field.spec.action, argument: await takeFiles(box, field.spec.most) });
+    return field;
+  }
 
   const send = (action) => {
     const set = field.spec.value === null ? {} : { [name]: box.value }; // null: too large to be a setting
@@ -80,6 +86,7 @@ export function drawField(host, spec) {
   const field = fields.get(key);
   const { element, box } = field;
   element.firstChild.textContent = spec.label;
+  if (spec.several) box.multiple = true;
   if (spec.hint) box.placeholder = spec.hint;
   if ("low" in spec) Object.assign(box, { min: spec.low, max: spec.high, step: spec.control === "number" && spec.step < 1 ? "any" : spec.step });
   if (spec.options && String(spec.options) !== String(field.spec?.options))

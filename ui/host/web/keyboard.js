@@ -20,7 +20,7 @@ function sceneStep({ key, target, repeat }) {
   if (key in PAGES) return PAGES[key];
   const step = (document.body.classList.contains("gf-presenting") ? ARROWS : SIDEWAYS)[key];
   if (target.matches(TEXT_BOX)) {
-    const hasFinished = key === "ArrowRight" && target.selectionStart === target.value.length && !(lastKey in ARROWS) && !repeat;
+    const hasFinished = key === "ArrowRight" && (target.selectionStart ?? target.value.length) === target.value.length && !(lastKey in ARROWS) && !repeat;
     return hasFinished || !target.value ? step : undefined;
   }
   return byTab && target.closest(`input, select, ${GROUP}`) ? undefined : step;

@@ -46,6 +46,15 @@ function clicked({ points: [point] }) {
   if (Object.keys(set).length) emit({ set, action: meta.action });
 }
 
+// A 3D chart reports a click as the button goes down, which is also how turning it begins.
+let press = null;
+document.addEventListener("pointerdown", ({ clientX, clientY }) => (press = { clientX, clientY }), true);
+const onRelease = (event) => press && (press.event = event);
+document.addEventListener("pointerup", ({ clientX, clientY }) => {
+  if (press?.event && Math.hypot(clientX - press.clientX, clientY - press.clientY) < 5) clicked(press.event);
+  press = null;
+}, true);
+
 export async function drawPlot(state) {
   await loadPlotly(state.root);
   const { spec, frame, canvas, host } = state;
@@ -72,7 +81,7 @@ export async function drawPlot(state) {
   if (layout.scene) await labelWhenRendered();
   else label();
   if (!state.listening) {
-    canvas.on("plotly_click", clicked);
+    canvas.on("plotly_click", (event) => (canvas._fullLayout.scene ? onRelease(event) : clicked(event)));
     for (const change of ["relayout", "relayouting", "restyle"]) canvas.on(`plotly_${change}`, labelWhenRendered);
   }
   state.listening = true;

@@ -12,6 +12,7 @@ from ui.stages import STAGES
 from ui.view import prompt, state
 from ui.view.lesson import Action
 from ui.view.page import Page
+from ui.view.privacy import Private
 from ui.view.shared import (
     MODEL,
     OFF,
@@ -80,7 +81,8 @@ def begin_next_reply(page: Page) -> None:
 
 
 def clear(page: Page, _: str) -> None:
-    page.visitor.conversations.pop(page.choice, None)
+    conversation(page).turns.clear()
+    conversation(page).waiting.clear()
     page.set({TURN: None, STEP: None})
 
 
@@ -92,7 +94,9 @@ def open_moment(page: Page, stage: str) -> None:
     if stage in STAGES and conversation(page).turns:
         shown = prompt.showing(page.model, ids_before(shown_turn(page), STEP(page)))
         page.set(shown | {MODEL: page.choice, OFF: None})
-        state.view().page, state.view().private_source = stage, TEXT(page)
+        turn = shown_turn(page)
+        words = "\n".join([*(message["content"] for message in turn.messages), turn.reply])
+        state.view().page, state.view().private = stage, Private(words, TEXT(page))
 
 
 def ask_service(page: Page, _: str) -> None:

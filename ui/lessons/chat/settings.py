@@ -3,10 +3,13 @@
 from ui.server.conversation import Conversation
 from ui.view.page import Page
 from ui.view.settings import PRIVATE, Number, Text, Whole
+from ui.view.shared import TALK
 
 
 def conversation(page: Page) -> Conversation:
-    return page.visitor.conversations.setdefault(page.choice, Conversation())
+    """A talk has one of its own, so that a private chat isn't put before an audience."""
+    name = f"{page.choice} in a talk" if TALK(page) else page.choice
+    return page.visitor.conversations.setdefault(name, Conversation())
 
 
 def _turns(page: Page) -> int:

@@ -1,13 +1,19 @@
 """What the training page's buttons do."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 from engine import InputError, Model
 from engine.checkpoints import native
 from engine.training.ablations import ABLATIONS
 from engine.training.job import Job, Run
+from engine.training.recipes import FAST
+from engine.training.text_files import decode
 from ui.figures.export import csv_text
+from ui.host.uploads import files_in
+from ui.server import visitors
+from ui.server.limits import MB, limits
 from ui.server.visitors import OwnText
 from ui.view import state
 from ui.view.lesson import Action
@@ -15,17 +21,22 @@ from ui.view.page import Page
 from ui.view.shared import HEAD, LAYER, MODEL, OFF, OWN, OWN_MODEL, TAB, TEXT
 
 from . import plan
-from .settings import ABLATION, DATA, KEPT, SNAPSHOT, my_run
+from .settings import ABLATION, DATA, KEPT, SNAPSHOT, my_run, shown_job
+
+MOST_UPLOAD_MB = 64
 
 
 def _job(page: Page, slot: str = "run") -> Job | None:
     """The job in this slot, if it has not ended."""
-    job = page.visitor.jobs.get(slot)
+    job = shown_job(page) if slot == "run" else page.visitor.jobs.get(slot)
     return job if job and job.state != "ended" else None
 
 
 def _launch(page: Page, run: Run, paused: bool = False) -> None:
+    is_new = not run.snapshots  # one that goes on keeps its data
     plan.launch(page.visitor, "run", [run], paused)
+    if is_new:
+        page.visitor.run_is_private = DATA(page) == "own"
     page.set({SNAPSHOT: None, KEPT: None})
 
 
@@ -49,7 +60,7 @@ def train_kept(page: Page, key: str) -> None:
 
 
 def single_step(page: Page, _: str) -> None:
-    job = page.visitor.jobs.get("run")
+    job = shown_job(page)
     if job and job.runs[0].snapshots:
         train_more(page, paused=True)
     else:
@@ -105,6 +116,27 @@ def paste(page: Page, text: str) -> None:
         plan.keep_text(page, OwnText("your pasted text", text))
 
 
+def upload_text(page: Page, sent: str) -> None:
+    files = files_in(sent, limits().upload_mb * MB)
+    read = [decode(file.data, file.name, limits().upload_mb * MB) for file in files]
+    text = "\n".join(each.text for each in read)
+    encodings = ", ".join(dict.fromkeys(each.encoding for each in read))
+    plan.keep_text(page, OwnText(", ".join(file.name for file in files), text, encodings))
+
+
+def largest_checkpoint() -> int:
+    return min(MOST_UPLOAD_MB, 4 * limits().training_parameters // MB + 2) * MB
+
+
+def upload_model(page: Page, sent: str) -> None:
+    file = files_in(sent, largest_checkpoint())[0]
+    model = native.from_bytes(file.data, file.name)
+    plan.check_allowed(model.config, FAST.batch_tokens)
+    visitors.require_room(4 * model.n_parameters)
+    choose_own(page, page.visitor.shelf.add(replace(model, name="your model")))
+    page.set({KEPT: None})
+
+
 def stop_cutting(page: Page, _: str) -> None:
     plan.stop_cutting(page.visitor)
     page.set({DATA: None})
@@ -113,7 +145,7 @@ def stop_cutting(page: Page, _: str) -> None:
 def opening(page: Page) -> Callable[[], None] | None:
     if TAB.raw(page) == "without":
         return None if "pair" in page.visitor.jobs else lambda: train_pair(page, ABLATION(page))
-    return None if "run" in page.visitor.jobs else lambda: train(page)
+    return None if shown_job(page) else lambda: train(page)
 
 
 ACTIONS: dict[str, Action] = {
@@ -131,5 +163,7 @@ ACTIONS: dict[str, Action] = {
     "download_metrics": download_metrics,
     "delete_kept": lambda page, key: page.visitor.shelf.delete(key),
     "paste": paste,
+    "upload_text": upload_text,
+    "upload_model": upload_model,
     "stop_cutting": stop_cutting,
 }

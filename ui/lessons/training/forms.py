@@ -1,39 +1,37 @@
 """The training page's forms: the data, the model's design, and checkpoints."""
 
-from dataclasses import replace
-from typing import Any
-
 import streamlit as st
 
 from engine import InputError
-from engine.checkpoints import native
-from engine.training.recipes import FAST
-from engine.training.text_files import decode
 from ui.markup import (
     action,
     button,
     row,
     verbatim,
 )
-from ui.server import visitors
 from ui.server.limits import MB, limits
-from ui.server.visitors import OwnText
 from ui.view.page import Page
 from ui.view.shared import SEED
 from ui.widgets import controls
 from ui.widgets.text import aside, html, question, takeaway
 
 from . import actions, plan
-from .settings import CONTEXT, DATA, DESIGN, DEVICE, KEPT, OBJECTIVE, PASTED, RATE, SIZES, TOKENS
+from .settings import (
+    CONTEXT,
+    DATA,
+    DESIGN,
+    DEVICE,
+    KEPT,
+    OBJECTIVE,
+    PASTED,
+    RATE,
+    SIZES,
+    TOKENS,
+    shown_job,
+)
 
 
 def data(page: Page) -> None:
-    def take(files: list[Any]) -> None:
-        read = [decode(file.getvalue(), file.name, limits().upload_mb * MB) for file in files]
-        text = "\n".join(each.text for each in read)
-        encodings = ", ".join(dict.fromkeys(each.encoding for each in read))
-        plan.keep_text(page, OwnText(", ".join(file.name for file in files), text, encodings))
-
     question(
         "What should it learn from?",
         "Some of the data is held out: it is never trained on, so it shows whether the model "
@@ -50,7 +48,9 @@ def data(page: Page) -> None:
     with columns[1]:
         controls.field(page, PASTED, "paragraph", "", value=None, action="paste")
     with columns[2]:
-        controls.upload("Or upload text files", take, limits().upload_mb, several=True)
+        controls.upload(
+            page, "Or upload text files", "upload_text", limits().upload_mb * MB, several=True
+        )
         if text := page.visitor.text:
             read_as = f", read as {text.encodings}" if text.encodings else ""
             aside(
@@ -111,14 +111,6 @@ def _kept_models(page: Page) -> None:
 
 
 def files(page: Page) -> None:
-    def take(uploaded: list[Any]) -> None:
-        model = native.from_bytes(uploaded[0].getvalue(), uploaded[0].name)
-        plan.check_allowed(model.config, FAST.batch_tokens)
-        visitors.require_room(4 * model.n_parameters)
-        key = page.visitor.shelf.add(replace(model, name="your model"))
-        actions.choose_own(page, key)
-        page.set({KEPT: None})
-
     question(
         "Keep it",
         "A checkpoint is one safetensors file with the weights, settings and tokenizer. It holds "
@@ -126,14 +118,11 @@ def files(page: Page) -> None:
     )
     left, right = st.columns([2, 1], gap="medium")
     with right:
-        most = min(
-            st.get_option("server.maxUploadSize"), 4 * limits().training_parameters // MB + 2
-        )
-        controls.upload("Upload a checkpoint", take, most, several=False)
+        controls.upload(page, "Upload a checkpoint", "upload_model", actions.largest_checkpoint())
     with left:
         if page.visitor.shelf.all():
             _kept_models(page)
         else:
             aside("Train a model first.")
-        if (job := page.visitor.jobs.get("run")) and job.runs[0].snapshots:
+        if (job := shown_job(page)) and job.runs[0].snapshots:
             html(button("Download the metrics (CSV)", action("download_metrics")))

@@ -55,6 +55,7 @@ from .settings import (
     RUN_LAYER,
     my_run,
     opened_step,
+    shown_job,
 )
 
 TOKENS_SHOWN = 20
@@ -84,7 +85,7 @@ def hero(page: Page) -> None:
         "A new model guesses blindly. Each step measures how wrong its guesses are, the "
         "<b>loss</b>, and nudges every weight to lower it.",
     )
-    job, plan = page.visitor.jobs.get("run"), None
+    job, plan = shown_job(page), None
     if job:
         live_run.watch(job)  # first, so that a run that ends meanwhile is still shown to end
     with st.container(key="controls_first"):

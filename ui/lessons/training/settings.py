@@ -15,7 +15,7 @@ from ui import wording
 from ui.view import url
 from ui.view.page import Page
 from ui.view.settings import PRIVATE, Choice, Number, Text, Whole
-from ui.view.shared import HEAD, LAYER
+from ui.view.shared import HEAD, LAYER, TALK
 
 MOST_CONTEXT = 256
 
@@ -97,15 +97,21 @@ ABLATION = Choice(
 )
 
 
+def shown_job(page: Page) -> Job | None:
+    """A talk doesn't put a run on private text before an audience, unless its scene asks for it."""
+    is_hidden = page.visitor.run_is_private and TALK(page) and DATA(page) != "own"
+    return None if is_hidden else page.visitor.jobs.get("run")
+
+
 def my_run(page: Page) -> tuple[Job, Run]:
-    job = page.visitor.jobs.get("run")
+    job = shown_job(page)
     if not job or not job.runs[0].snapshots:
         raise InputError("Press “Train” first.")
     return job, job.runs[0]
 
 
 def opened_step(page: Page) -> OpenedStep:
-    job = page.visitor.jobs.get("run")
+    job = shown_job(page)
     if not job or not job.opened:
         raise InputError("Press “One step” above.")
     return job.opened

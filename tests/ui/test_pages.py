@@ -15,6 +15,7 @@ import pytest
 from engine import InputError, Trace
 from engine.analysis import head_ranking
 from engine.edits import PARTS
+from engine.errors import DownloadError
 from tests.ui.runner import STAGE_PAGES, show, tab_names
 from ui.lessons.tokenizer import bench
 from ui.server import downloads, passes, talks, visitors
@@ -153,7 +154,7 @@ def test_the_page_stays_usable_while_a_vocabulary_fails_to_download(monkeypatch)
 
     def unreachable(name):
         release.wait(30)
-        raise InputError(f"{name} could not be downloaded")
+        raise DownloadError(f"{name} could not be downloaded")
 
     monkeypatch.setattr(bench, "load_encoding", unreachable)
     monkeypatch.setattr(downloads, "by_name", {})

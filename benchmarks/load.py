@@ -189,6 +189,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not 2 * PAUSE <= args.seconds <= MOST_SECONDS:
         parser.error(f"--seconds runs from {2 * PAUSE} to {MOST_SECONDS}")
     public = {"GLASSFORMER_PUBLIC": "true", "GLASSFORMER_FETCH_GPT2": "false"}
+    public["GLASSFORMER_MEMORY_MB"] = "2575"  # 2.7 GB: on a larger machine the budgets are larger
     public["GLASSFORMER_TRAINING_SECONDS"] = str(MOST_SECONDS)
     print(f"Under load, {args.seconds:g} s for each crowd\n\n{HEADER}", flush=True)
     if args.only in (None, "tour"):

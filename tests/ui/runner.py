@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl
 import msgspec
 from streamlit.testing.v1 import AppTest
 
+from engine.figures.markup import event
 from ui.host import bridge
-from ui.markup import event
 from ui.stages import STAGES
 from ui.view import lesson
 

@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from ui.figures import next_token, positions
+from engine.figures import next_token, positions
 
 
 def test_each_wave_is_exported_under_its_dimension_without_its_lanes_shift():

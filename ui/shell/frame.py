@@ -7,10 +7,10 @@ from markupsafe import Markup
 
 from engine import InputError
 from engine.errors import EmptyPromptError
+from engine.figures.markup import action, button, event, joined, row
 
 from .. import assets
 from ..host import bridge
-from ..markup import action, button, event, joined, row
 from ..server import library, startup
 from ..server.limits import limits
 from ..server.passes import BusyError

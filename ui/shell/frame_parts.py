@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from markupsafe import Markup
 
 from engine.checkpoints.catalogue import BUNDLED
+from engine.figures.markup import action, button, chip, chips, event, joined, quiet, row, tag
 from engine.tokenizers.display import visible
 
 from .. import assets
-from ..markup import action, button, chip, chips, event, joined, quiet, row, tag
 from ..server import library
 from ..stages import STAGES
 from ..view import changes, prompt, state

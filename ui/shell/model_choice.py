@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from engine import InputError, Model
 from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
+from engine.figures.markup import Event, action, event, tag
 from engine.tokenizers.openai_encodings import ENCODINGS
 
-from ..markup import Event, action, event, tag
 from ..server import downloads, library, visitors
 from ..server.limits import limits
 from ..server.passes import BusyError

@@ -9,8 +9,8 @@ from markupsafe import Markup
 from engine import InputError
 from engine.analysis.overflow import trace_regardless
 from engine.checkpoints.catalogue import BUNDLED
+from engine.figures.markup import action, button, event, tag
 
-from ..markup import action, button, event, tag
 from ..server import library, passes, talks, visitors
 from ..server.limits import MB, prompt_tokens
 from ..server.talks import Talk

@@ -5,9 +5,9 @@ from urllib.parse import urljoin, urlsplit
 from markupsafe import Markup
 
 from engine.checkpoints.catalogue import NAMES
+from engine.figures.markup import action, joined, quiet, switch, tag, verbatim
 
 from ..host.access import is_loopback
-from ..markup import action, joined, quiet, switch, tag, verbatim
 from ..server import talks
 from ..stages import STAGES
 from ..view import changes, state, url

@@ -8,10 +8,10 @@ import msgspec
 from markupsafe import Markup
 
 from engine import InputError
+from engine.figures.markup import action, button, counted, joined, quiet, row, tag
 from engine.training.text_files import check_size
 
 from ..host.uploads import files_in
-from ..markup import action, button, counted, joined, quiet, row, tag
 from ..server import talks, visitors
 from ..server.limits import limits
 from ..server.own_talk import EMPTY, OwnTalk

@@ -12,9 +12,9 @@ from engine import Config, Edit, InputError, Model, Trace
 from engine.analysis import overflow
 from engine.analysis.prediction import Guess, top_guesses
 from engine.errors import NumbersOverflowedError
+from engine.figures.markup import placed_chip
 from engine.tokenizers import display
 
-from ..markup import placed_chip
 from ..server import library, passes
 from ..server.limits import prompt_tokens
 from ..server.visitors import Visitor

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from engine import InputError, Model
 from engine.checkpoints.catalogue import NAMES
+from engine.figures.markup import Event, action
 
 from .. import assets
-from ..markup import Event, action
 from . import state, url
 from .page import Page
 from .privacy import Private

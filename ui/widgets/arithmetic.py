@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from engine.analysis.arithmetic import Products
+from engine.figures.markup import card, figure, tag
 
-from ..markup import card, figure, tag
 from .text import html
 
 Line = tuple[object, object, object]  # what it is, how it is worked out, the result

@@ -1,7 +1,8 @@
 """The one way that a figure gets on screen."""
 
-from ..figures.base import Drawing, Plot
-from ..figures.export import csv_text
+from engine.figures.base import Drawing, Plot
+from engine.figures.export import csv_text
+
 from ..host import bridge
 from ..view import state
 

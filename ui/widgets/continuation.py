@@ -6,9 +6,9 @@ import streamlit as st
 from markupsafe import Markup
 
 from engine import Model
+from engine.figures.markup import Event, chips, percent
 from engine.generation import Step
 
-from ..markup import Event, chips, percent
 from ..server import passes
 from .text import html
 

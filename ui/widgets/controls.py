@@ -10,14 +10,14 @@ import streamlit as st
 
 from engine import InputError, Trace
 from engine.analysis import deep_stack
+from engine.figures.markup import event, one_of, switch, tag
+from engine.figures.wording import SUBLAYERS
 
 from ..host import bridge
-from ..markup import event, one_of, switch, tag
 from ..view import state
 from ..view.page import Page
 from ..view.settings import Choice, Flag, Given, Number, Setting, Text, Whole, written
 from ..view.shared import ANY_MODEL, HEAD, LAYER
-from ..wording import SUBLAYERS
 from .text import html, notice
 
 DIMENSION = Whole(

@@ -14,8 +14,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError
 from engine.errors import NumbersOverflowedError
+from engine.figures.markup import button, event, one_of, table
 
-from ..markup import button, event, one_of, table
 from ..server import passes
 from ..server.passes import BusyError
 from ..view.lesson import Experiment, Section

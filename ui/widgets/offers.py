@@ -3,9 +3,9 @@
 from markupsafe import Markup
 
 from engine.checkpoints.catalogue import DOWNLOADED
+from engine.figures.markup import Event, action, button, event, row, tag
 from engine.memory import readable_size
 
-from ..markup import Event, action, button, event, row, tag
 from ..server import downloads, library
 from ..view import state
 from ..view.page import Page

@@ -1,9 +1,9 @@
 """What stands in for a figure whose numbers have overflowed."""
 
 from engine.analysis.overflow import LARGEST_SQUARABLE
+from engine.figures import charts
+from engine.figures.markup import figure
 
-from ..figures import charts
-from ..markup import figure
 from ..stages import STAGES
 from ..view.page import Page
 from . import chart, controls

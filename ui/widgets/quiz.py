@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 from markupsafe import Markup
 
-from ..markup import button, event, row, tag
+from engine.figures.markup import button, event, row, tag
+
 from ..view.page import Page
 from ..view.shared import GUESS
 from .text import html, takeaway

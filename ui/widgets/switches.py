@@ -8,8 +8,19 @@ from torch import Tensor
 from engine import Edit
 from engine.analysis.prediction import Guess, best_of, chance_in, logits_under
 from engine.edits import HEAD_PARTS, WHOLE_MODEL_PARTS
+from engine.figures.markup import (
+    action,
+    card,
+    cards,
+    chip,
+    fill,
+    percent,
+    placed_chip,
+    quiet,
+    switch,
+    tag,
+)
 
-from ..markup import action, card, cards, chip, fill, percent, placed_chip, quiet, switch, tag
 from ..server import passes
 from ..view.page import Page
 from .text import aside, html, notice

@@ -3,7 +3,7 @@
 import streamlit as st
 from markupsafe import Markup
 
-from ..markup import fill, tag
+from engine.figures.markup import fill, tag
 
 
 def html(*markup: Markup | None) -> None:

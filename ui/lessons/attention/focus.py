@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from engine.analysis import attention
-from engine.tokenizers import display
-from ui.markup import (
+from engine.figures.markup import (
     figure,
     fill,
     percent,
     placed_chip,
 )
+from engine.tokenizers import display
 from ui.view.page import Page
 from ui.widgets.arithmetic import products, show_worked
 

@@ -2,8 +2,8 @@
 
 from engine import Edit, Model
 from engine.analysis import attention, head_ranking
-from ui.figures import attention as figures
-from ui.markup import (
+from engine.figures import attention as figures
+from engine.figures.markup import (
     action,
     button,
     chip,

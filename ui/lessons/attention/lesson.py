@@ -4,10 +4,8 @@ import streamlit as st
 
 from engine import Edit, InputError
 from engine.analysis import attention, flow
-from engine.model.attention import Attention, attend, attention_weights
-from engine.tokenizers import display
-from ui.figures import attention as figures
-from ui.markup import (
+from engine.figures import attention as figures
+from engine.figures.markup import (
     chip,
     counted,
     figure,
@@ -16,6 +14,8 @@ from ui.markup import (
     placed_chip,
     tag,
 )
+from engine.model.attention import Attention, attend, attention_weights
+from engine.tokenizers import display
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page

@@ -4,9 +4,9 @@ import streamlit as st
 from torch import Tensor
 
 from engine.analysis import attention
-from ui.figures import attention as figures
-from ui.figures.base import Plot
-from ui.markup import (
+from engine.figures import attention as figures
+from engine.figures.base import Plot
+from engine.figures.markup import (
     figure,
     fill,
     joined,

@@ -8,12 +8,9 @@ import streamlit as st
 from engine import Edit, InputError
 from engine.analysis import flow, residual
 from engine.edits import HEAD_PARTS, PARTS, WHOLE_MODEL_PARTS
-from engine.model.block import Block
-from engine.tokenizers import display
-from ui import wording
-from ui.figures import block as figures
-from ui.figures.norms import with_and_without
-from ui.markup import (
+from engine.figures import block as figures
+from engine.figures import wording
+from engine.figures.markup import (
     chip,
     exact_percent,
     figure,
@@ -22,6 +19,9 @@ from ui.markup import (
     percent,
     placed_chip,
 )
+from engine.figures.norms import with_and_without
+from engine.model.block import Block
+from engine.tokenizers import display
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page

@@ -9,8 +9,7 @@ from markupsafe import Markup
 from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError, chat, generation
-from engine.tokenizers import display
-from ui.markup import (
+from engine.figures.markup import (
     action,
     button,
     card,
@@ -26,6 +25,7 @@ from ui.markup import (
     tag,
     verbatim,
 )
+from engine.tokenizers import display
 from ui.server import library, passes, remote_chat
 from ui.server.conversation import Conversation, Turn
 from ui.server.limits import prompt_tokens

@@ -7,11 +7,10 @@ import streamlit as st
 from engine import Edit, InputError
 from engine.analysis import arithmetic, embeddings
 from engine.analysis.embeddings import Projection, Word
-from engine.model.embedding import Embedding
-from ui.figures import charts
-from ui.figures import embeddings as figures
-from ui.figures.base import axis
-from ui.markup import (
+from engine.figures import charts
+from engine.figures import embeddings as figures
+from engine.figures.base import axis
+from engine.figures.markup import (
     button,
     chip,
     event,
@@ -21,6 +20,7 @@ from ui.markup import (
     quiet,
     row,
 )
+from engine.model.embedding import Embedding
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page

@@ -4,9 +4,9 @@ import re
 
 from engine import InputError
 from engine.analysis.embeddings import Word, word
+from engine.figures.markup import chip, joined
 from engine.tokenizers.display import visible
 from ui import assets
-from ui.markup import chip, joined
 from ui.view.page import Page
 from ui.widgets.text import aside, notice
 

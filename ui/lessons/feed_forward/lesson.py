@@ -7,14 +7,11 @@ from markupsafe import Markup
 
 from engine import Edit
 from engine.analysis import feed_forward
-from engine.model.feed_forward import FeedForward
-from engine.tokenizers import display
-from ui import wording
-from ui.figures import charts
-from ui.figures import feed_forward as figures
-from ui.figures.base import axis
-from ui.figures.embeddings import closest
-from ui.markup import (
+from engine.figures import charts, wording
+from engine.figures import feed_forward as figures
+from engine.figures.base import axis
+from engine.figures.embeddings import closest
+from engine.figures.markup import (
     chip,
     figure,
     fill,
@@ -22,6 +19,8 @@ from ui.markup import (
     percent,
     placed_chip,
 )
+from engine.model.feed_forward import FeedForward
+from engine.tokenizers import display
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page

@@ -7,16 +7,16 @@ from markupsafe import Markup
 
 from engine import Edit, InputError
 from engine.analysis import norms
-from engine.model.norm import Norm
-from ui.figures import charts
-from ui.figures import norms as figures
-from ui.figures.base import axis
-from ui.markup import (
+from engine.figures import charts
+from engine.figures import norms as figures
+from engine.figures.base import axis
+from engine.figures.markup import (
     counted,
     figure,
     fill,
     percent,
 )
+from engine.model.norm import Norm
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page

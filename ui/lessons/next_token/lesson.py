@@ -6,14 +6,10 @@ import streamlit as st
 
 from engine import InputError, generation, sampling
 from engine.analysis import prediction
-from engine.generation import Step
-from engine.model import Transformer
-from engine.sampling import Sampling
-from ui import wording
-from ui.figures import charts
-from ui.figures import next_token as figures
-from ui.figures.base import axis
-from ui.markup import (
+from engine.figures import charts, wording
+from engine.figures import next_token as figures
+from engine.figures.base import axis
+from engine.figures.markup import (
     action,
     button,
     chip,
@@ -29,6 +25,9 @@ from ui.markup import (
     tag,
     verbatim,
 )
+from engine.generation import Step
+from engine.model import Transformer
+from engine.sampling import Sampling
 from ui.server import passes
 from ui.server.limits import prompt_tokens
 from ui.view import prompt

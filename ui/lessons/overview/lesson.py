@@ -10,12 +10,9 @@ from engine.analysis import flow, parameters
 from engine.analysis.prediction import Guess
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import NAMES
-from engine.model import Transformer
-from engine.tokenizers import display
-from ui import wording
-from ui.figures import charts, overview
-from ui.figures.base import axis
-from ui.markup import (
+from engine.figures import charts, overview, wording
+from engine.figures.base import axis
+from engine.figures.markup import (
     Event,
     action,
     button,
@@ -29,6 +26,8 @@ from ui.markup import (
     table,
     tag,
 )
+from engine.model import Transformer
+from engine.tokenizers import display
 from ui.server import library, passes
 from ui.view import prompt, state
 from ui.view.lesson import Experiment, Lesson

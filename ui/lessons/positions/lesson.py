@@ -4,18 +4,17 @@ import streamlit as st
 
 from engine import Edit, InputError, Trace
 from engine.analysis import positions
-from engine.model import positions as model_positions
-from engine.model.embedding import Embedding
-from engine.tokenizers import display
-from ui import wording
-from ui.figures import charts
-from ui.figures import positions as figures
-from ui.figures.base import axis
-from ui.markup import (
+from engine.figures import charts, wording
+from engine.figures import positions as figures
+from engine.figures.base import axis
+from engine.figures.markup import (
     figure,
     fill,
     table,
 )
+from engine.model import positions as model_positions
+from engine.model.embedding import Embedding
+from engine.tokenizers import display
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page

@@ -7,14 +7,9 @@ from markupsafe import Markup
 
 from engine import InputError
 from engine.analysis import tokenizing
-from engine.tokenizers import Tokenizer, display
-from engine.tokenizers.base import ListedTokenizer
-from engine.tokenizers.bpe_trainer import learn_merges
-from engine.tokenizers.openai_encodings import ENCODINGS
-from ui import assets
-from ui.figures import charts
-from ui.figures.base import Plot, axis, label_axis
-from ui.markup import (
+from engine.figures import charts
+from engine.figures.base import Plot, axis, label_axis
+from engine.figures.markup import (
     action,
     button,
     card,
@@ -31,6 +26,11 @@ from ui.markup import (
     tag,
     verbatim,
 )
+from engine.tokenizers import Tokenizer, display
+from engine.tokenizers.base import ListedTokenizer
+from engine.tokenizers.bpe_trainer import learn_merges
+from engine.tokenizers.openai_encodings import ENCODINGS
+from ui import assets
 from ui.server import downloads
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page

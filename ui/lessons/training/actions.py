@@ -6,11 +6,11 @@ from typing import Literal
 
 from engine import InputError, Model
 from engine.checkpoints import native
+from engine.figures.export import csv_text
 from engine.training.ablations import ABLATIONS
 from engine.training.job import Job, Run
 from engine.training.recipes import FAST
 from engine.training.text_files import decode
-from ui.figures.export import csv_text
 from ui.host.uploads import files_in
 from ui.server import visitors
 from ui.server.limits import MB, limits

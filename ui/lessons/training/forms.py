@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine import InputError
-from ui.markup import (
+from engine.figures.markup import (
     action,
     button,
     row,

@@ -9,16 +9,10 @@ from markupsafe import Markup
 from engine import InputError
 from engine.analysis.prediction import chance_of
 from engine.checkpoints.assembly import count_parameters
-from engine.tokenizers import display
-from engine.training.ablations import ABLATIONS
-from engine.training.estimate import estimate_seconds
-from engine.training.job import Job
-from engine.training.loop import Trainer
-from engine.training.optimisers import Optimiser
-from ui.figures import charts
-from ui.figures import training as figures
-from ui.figures.base import axis
-from ui.markup import (
+from engine.figures import charts
+from engine.figures import training as figures
+from engine.figures.base import axis
+from engine.figures.markup import (
     Event,
     action,
     button,
@@ -32,6 +26,12 @@ from ui.markup import (
     row,
     tag,
 )
+from engine.tokenizers import display
+from engine.training.ablations import ABLATIONS
+from engine.training.estimate import estimate_seconds
+from engine.training.job import Job
+from engine.training.loop import Trainer
+from engine.training.optimisers import Optimiser
 from ui.server import passes
 from ui.server.limits import limits
 from ui.view import state

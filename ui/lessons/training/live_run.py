@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from engine import Model
+from engine.figures import training as figures
+from engine.figures.base import Plot
+from engine.figures.markup import card, counted, fill, joined, tag, verbatim
 from engine.tokenizers import display
 from engine.training import inspection
 from engine.training.job import Job, Run
-from ui.figures import training as figures
-from ui.figures.base import Plot
-from ui.markup import card, counted, fill, joined, tag, verbatim
 from ui.server import passes
 from ui.view import state
 from ui.widgets.text import html, notice

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import get_args
 
 from engine import Config, InputError
+from engine.figures import wording
 from engine.model.config import Positions
 from engine.training import tasks
 from engine.training.ablations import ABLATIONS
@@ -11,7 +12,6 @@ from engine.training.devices import built_for
 from engine.training.inspection import OpenedStep
 from engine.training.job import Job, Run
 from engine.training.recipes import RECIPES
-from ui import wording
 from ui.view import url
 from ui.view.page import Page
 from ui.view.settings import PRIVATE, Choice, Number, Text, Whole

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from engine.analysis.prediction import Odds
-
-from ..markup import event, percent
+from ..analysis.prediction import Odds
 from . import charts
 from .base import Plot, Slider, Spec, axis, label_axis
+from .markup import event, percent
 
 TEMPERATURES = [round(step / 10, 1) for step in range(51)]
 REST = "everything else"

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from engine.analysis.norms import mean_and_spread, root_mean_square
-
-from ..markup import figure
+from ..analysis.norms import mean_and_spread, root_mean_square
 from . import charts
 from .base import Plot, Spec, axis, label_axis, places
+from .markup import figure
 
 _STEPS = (
     ("before_norm", "before", "@residual"),

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from PIL import Image
 from torch import Tensor
 
-from ..markup import Event, tag
+from .markup import Event, tag
 
 # Pictures can't follow the theme, so they use mid-tones and let the background show through.
 NEGATIVE, POSITIVE, ATTENTION, NEURON = (

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from engine.training.datasets import Dataset
-from engine.training.job import Run
-
+from ..training.datasets import Dataset
+from ..training.job import Run
 from . import charts
 from .base import Plot, Slider, Spec, axis, label_axis, plain, point_labels, shortened
 

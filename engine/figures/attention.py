@@ -9,12 +9,11 @@ from markupsafe import Markup
 from PIL import Image
 from torch import Tensor
 
-from engine.analysis.attention import Head, Masks, Saturation, busiest_keys
-from engine.analysis.flow import window
-
-from ..markup import event, figure, percent, tag
+from ..analysis.attention import Head, Masks, Saturation, busiest_keys
+from ..analysis.flow import window
 from . import charts, shapes
 from .base import Drawing, Plot, Slider, Spec, Table, axis, label_axis, places, shortened
+from .markup import event, figure, percent, tag
 from .shapes import box, path, target, text
 
 QUERY, KEY = "query (looks)", "key (is looked at)"

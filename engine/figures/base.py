@@ -11,7 +11,7 @@ from typing import Any
 from markupsafe import Markup
 from torch import Tensor
 
-from ..markup import tag
+from .markup import tag
 
 Spec = dict[str, Any]
 Table = list[Sequence[object]]

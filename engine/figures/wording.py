@@ -1,6 +1,8 @@
 """How each mechanism is named and explained, so that every page describes a model alike."""
 
-from engine import Config, Model, Trace
+from ..language_model import Model
+from ..model import Config
+from ..trace import Trace
 
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "gelu_tanh": "GELU (tanh form)", "silu": "SiLU"}
 POSITIONS = {

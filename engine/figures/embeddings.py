@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from engine.analysis.embeddings import Analogy, Projection
-
-from ..markup import Event
+from ..analysis.embeddings import Analogy, Projection
 from . import charts
 from .base import Plot, Spec, axis, label_axis, plain, point_labels, shortened
+from .markup import Event
 
 _SYMBOLS = (
     "diamond",

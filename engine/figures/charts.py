@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from engine.analysis.flow import window
-
+from ..analysis.flow import window
 from .base import Plot, Spec, axis, label_axis, places, plain
 
 SIGNED = [[0, "@negative"], [0.5, "@panel"], [1, "@positive"]]

@@ -8,9 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from engine.analysis import positions
-from engine.analysis.positions import Formulas, Turning
-
+from ..analysis import positions
+from ..analysis.positions import Formulas, Turning
 from . import charts
 from .base import Plot, Slider, Spec, axis
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from markupsafe import Markup
 
-from engine.tokenizers import Tokenizer, display
+from ..tokenizers import Tokenizer, display
 
 Event = dict[str, object]
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

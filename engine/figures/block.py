@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from markupsafe import Markup
 from torch import Tensor
 
-from engine.analysis.arithmetic import length
-from engine.analysis.residual import Lens
-
-from ..markup import Event, event, figure, tag
-from ..wording import SUBLAYERS
+from ..analysis.arithmetic import length
+from ..analysis.residual import Lens
 from . import charts, shapes
 from .base import Drawing, Plot, Table, axis, label_axis, plain, shortened
+from .markup import Event, event, figure, tag
 from .shapes import box, path, pattern, target, text, window
+from .wording import SUBLAYERS
 
 SPAN, ROW, NUMBERS_SHOWN = 450, 196, 24
 OPENS = {

@@ -7,12 +7,11 @@ import torch.nn.functional as F
 from markupsafe import Markup
 from torch import Tensor
 
-from engine.analysis.flow import Flow
-
-from ..markup import Event, counted, event, percent, tag
+from ..analysis.flow import Flow
 from . import shapes
 from .base import Drawing, Table, shortened
 from .charts import colour_limit, typical_limit
+from .markup import Event, counted, event, percent, tag
 from .shapes import box, path, pattern, ribbon, target, text, window
 
 WIDTH, TOP, LANES_HEIGHT = 1320, 62, 310

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from engine.analysis.feed_forward import Collapse
-
-from ..markup import event
+from ..analysis.feed_forward import Collapse
 from . import charts
 from .base import Plot, Spec, axis
+from .markup import event
 
 
 def neurons(

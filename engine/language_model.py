@@ -10,16 +10,16 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from . import generation
-from .edits import Edit, checked
 from .errors import EmptyPromptError, InputError, NumbersOverflowedError
 from .gpu_lock import takes_turns
 from .memory import require_memory
 from .model import Config, KVCache, Transformer
-from .probe import Probe
-from .sampling import Sampling
+from .run import generation
+from .run.edits import Edit, checked
+from .run.probe import Probe
+from .run.sampling import Sampling
+from .run.trace import Chunk, Trace
 from .tokenizers import Tokenizer
-from .trace import Chunk, Trace
 
 Objective = Literal["next", "masked", "translate"]
 Prompt = str | Sequence[int]

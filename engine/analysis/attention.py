@@ -8,13 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..edits import Edit
 from ..language_model import Model
 from ..model.attention import Attention, attention_weights
 from ..model.context import visibility
-from ..probe import Probe
-from ..sampling import seeded
-from ..trace import Trace
+from ..run.edits import Edit
+from ..run.probe import Probe
+from ..run.sampling import seeded
+from ..run.trace import Trace
 from .arithmetic import Products, dot, largest_difference, largest_terms, one_output
 from .prediction import entropy_bits
 from .rerun import probe_for

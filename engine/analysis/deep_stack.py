@@ -4,8 +4,8 @@ from torch import nn
 
 from ..language_model import Model
 from ..model import Config, Transformer
-from ..sampling import seeded
-from ..trace import Trace
+from ..run.sampling import seeded
+from ..run.trace import Trace
 from ..training.initial_weights import untrained
 
 LAYERS = 32

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..kernels import linear
 from ..language_model import Model
-from ..trace import Trace
+from ..run.trace import Trace
 from .arithmetic import cosine, length
 
 

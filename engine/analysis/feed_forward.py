@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..edits import Edit
 from ..kernels import linear
 from ..model.feed_forward import ACTIVATIONS
-from ..probe import Probe
-from ..trace import Trace
+from ..run.edits import Edit
+from ..run.probe import Probe
+from ..run.trace import Trace
 from .arithmetic import Products, largest_difference, one_output
 
 

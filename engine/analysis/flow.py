@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..edits import Edit
-from ..trace import Trace
+from ..run.edits import Edit
+from ..run.trace import Trace
 from .arithmetic import length
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from ..model import Context
-from ..probe import Probe
-from ..trace import Trace
+from ..run.probe import Probe
+from ..run.trace import Trace
 
 TOKENS_AT_ONCE = 512
 Group = tuple[int, range]  # a layer, and some of its heads

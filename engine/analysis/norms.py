@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..edits import Edit
 from ..model.norm import Norm
-from ..trace import Trace
+from ..run.edits import Edit
+from ..run.trace import Trace
 from .arithmetic import length, widened
 from .deep_stack import deep_stack
 from .rerun import final_vectors, probe_for

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..edits import Edit
 from ..errors import NumbersOverflowedError
 from ..language_model import Model
-from ..trace import Trace
+from ..run.edits import Edit
+from ..run.trace import Trace
 
 LARGEST_SQUARABLE = torch.finfo(torch.float32).max ** 0.5
 

@@ -7,11 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..edits import Edit
 from ..language_model import Model
 from ..model.positions import angles, rotate, rotation, sinusoids
+from ..run.edits import Edit
+from ..run.trace import Trace
 from ..tokenizers import Tokenizer
-from ..trace import Trace
 from .rerun import final_vectors, probe_for
 
 

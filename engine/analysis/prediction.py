@@ -8,9 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..edits import Edit
-from ..sampling import Sampling, distribution, draw, filtered, seeded, tempered
-from ..trace import Trace
+from ..run.edits import Edit
+from ..run.sampling import Sampling, distribution, draw, filtered, seeded, tempered
+from ..run.trace import Trace
 from .arithmetic import Products, dot
 from .rerun import final_vectors, probe_for
 

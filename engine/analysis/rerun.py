@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from torch import Tensor
 
-from ..edits import Edit
-from ..probe import Probe
-from ..trace import Trace
+from ..run.edits import Edit
+from ..run.probe import Probe
+from ..run.trace import Trace
 
 
 def probe_for(trace: Trace, edits: Iterable[Edit], record: bool = False) -> Probe:

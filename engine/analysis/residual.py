@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..edits import Edit
-from ..trace import Trace
+from ..run.edits import Edit
+from ..run.trace import Trace
 from .arithmetic import length
 from .deep_stack import deep_stack
 from .rerun import probe_for

@@ -8,12 +8,12 @@ import msgspec
 import safetensors
 import safetensors.torch
 
-from ..edits import checked
 from ..errors import InputError
 from ..gpu_lock import turn_on
 from ..language_model import Model, Objective
 from ..memory import require_memory
 from ..model import Config
+from ..run.edits import checked
 from ..tokenizers import BytePairTokenizer, CharacterTokenizer, Tokenizer, WordTokenizer
 from ..tokenizers.base import ListedTokenizer
 from ..tokenizers.bpe import CHUNK_PATTERN, GPT2_PATTERN

@@ -2,7 +2,7 @@
 
 from ..language_model import Model
 from ..model import Config
-from ..trace import Trace
+from ..run.trace import Trace
 
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "gelu_tanh": "GELU (tanh form)", "silu": "SiLU"}
 POSITIONS = {
@@ -36,7 +36,7 @@ def activation_effect(config: Config) -> str:
 
 def input_steps(trace: Trace) -> str:
     """What is done to a token's row on its way to the first block."""
-    config, is_off = trace.model.config, trace.probe().off
+    config, is_off = trace.model.config, trace.is_off
     steps = {
         f"times √{config.d_model}": config.scale_embeddings and not is_off("embedding_scale"),
         "plus its position": "embedding.positions" in trace,

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..kernels import Linear
-from ..probe import Probe
+from ..run.probe import Probe
 from .config import Config
 from .context import Context
 from .positions import rotate

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
-from ..probe import Probe
+from ..run.probe import Probe
 from .attention import Attention
 from .config import Config
 from .context import Context

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..probe import Probe
+from ..run.probe import Probe
 from .config import Config
 from .norm import Norm
 from .positions import sinusoids

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..kernels import Linear
-from ..probe import Probe
+from ..run.probe import Probe
 from .config import Activation, Config
 
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..probe import Probe
+from ..run.probe import Probe
 from .config import Config
 
 

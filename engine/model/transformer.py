@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..kernels import Linear, linear
-from ..probe import Probe
+from ..run.probe import Probe
 from .block import Block
 from .config import Config
 from .context import Context, KVCache, visibility

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ..edits import Edit
+from ..run.edits import Edit
 from . import corpora
 from .datasets import Dataset
 from .recipes import FAST, Recipe

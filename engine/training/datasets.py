@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..language_model import Objective
-from ..sampling import seeded
+from ..run.sampling import seeded
 from ..tokenizers import Tokenizer
 
 IGNORED = -100  # a target that doesn't count towards the loss

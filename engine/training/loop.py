@@ -11,14 +11,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..checkpoints.assembly import assemble, count_parameters, skeleton
-from ..edits import checked
 from ..errors import InputError
 from ..gpu_lock import takes_turns, turn_on
 from ..language_model import Model
 from ..memory import require_memory
 from ..model import Config, Transformer
-from ..probe import Probe
-from ..sampling import seeded
+from ..run.edits import checked
+from ..run.probe import Probe
+from ..run.sampling import seeded
 from .datasets import IGNORED, Batch, Dataset, in_parts
 from .devices import free_gpu_memory, has_bfloat16, ran_out_of_memory
 from .initial_weights import untrained

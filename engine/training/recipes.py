@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..edits import Edit
 from ..errors import InputError
 from ..model.config import Activation, Config, Positions
+from ..run.edits import Edit
 from .datasets import Dataset, RunningText
 
 Optimiser = Literal["muon", "adam", "sgd"]

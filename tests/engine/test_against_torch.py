@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from engine.probe import Probe
+from engine.run.probe import Probe
 from tests.engine.small_models import TEXT, assert_close, small_model
 
 IDS = torch.randint(4, 30, (3, 9), generator=torch.Generator().manual_seed(0))

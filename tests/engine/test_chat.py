@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 import engine
-from engine import InputError, chat, generation
-from engine.sampling import Sampling
+from engine import InputError, chat
+from engine.run import generation
+from engine.run.sampling import Sampling
 from tests.awkward import AWKWARD
 from tests.engine.small_models import save_byte_fallback_tokenizer, small_model
 

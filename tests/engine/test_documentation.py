@@ -5,7 +5,7 @@ from pathlib import Path
 
 import engine
 from engine.checkpoints.catalogue import DOWNLOADED, NAMES
-from engine.edits import PARTS
+from engine.run.edits import PARTS
 from tests.engine.small_models import DESIGNS, TEXT, small_model
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from engine import Edit, InputError, Model
 from engine.checkpoints.assembly import assemble
 from engine.errors import NumbersOverflowedError
-from engine.probe import Probe
+from engine.run.probe import Probe
 from tests.engine.small_models import TEXT, assert_close, small_model, with_weights
 
 

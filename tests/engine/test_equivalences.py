@@ -10,7 +10,7 @@ import torch
 
 import engine
 from engine.model import KVCache
-from engine.probe import Probe
+from engine.run.probe import Probe
 from tests.engine.small_models import DECODERS, DESIGNS, TEXT, assert_close, small_model
 
 LONG = "the quick brown fox jumps over the lazy dog"

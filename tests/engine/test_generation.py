@@ -4,8 +4,9 @@ import pytest
 import torch
 from pytest import approx
 
-from engine import InputError, generation
-from engine.sampling import Sampling
+from engine import InputError
+from engine.run import generation
+from engine.run.sampling import Sampling
 from engine.tokenizers import WordTokenizer
 from tests.engine.small_models import DECODERS, TEXT, small_model, with_weights
 

@@ -10,9 +10,10 @@ import torch
 import transformers
 
 import engine
-from engine import InputError, generation
+from engine import InputError
 from engine.checkpoints import catalogue, pretrained
-from engine.sampling import Sampling
+from engine.run import generation
+from engine.run.sampling import Sampling
 from tests.engine.small_models import save_byte_fallback_tokenizer
 
 TEXTS = ["Hello, Café 東京", "a <s> b</s>  <X> c <x> <|endoftext|>", "[CLS] [MASK] a <new>  b<NEW>"]

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from engine import kernels
-from engine.sampling import seeded
+from engine.run.sampling import seeded
 
 
 @pytest.fixture(params=[1, 2, 7])

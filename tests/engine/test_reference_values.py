@@ -9,7 +9,7 @@ from engine import Config
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import DOWNLOADED
 from engine.model.positions import angles, rotate, rotation
-from engine.sampling import Sampling, distribution
+from engine.run.sampling import Sampling, distribution
 from tests.engine.small_models import assert_close
 
 

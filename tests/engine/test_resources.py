@@ -14,7 +14,7 @@ import torch
 import engine
 from engine import Edit, InputError, containers
 from engine.analysis import residual
-from engine.probe import Probe
+from engine.run.probe import Probe
 from engine.training import corpora
 from engine.training.job import Job, Line, Rules, Run
 from engine.training.loop import Trainer

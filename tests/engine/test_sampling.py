@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import InputError
-from engine.sampling import Sampling, distribution, draw, seeded
+from engine.run.sampling import Sampling, distribution, draw, seeded
 from tests.engine.small_models import assert_close
 
 LOGITS = torch.tensor([0.5, 3.0, -1.0, 2.0])

@@ -11,8 +11,8 @@ import torch
 
 import engine
 from engine.checkpoints.native import HEADER_KEY, from_bytes, to_bytes
-from engine.edits import Edit
 from engine.errors import InputError
+from engine.run.edits import Edit
 from engine.training import corpora
 from engine.training.recipes import PAPER
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from engine.errors import InputError
-from engine.sampling import seeded
+from engine.run.sampling import seeded
 from engine.tokenizers import WordTokenizer
 from engine.training import corpora, tasks, translation
 from engine.training.datasets import IGNORED

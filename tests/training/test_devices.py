@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 import engine
 from engine import gpu_lock
 from engine.errors import InputError
-from engine.sampling import seeded
+from engine.run.sampling import seeded
 from engine.training.devices import available_devices, choose_device, free_gpu_memory, has_bfloat16
 from engine.training.inspection import open_step
 from engine.training.loop import Trainer, TrainingStoppedError

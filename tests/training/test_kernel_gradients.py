@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 
 from engine import kernels
-from engine.sampling import seeded
+from engine.run.sampling import seeded
 
 
 @pytest.mark.parametrize("bias", [False, True])

@@ -11,8 +11,8 @@ import torch.nn.functional as F
 
 from engine.checkpoints.native import to_bytes
 from engine.errors import InputError
-from engine.probe import Probe
-from engine.sampling import seeded
+from engine.run.probe import Probe
+from engine.run.sampling import seeded
 from engine.training import corpora, loop
 from engine.training.datasets import IGNORED
 from engine.training.loop import Trainer, TrainingStoppedError

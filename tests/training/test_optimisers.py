@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from engine.sampling import seeded
+from engine.run.sampling import seeded
 from engine.training.initial_weights import untrained
 from engine.training.optimisers import MOMENTUM, Optimiser, orthogonalised
 from engine.training.recipes import FAST, PAPER, USUAL_RATES, customised, paper_peak_rate

@@ -7,10 +7,10 @@ import shutil
 
 import pytest
 
-from engine import generation
 from engine.checkpoints import download, native
 from engine.checkpoints.catalogue import DOWNLOADED
-from engine.sampling import Sampling
+from engine.run import generation
+from engine.run.sampling import Sampling
 from tests.ui.runner import show
 from ui.server import limits, talks, visitors
 from ui.stages import STAGES

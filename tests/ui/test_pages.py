@@ -14,8 +14,8 @@ import pytest
 
 from engine import InputError, Trace
 from engine.analysis import head_ranking
-from engine.edits import PARTS
 from engine.errors import DownloadError
+from engine.run.edits import PARTS
 from tests.ui.runner import STAGE_PAGES, show, tab_names
 from ui.lessons.tokenizer import bench
 from ui.server import downloads, passes, talks, visitors

@@ -14,6 +14,7 @@ import streamlit as st
 import torch
 from streamlit.components.v1 import declare_component
 
+from engine import figures
 from engine.tokenizers.base import well_formed
 
 WEB = Path(__file__).parent / "web"
@@ -26,8 +27,10 @@ _LOADER = """
 export default async function (component) {
   const entry = document.querySelector('script[type=module][src*="static/js/"]').src;
   const app = new URL("../../", entry).href;
-  const scripts = (window.glassformer ??= await import(app + "component/%s/main.js"));
-  scripts.draw(component, { app, plotly: app + "component/%s/plotly.min.js" });
+  const [web, figures, plotly] = %s.map((name) => `${app}component/${name}/`);
+  const root = { app, figures, plotly: plotly + "plotly.min.js" };
+  window.glassformer ??= import(web + "main.js").then(async (it) => (await it.start(root), it));
+  (await window.glassformer).draw(component, root);
 }
 """
 
@@ -72,11 +75,12 @@ def _serve(name: str, folder: Path) -> str:
 def _component(_runtime: object) -> Callable[..., Any]:
     plotly = find_spec("plotly")
     assert plotly and plotly.origin
-    folders = _serve("web", WEB), _serve("plotly", Path(plotly.origin).parent / "package_data")
+    plotly_js = Path(plotly.origin).parent / "package_data"
+    folders = [_serve("web", WEB), _serve("figures", figures.WEB), _serve("plotly", plotly_js)]
     return st.components.v2.component(
         "glassformer",
         html='<div class="gf-host"></div>',
-        js=_LOADER % folders,
+        js=_LOADER % json.dumps(folders),
         isolate_styles=False,
     )
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from engine import InputError, Model, chat, generation
+from engine import InputError, Model, chat
 from engine.chat import Message
-from engine.generation import Step
-from engine.sampling import Sampling
+from engine.run import generation
+from engine.run.generation import Step
+from engine.run.sampling import Sampling
 
 from .limits import limits
 from .remote_chat import RemoteReply

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from engine import Model
 from engine.figures.markup import Event, chips, percent
-from engine.generation import Step
+from engine.run.generation import Step
 
 from ..server import passes
 from .text import html

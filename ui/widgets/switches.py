@@ -7,7 +7,6 @@ from torch import Tensor
 
 from engine import Edit
 from engine.analysis.prediction import Guess, best_of, chance_in, logits_under
-from engine.edits import HEAD_PARTS, WHOLE_MODEL_PARTS
 from engine.figures.markup import (
     action,
     card,
@@ -20,6 +19,7 @@ from engine.figures.markup import (
     switch,
     tag,
 )
+from engine.run.edits import HEAD_PARTS, WHOLE_MODEL_PARTS
 
 from ..server import passes
 from ..view.page import Page

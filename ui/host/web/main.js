@@ -5,12 +5,12 @@ import { drawField } from "./field.js";
 import { drawFigure } from "./figure.js";
 import { drawFrame } from "./frame.js";
 
-await new Promise((done) => {
-  const href = new URL("style.css", import.meta.url);
-  const link = Object.assign(document.createElement("link"), { rel: "stylesheet", href });
-  link.onload = link.onerror = done;
-  document.head.append(link);
-});
+export async function start(root) {
+  const own = ["streamlit", "frame", "lessons", "presenting"].map((name) => new URL(`${name}.css`, import.meta.url));
+  await Promise.all([`${root.figures}theme.css`, ...own].map((href) => new Promise((done) => {
+    document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href, onload: done, onerror: done }));
+  })));
+}
 
 export function draw(component, root) {
   const source = new TextDecoder().decode(component.data);

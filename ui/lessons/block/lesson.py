@@ -7,7 +7,6 @@ import streamlit as st
 
 from engine import Edit, InputError
 from engine.analysis import flow, residual
-from engine.edits import HEAD_PARTS, PARTS, WHOLE_MODEL_PARTS
 from engine.figures import block as figures
 from engine.figures import wording
 from engine.figures.markup import (
@@ -21,6 +20,7 @@ from engine.figures.markup import (
 )
 from engine.figures.norms import with_and_without
 from engine.model.block import Block
+from engine.run.edits import HEAD_PARTS, PARTS, WHOLE_MODEL_PARTS
 from engine.tokenizers import display
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
@@ -58,7 +58,7 @@ def hero(page: Page) -> None:
     name = SUBLAYER(page)
     wide, narrow = layout.beside(5 if trace.encoder else 3.1)
     with wide:
-        off = {part for part in PARTS if trace.probe(page.layer).off(part)}
+        off = {part for part in PARTS if trace.is_off(part, page.layer)}
         chart.show("wiring", figures.wiring(own, other, trace.sublayers, norm_first, off, name))
     with narrow:
         controls.layer(page)

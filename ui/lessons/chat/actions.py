@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from engine import InputError
 from engine.checkpoints.catalogue import NAMES
-from engine.sampling import Sampling
+from engine.run.sampling import Sampling
 from ui.server import library
 from ui.server.conversation import Request, Turn
 from ui.stages import STAGES

@@ -8,7 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 from streamlit.delta_generator import DeltaGenerator
 
-from engine import InputError, chat, generation
+from engine import InputError, chat
 from engine.figures.markup import (
     action,
     button,
@@ -25,6 +25,7 @@ from engine.figures.markup import (
     tag,
     verbatim,
 )
+from engine.run import generation
 from engine.tokenizers import display
 from ui.server import library, passes, remote_chat
 from ui.server.conversation import Conversation, Turn

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine import InputError, generation, sampling
+from engine import InputError
 from engine.analysis import prediction
 from engine.figures import charts, wording
 from engine.figures import next_token as figures
@@ -25,9 +25,10 @@ from engine.figures.markup import (
     tag,
     verbatim,
 )
-from engine.generation import Step
 from engine.model import Transformer
-from engine.sampling import Sampling
+from engine.run import generation, sampling
+from engine.run.generation import Step
+from engine.run.sampling import Sampling
 from ui.server import passes
 from ui.server.limits import prompt_tokens
 from ui.view import prompt

@@ -103,7 +103,7 @@ def added(page: Page) -> None:
         if page.is_off("positions")
         else "Each token's embedding and its position vector are added, number by number.",
     )
-    scaled = config.scale_embeddings and not trace.probe().off("embedding_scale")
+    scaled = config.scale_embeddings and not trace.is_off("embedding_scale")
     names = {
         "scaled": "Embedding" + f" × √{config.d_model}" * scaled,
         "positions": "+ position",
@@ -122,7 +122,7 @@ def added(page: Page) -> None:
     plot.caption = f"{part}Click a cell. {plot.caption}"
     chart.show("input", plot)
     *terms, total = (float(values[page.token, dimension]) for values in parts.values())
-    is_normalised = config.embedding_norm and not trace.probe().off("norm")
+    is_normalised = config.embedding_norm and not trace.is_off("norm")
     entering = figure(float(trace["embedding.output"][page.token, dimension]))
     takeaway(
         "For {} in dimension {}: {} = <b>{}</b>{}.",

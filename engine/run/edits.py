@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .errors import InputError
+from ..errors import InputError
 
 if TYPE_CHECKING:
-    from .model import Config
+    from ..model import Config
 
 PARTS = {
     "embedding_scale": "√d_model scaling",

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, cast
 import torch
 from torch import Tensor
 
+from ..errors import InputError
+from ..gpu_lock import takes_turns
+from ..model import Context, Stack
+from ..model.attention import attention_weights
+from ..model.block import Block
 from .edits import Edit
-from .errors import InputError
-from .gpu_lock import takes_turns
-from .model import Context, Stack
-from .model.attention import attention_weights
-from .model.block import Block
 from .probe import Probe
 
 if TYPE_CHECKING:
-    from .language_model import Model
+    from ..language_model import Model
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,11 @@ class Trace:
 
     @property
     def causal(self) -> bool:
-        return self.stack.causal and not self.probe().off("mask")
+        return self.stack.causal and not self.is_off("mask")
+
+    def is_off(self, part: str, layer: int | None = None) -> bool:
+        """Is that part switched off, in that layer or else everywhere?"""
+        return (self.probe() if layer is None else self.probe(layer)).off(part)
 
     @property
     def nbytes(self) -> int:

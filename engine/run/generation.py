@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Literal
 
 import torch
 
+from ..errors import InputError, NumbersOverflowedError
+from ..gpu_lock import turn_on
+from ..model import KVCache
 from .edits import Edit
-from .errors import InputError, NumbersOverflowedError
-from .gpu_lock import turn_on
-from .model import KVCache
 from .probe import Probe
 from .sampling import Sampling, distribution, draw, seeded
 
 if TYPE_CHECKING:
-    from .language_model import Model
+    from ..language_model import Model
 
 RIVALS = 5
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .errors import InputError
+from ..errors import InputError
 
 ROUNDING = 1e-6  # in float32, 0.5 + 0.3 can fall this far short of the 0.8 that it reaches
 

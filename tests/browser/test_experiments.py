@@ -345,7 +345,14 @@ def test_rotation_keeps_the_score(at, load_model):
 
 def test_translating_word_by_word(at):
     user = at("next_token", model="tiny-translator", text="The dog ate the pizza")
-    for word in ("inu", "ga", "piza", "o", "tabeta", "<EOS>"):
+    for word in (
+        "inu (dog)",
+        "ga (subject)",
+        "piza (pizza)",
+        "o (object)",
+        "tabeta (ate)",
+        "<EOS>",
+    ):
         assert user.page.locator(".st-key-hero .gf-row button").first.inner_text() == word
         user.click(word)
     assert "Translate again" in user.text

@@ -88,7 +88,7 @@ def test_a_hurried_person_loses_nothing(slow_user, seed):
     user.page.keyboard.press("Tab")
     user.settle()
     assert stage_of(user) == person.trail[-1]
-    assert user.page.get_by_role("heading", level=1).inner_text() == STAGES[person.trail[-1]].label
+    assert STAGES[person.trail[-1]].label in user.page.get_by_role("heading", level=1).inner_text()
     assert user.prompt == user.view["text"] == person.prompt
     assert set(filter(None, user.view.get("off", "").split(","))) == person.off
     for (stage, label, name), text in person.typed.items():

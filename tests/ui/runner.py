@@ -29,7 +29,9 @@ class Shown:
 
     @property
     def markup(self):
-        return "".join(element.proto.body for element in self.app.get("html"))
+        """Without the glossary's definitions, which stay closed until they are asked for."""
+        drawn = "".join(element.proto.body for element in self.app.get("html"))
+        return re.sub(r"<span popover.*?</span>", "", drawn)
 
     @property
     def text(self):

@@ -86,7 +86,7 @@ def _about(page: Page) -> Markup:
     if model.without:
         about += f" Trained without: {', '.join(edit.label for edit in model.without)}."
     summary = "Trained on a small made-up world" if page.choice in BUNDLED else "About this model"
-    if page.translates:
+    if page.can.read_source:
         summary = "English into simplified Japanese, verb last"
     return tag("details", tag("summary", summary), about, class_="gf-about")
 
@@ -96,7 +96,7 @@ def tokens(page: Page) -> Markup:
     if page.lesson.needs == "text":  # the tokenizer page shows the tokens itself
         parts.append(tag("div", class_="gf-tokens"))
     else:
-        if page.translates and page.written is None:
+        if page.can.read_source and page.written is None:
             parts += [
                 button(label, event({STACK: stack}), aria_pressed=str(stack == STACK(page)).lower())
                 for stack, label in STACK.offered(page).items()
@@ -132,7 +132,7 @@ def hints(page: Page) -> Iterator[Markup | None]:
     if page.overflow:
         said = f"With these parts off, the numbers overflow in {overflow.where(page)}."
         yield tag("div", f"{said} Nothing after that can be shown.", class_="gf-notice")
-    if page.fills_blanks:
+    if page.can.fill_blanks:
         yield _blank_hint(page)
     if unknown := list(dict.fromkeys(tokenizer.unknown_text(page.text))):
         more = f"and {len(unknown) - 6} more " if len(unknown) > 6 else ""

@@ -40,6 +40,14 @@ class Experiment:
     then: Section | None = None  # under the switches
 
 
+def closing(predict: Section, maths: Section) -> list[Experiment]:
+    """The two tabs that every page ends with."""
+    return [
+        Experiment("predict", "Predict", predict),
+        Experiment("maths", "The maths and the code", maths),
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Lesson:
     name: str

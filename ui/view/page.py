@@ -8,12 +8,12 @@ from functools import cached_property
 import streamlit as st
 from markupsafe import Markup
 
-from engine import Config, Edit, InputError, Model, Trace
+from engine import Config, Edit, InputError, Model, Trace, abilities
 from engine.analysis import overflow
 from engine.analysis.prediction import Guess, top_guesses
 from engine.errors import NumbersOverflowedError
+from engine.figures import glosses
 from engine.figures.markup import placed_chip
-from engine.tokenizers import display
 
 from ..server import library, passes
 from ..server.limits import prompt_tokens
@@ -40,13 +40,9 @@ class Page:
     def config(self) -> Config:
         return self.model.config
 
-    @property
-    def translates(self) -> bool:
-        return self.model.objective == "translate"
-
-    @property
-    def fills_blanks(self) -> bool:
-        return self.model.objective == "masked"
+    @cached_property
+    def can(self) -> abilities.Abilities:
+        return abilities.of(self.model)
 
     @property
     def presenting(self) -> bool:
@@ -75,7 +71,7 @@ class Page:
     @cached_property
     def written(self) -> list[int] | None:
         """A translator's output so far, if it goes step by step."""
-        if self.translates and self.lesson.needs == "steps":
+        if self.can.read_source and self.lesson.needs == "steps":
             return url.read_ids(WRITTEN(self), self.config.vocab_size) or []
         return None
 
@@ -103,9 +99,14 @@ class Page:
         """The stack being looked at. Only a translator has two."""
         return self.in_stack(self.recorded if self.ignores_overflow else self.whole)
 
+    @property
+    def shows_whole_output(self) -> bool:
+        """The model has read a source, and written all that it makes of it."""
+        return self.can.read_source and self.written is None
+
     @cached_property
     def in_encoder(self) -> bool:
-        return self.translates and self.written is None and STACK(self) == "encoder"
+        return self.shows_whole_output and STACK(self) == "encoder"
 
     def in_stack(self, trace: Trace) -> Trace:
         return trace.encoder if trace.encoder and self.in_encoder else trace
@@ -120,14 +121,17 @@ class Page:
 
     @cached_property
     def shown_ids(self) -> list[int]:
-        return self.in_stack(self.recorded).ids if self.translates else self.ids
+        return self.in_stack(self.recorded).ids if self.can.read_source else self.ids
 
     @cached_property
     def labels(self) -> list[str]:
-        return display.labels(self.model.tokenizer, self.shown_ids)
+        return self.labels_of(self.shown_ids)
 
     def label(self, id_: int) -> str:
-        return display.label(self.model.tokenizer, id_)
+        return self.labels_of([id_])[0]
+
+    def labels_of(self, ids: Sequence[int]) -> list[str]:
+        return glosses.labels(self.model, ids)
 
     @cached_property
     def token(self) -> int:
@@ -145,9 +149,8 @@ class Page:
         tokenizer = self.model.tokenizer
         if (mask := tokenizer.roles.get("mask")) in ids:
             return ids.index(mask)
-        added_last = self.fills_blanks and ids[-1] in tokenizer.special_ids
-        translated = self.translates and self.written is None
-        return max(0, len(ids) - 1 - (added_last or translated))
+        added_last = self.can.fill_blanks and ids[-1] in tokenizer.special_ids
+        return max(0, len(ids) - (2 if added_last or self.shows_whole_output else 1))
 
     @property
     def chip(self) -> Markup:
@@ -171,9 +174,7 @@ class Page:
         if self.in_encoder:
             return 0
         follows_choice = (
-            self.lesson.predicts_at_choice
-            or self.fills_blanks
-            or (self.translates and self.written is None)
+            self.lesson.predicts_at_choice or self.can.fill_blanks or self.shows_whole_output
         )
         if not follows_choice:
             return len(self.shown_ids) - 1
@@ -183,9 +184,8 @@ class Page:
         return passes.compute(top_guesses, self.whole, self.position, count)
 
     def guesses_of(self, other: Trace, count: int = 5) -> list[Guess]:
-        position = (
-            min(self.position, len(other) - 1) if self.translates else self.usual_token(other.ids)
-        )
+        same_place = min(self.position, len(other) - 1)
+        position = same_place if other.encoder else self.usual_token(other.ids)
         return passes.compute(top_guesses, other, position, count)
 
     @property

@@ -1,6 +1,7 @@
 """Changing the prompt other than by typing: examples, and accepting what the model predicts."""
 
 import zlib
+from collections import ChainMap
 from collections.abc import Sequence
 
 from engine import InputError, Model
@@ -22,7 +23,16 @@ def examples(page: Page) -> list[str]:
     listed = assets.table("examples.toml")
     if page.choice in NAMES and page.choice in listed:
         return list(listed[page.choice])
-    return [page.model.example] if page.model.example else list(listed[page.model.objective])
+    if page.model.example:
+        return [page.model.example]
+    return list(listed["masked" if page.can.fill_blanks else "next"])
+
+
+def experiment_text(page: Page, name: str) -> str:
+    """What an experiment's box starts with, suited to what the model can do."""
+    tables = assets.table("experiment_texts.toml")
+    suited = (tables.get(ability, {}) for ability, has in vars(page.can).items() if has)
+    return str(ChainMap(*suited, tables["usual"])[name])
 
 
 def _is_private(page: Page, example: str) -> bool:
@@ -70,7 +80,7 @@ def _predicted(page: Page, written: str) -> list[int]:
 
 def accepting(page: Page, ids: Sequence[int]) -> Event:
     """The event that takes these predicted tokens into the prompt."""
-    if page.fills_blanks:
+    if page.can.fill_blanks:
         return action(
             "fill", url.write_ids([_mark(page), page.position, page.ids[page.position], *ids])
         )
@@ -79,11 +89,11 @@ def accepting(page: Page, ids: Sequence[int]) -> Event:
 
 def add(page: Page, written_ids: str) -> None:
     """After the token that predicts. With no ids, it takes the best guess."""
-    if page.fills_blanks or page.has_ended:
+    if not page.can.write or page.has_ended:
         return
     added = _predicted(page, written_ids) if written_ids else [page.guesses(1)[0].id]
     before = page.shown_ids[: page.position + 1]
-    if page.translates:
+    if page.can.read_source:
         page.set({WRITTEN: url.write_ids([*before[1:], *added]), TOKEN: None})
         return
     page.model.encode([*before, *added])  # refuses what no longer fits, and the prompt stays

@@ -74,7 +74,7 @@ def chance_without(page: Page, edit: Edit, id_: int) -> float:
 
 def part_name(page: Page, edit: Edit) -> str:
     """A translator has two kinds of attention."""
-    if page.translates and edit.part in ("attention", "head"):
+    if page.can.read_source and edit.part in ("attention", "head"):
         own = {"attention": "self-attention", "head": "self-attention head"}[edit.part]
         return edit.label.replace(edit.part, own)
     return edit.label
@@ -124,7 +124,7 @@ def say_if_off(page: Page, *parts: str) -> None:
 def predicted_place(page: Page) -> Markup:
     if page.in_encoder:
         return fill("the first word of the translation")
-    where = "the place of {}" if page.fills_blanks else "the token after {}"
+    where = "the place of {}" if page.can.fill_blanks else "the token after {}"
     return fill(where, placed_chip(page.labels, page.position))
 
 

@@ -1,9 +1,16 @@
-"""Words on a page. A template is our own HTML; the values put into it are always escaped."""
+"""Words on a page. A template is our own HTML; the values put into it are always escaped.
+
+In a template, `[[vector]]` underlines a term from the glossary.
+"""
 
 import streamlit as st
 from markupsafe import Markup
 
+from engine.figures.glossary import explained
 from engine.figures.markup import fill, tag
+
+from ..stages import STAGES
+from ..view.page import Page
 
 
 def html(*markup: Markup | None) -> None:
@@ -12,29 +19,37 @@ def html(*markup: Markup | None) -> None:
 
 
 def lesson(title: str, template: str, *values: object) -> None:
-    """The page's name and its one sentence."""
-    html(tag("h1", title), tag("span", fill(template, *values), class_="gf-lesson"))
+    """The page's title, and one line on what this is for."""
+    purpose = tag("p", explained(template, *values), class_="gf-lesson")
+    html(tag("header", tag("h1", title), purpose, class_="gf-headline"))
+
+
+def headline(page: Page, asked: str, template: str, *values: object) -> None:
+    """A stage's name, the question that its page answers, and what the stage is for."""
+    lesson(fill("<small>{}</small> {}", STAGES[page.lesson.name].label, asked), template, *values)
+
+
+def answer(template: str, *values: object, then: Markup | None = None) -> None:
+    """The computed sentence that answers the page's question, `then` one line under it."""
+    under = tag("p", then, class_="gf-explains") if then else None
+    html(tag("div", tag("p", explained(template, *values)), under, class_="gf-answer"))
 
 
 def question(title: str, template: str = "", *values: object) -> None:
-    html(tag("h2", title), tag("p", fill(template, *values), class_="gf-explains"))
-
-
-def say(template: str, *values: object) -> None:
-    html(tag("p", fill(template, *values), class_="gf-explains"))
+    html(tag("h2", title), tag("p", explained(template, *values), class_="gf-explains"))
 
 
 def aside(template: str, *values: object) -> None:
-    html(tag("p", fill(template, *values), class_="gf-quiet gf-explains"))
+    html(tag("p", explained(template, *values), class_="gf-quiet gf-explains"))
 
 
 def takeaway(template: str, *values: object) -> None:
-    html(tag("p", fill(template, *values), class_="gf-takeaway"))
+    html(tag("p", explained(template, *values), class_="gf-takeaway"))
 
 
 def myth(claim: str, truth: str, *values: object) -> None:
     often = fill("<b>Often said:</b> “{}” <b>In fact:</b> ", claim)
-    html(tag("p", often, fill(truth, *values), class_="gf-myth"))
+    html(tag("p", often, explained(truth, *values), class_="gf-myth"))
 
 
 def notice(message: object, *more: Markup) -> None:

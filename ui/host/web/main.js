@@ -7,7 +7,7 @@ import { drawFrame } from "./frame.js";
 
 export async function start(root) {
   const own = ["streamlit", "frame", "lessons", "presenting"].map((name) => new URL(`${name}.css`, import.meta.url));
-  await Promise.all([`${root.figures}theme.css`, ...own].map((href) => new Promise((done) => {
+  await Promise.all([`${root.figures}theme.css`, `${root.figures}glossary.css`, ...own].map((href) => new Promise((done) => {
     document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href, onload: done, onerror: done }));
   })));
 }

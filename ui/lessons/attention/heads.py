@@ -39,7 +39,7 @@ def find(page: Page) -> None:
     question(
         "What does each head do?",
         "Nobody assigns heads their jobs, but some habits can be measured.{}",
-        " These are the self-attention heads." * page.translates,
+        " These are the self-attention heads." * page.can.read_source,
     )
     wide, narrow = layout.beside(2)
     with narrow:
@@ -88,7 +88,7 @@ def ranking(page: Page) -> None:
     if page.in_encoder:
         notice("Heads are ranked in the decoder, which makes the prediction.")
         return
-    kind = ("cross-attention " if at.cross else "self-attention ") * page.translates
+    kind = ("cross-attention " if at.cross else "self-attention ") * page.can.read_source
     if not controls.toggle(page, RANK, f"Rank every {kind}head by its effect"):
         return
     trace, best = page.whole, page.guesses(1)[0]

@@ -17,7 +17,7 @@ from engine.figures.markup import (
 from engine.model.attention import Attention, attend, attention_weights
 from engine.tokenizers import display
 from ui.server import passes
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout
 from ui.widgets.quiz import quiz
@@ -108,8 +108,7 @@ def masks(page: Page) -> None:
         "The <b>causal</b> mask hides the future. The <b>padding</b> mask hides the filler that "
         "makes a batch's rows equally long. Coloured cells may be looked at; the rest are "
         "hidden.{}",
-        " Neither is the [MASK] token, which is a blank to fill in."
-        * (page.model.objective == "masked"),
+        " Neither is the [MASK] token, which is a blank to fill in." * (page.can.fill_blanks),
     )
     filler = min(3, page.config.context - len(page.trace))
     if not filler:
@@ -118,7 +117,7 @@ def masks(page: Page) -> None:
     titles = {
         "causal": "A causal mask",
         "padding": "A padding mask",
-        "used": f"What this {'self-attention' if page.translates else 'model'} uses",
+        "used": f"What this {'self-attention' if page.can.read_source else 'model'} uses",
     }
     for column, (name, title) in zip(st.columns(3), titles.items(), strict=True):
         with column:
@@ -239,8 +238,7 @@ LESSON = Lesson(
         Experiment("find", "Find heads", find),
         Experiment("switch_off", "Switch heads off", switch_off, head_and_layer, ranking),
         Experiment("compare", "Compare", compare),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     actions={"column": choose_column},

@@ -28,7 +28,7 @@ KIND = Choice(
 
 
 def is_cross(page: Page) -> bool:
-    return page.translates and not page.in_encoder and KIND(page) == "cross"
+    return page.can.read_source and not page.in_encoder and KIND(page) == "cross"
 
 
 def chosen_head(page: Page) -> attention.Head:
@@ -82,7 +82,7 @@ ON = Choice(
     "on",
     "Measured on",
     options=lambda page: (
-        ({} if page.translates else {"repeated": "Random tokens, twice"})
+        ({} if page.can.read_source else {"repeated": "Random tokens, twice"})
         | {"prompt": "Your prompt"}
     ),
     reset_by=ANY_MODEL,

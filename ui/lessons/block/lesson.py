@@ -23,7 +23,7 @@ from engine.model.block import Block
 from engine.run.edits import HEAD_PARTS, PARTS, WHOLE_MODEL_PARTS
 from engine.tokenizers import display
 from ui.server import passes
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import show_worked, signed
@@ -132,7 +132,7 @@ def lens(page: Page) -> None:
         found = passes.compute(residual.logit_lens, trace, tokens)
         guesses = [[page.label(id_) for id_ in row] for row in found.ids.tolist()]
         labels, column = display.labels(page.model.tokenizer, trace.ids), tokens.index(token)
-        masked = page.model.objective == "masked"
+        masked = page.can.fill_blanks
         chart.show(key, figures.lens(found, guesses, labels[tokens.start : tokens.stop], masked))
         depth = residual.settles_at(found, column)
         since = f"from layer {depth - 1} onwards" if depth else "from the embedding onwards"
@@ -255,8 +255,7 @@ LESSON = Lesson(
             lambda page: [page.edit("residual"), Edit("residual")],
         ),
         Experiment("switchboard", "Switchboard", switchboard, every_part),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     hero_reads="one layer",

@@ -31,7 +31,7 @@ from ui.server import library, passes, remote_chat
 from ui.server.conversation import Conversation, Turn
 from ui.server.limits import prompt_tokens
 from ui.stages import STAGES
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import (
     SEED,
@@ -267,8 +267,7 @@ LESSON = Lesson(
         Experiment("request", "The request", request),
         Experiment("settings", "Settings", options),
         Experiment("service", "A hosted model", service),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     needs="nothing",

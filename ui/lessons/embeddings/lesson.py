@@ -22,7 +22,7 @@ from engine.figures.markup import (
 )
 from engine.model.embedding import Embedding
 from ui.server import passes
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import (
     TOKEN,
@@ -86,7 +86,7 @@ def hero(page: Page) -> None:
     chosen = next(matches, [word.ids for word in words].index((page.shown_ids[page.token],)))
     flat = passes.compute(embeddings.project, page.model, words, int(view[-1]), view[:-1])
     with wide:
-        source = "the translation" if page.translates and not page.in_encoder else "your prompt"
+        source = "the translation" if page.trace.encoder else "your prompt"
         groups = [source] * len(own) + list(others.values())
         chart.show(
             "embedding-map",
@@ -195,7 +195,7 @@ def analogies(page: Page) -> None:
         "Can you do sums with words?",
         "Take the step from a country to its dish, and take the same step from another country.",
     )
-    if page.translates and ANALOGY.raw(page) is None:
+    if page.can.read_source and ANALOGY.raw(page) is None:
         offers.not_here(page, "This model knows no countries.", "tiny")
         return
     controls.line(page, ANALOGY)
@@ -281,7 +281,7 @@ def scaling(page: Page) -> None:
 
 def context(page: Page) -> None:
     question(
-        "One word, two roles" if page.translates else "One word, two meanings",
+        "One word, two roles" if page.can.read_source else "One word, two meanings",
         "A word's row is the same in every sentence. Before the first block, at most its position "
         "differs. The blocks then mix in its surroundings.",
     )
@@ -377,8 +377,7 @@ LESSON = Lesson(
         Experiment("analogies", "Analogies", analogies),
         Experiment("scaling", "√d_model", scaling, lambda page: [Edit("embedding_scale")]),
         Experiment("context", "Two meanings", context),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     hero_reads="no layer",

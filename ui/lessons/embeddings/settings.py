@@ -1,6 +1,7 @@
 """What a visitor can choose on this page."""
 
 from ui.view.page import Page
+from ui.view.prompt import experiment_text
 from ui.view.settings import Choice, Text, Whole
 from ui.widgets import controls
 
@@ -34,15 +35,9 @@ ANALOGY = Text("analogy", "Three words: first − second + third", default=ANALO
 
 
 def _sentence(number: int) -> Text:
-    def usual(page: Page) -> str:
-        if page.translates:
-            return ("The cat slept", "The dog chased the cat", "The cat laughed")[number - 1]
-        if page.fills_blanks:
-            return ("Cricket match", "Match the colors", "Football match")[number - 1]
-        return ("The cricket match", "She lit a match", "The football match")[number - 1]
-
-    return Text(f"sentence{number}", f"Sentence {number}", default=usual)
+    name = f"sentence{number}"
+    return Text(name, f"Sentence {number}", default=lambda page: experiment_text(page, name))
 
 
-FOLLOW = Text("follow", "Word", default=lambda page: "cat" if page.translates else "match", most=40)
+FOLLOW = Text("follow", "Word", default=lambda page: experiment_text(page, "word"), most=40)
 SENTENCE_1, SENTENCE_2, SENTENCE_3 = _sentence(1), _sentence(2), _sentence(3)

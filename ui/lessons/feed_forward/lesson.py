@@ -22,7 +22,7 @@ from engine.figures.markup import (
 from engine.model.feed_forward import FeedForward
 from engine.tokenizers import display
 from ui.server import passes
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import (
     TOKEN,
@@ -305,8 +305,7 @@ LESSON = Lesson(
             lambda page: [page.edit("activation"), Edit("activation"), page.edit("feed_forward")],
         ),
         Experiment("no_mixing", "No mixing", no_mixing),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     hero_reads="one layer",

@@ -18,7 +18,7 @@ from engine.figures.markup import (
 )
 from engine.model.norm import Norm
 from ui.server import passes
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import show_worked, signed
@@ -289,8 +289,7 @@ LESSON = Lesson(
         Experiment(
             "no_norms", "No norms", no_norms, lambda page: [page.edit("norm"), Edit("norm")]
         ),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     hero_reads="one layer",

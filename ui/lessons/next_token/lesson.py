@@ -32,7 +32,7 @@ from engine.run.sampling import Sampling
 from ui.server import passes
 from ui.server.limits import prompt_tokens
 from ui.view import prompt
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import (
     SEED,
@@ -98,13 +98,13 @@ def arithmetic(page: Page, id_: int) -> None:
 
 def hero(page: Page) -> None:
     where = fill("The final vector of {}", placed_chip(page.labels, page.position))
-    if page.model.objective == "masked":
+    if page.can.fill_blanks:
         where = "This model fills in blanks instead. " + where
     lesson(
         "Next token",
         "{} gives every token a score, and softmax turns the scores into probabilities for {}.",
         where,
-        "that place" if page.model.objective == "masked" else wording.predicted(page.model),
+        "that place" if page.can.fill_blanks else wording.predicted(page.model),
     )
     chosen = sampling_chosen(page)
     ids, frames = odds_at(page, *figures.TEMPERATURES)
@@ -129,9 +129,9 @@ def hero(page: Page) -> None:
 def candidates(page: Page, ids: list[int]) -> None:
     if page.has_ended:
         html(button("Translate again", event({WRITTEN: None}), primary=True))
-    elif not page.fills_blanks or prompt.can_fill(page):
+    elif not page.can.fill_blanks or prompt.can_fill(page):
         title = "Click to add it"
-        if page.fills_blanks:
+        if page.can.fill_blanks:
             title = "Click to fill it in"
         elif page.position < len(page.shown_ids) - 1:
             title = "Click to go on from here instead"
@@ -193,7 +193,7 @@ def sample(page: Page) -> None:
 
 
 def cannot_write(page: Page) -> bool:
-    if masked := page.model.objective == "masked":
+    if masked := page.can.fill_blanks:
         offers.not_here(page, "This model fills in blanks, and can't continue a text.", "tiny")
     return masked
 
@@ -206,9 +206,9 @@ def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]
         raise InputError(
             "There is no room for more: the text has ended or fills the model's context."
         )
-    if room < count and not page.translates:
+    if room < count and not page.can.read_source:
         aside("Only {} more tokens fit.", room)
-    source = page.ids if page.translates else page.ids[: page.position + 1]
+    source = page.ids if page.can.read_source else page.ids[: page.position + 1]
     begun = (page.written or [])[: page.position]
     arguments = source, min(count, room), chosen, page.edits, SEED(page), begun
     key = passes.identity((page.model, *arguments))
@@ -253,7 +253,7 @@ def write(page: Page) -> None:
     html(
         row(
             button(
-                f"Add it all to the {'translation' if page.translates else 'prompt'}",
+                f"Add it all to the {'translation' if page.can.read_source else 'prompt'}",
                 prompt.accepting(page, ids),
             ),
             button(
@@ -293,7 +293,7 @@ def temperatures(page: Page) -> None:
 
 
 def surprise(page: Page) -> None:
-    trace, masked = page.whole, page.model.objective == "masked"
+    trace, masked = page.whole, page.can.fill_blanks
     question(
         "How surprising is your text?",
         "Cross-entropy is −ln of the probability that the model gave the real token{}. It is the "
@@ -306,7 +306,7 @@ def surprise(page: Page) -> None:
     if not scored:
         raise InputError(
             "Nothing is translated yet. Add a word above, and its surprise appears here."
-            if page.translates
+            if page.can.read_source
             else "There is nothing to score yet. Add a few words."
         )
     losses = [scored.get(at) for at in range(len(trace))]
@@ -405,8 +405,7 @@ LESSON = Lesson(
         Experiment("temperatures", "Three temperatures", temperatures),
         Experiment("surprise", "Surprise", surprise),
         Experiment("compare", "Compare", compare),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     needs="steps",

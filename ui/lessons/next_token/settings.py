@@ -1,12 +1,12 @@
 """What a visitor can choose on this page."""
 
+from ui.view.prompt import experiment_text
 from ui.view.settings import Number, Whole
 from ui.view.shared import ANY_TOKENS, SEED, TEXT, TOKEN, WRITTEN
 from ui.widgets import controls
 
 SHOWN = 10
 MOST_WRITTEN = 100
-_ENDINGS = {"next": " and the", "masked": " and the [MASK] hid.", "translate": ""}
 
 RANK = Whole(
     "rank",
@@ -26,6 +26,4 @@ BRANCH = Whole(
 LOW_HEAT = Number("heat0", "Low setting", high=5, default=0, step=0.1)
 MIDDLE_HEAT = Number("heat1", "Middle setting", high=5, default=1, step=0.1)
 HIGH_HEAT = Number("heat2", "High setting", high=5, default=2, step=0.1)
-OTHER = controls.second_prompt(
-    lambda page: f"The mouse chased the cat{_ENDINGS[page.model.objective]}"
-)
+OTHER = controls.second_prompt(lambda page: experiment_text(page, "second_prompt"))

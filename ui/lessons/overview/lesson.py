@@ -55,8 +55,8 @@ def hero(page: Page) -> None:
         page.config.n_layers + page.config.n_encoder_layers,
         wording.predicted(page.model),
     )
-    trace, masked, encoder = page.whole, page.fills_blanks, None
-    most = MOST_LANES - 2 * page.translates
+    trace, masked, encoder = page.whole, page.can.fill_blanks, None
+    most = MOST_LANES - 2 * page.can.read_source
     main = passes.compute(flow.flow, trace, page.layer, flow.window(len(trace), page.token, most))
     if source := trace.encoder:
         layer = min(page.layer, source.n_layers - 1)
@@ -86,7 +86,7 @@ def next_moves(page: Page, best: Event) -> Iterator[Markup]:
         yield button("← Take the last word back", action("take_back"))
     if page.has_ended:
         yield button("Translate again", event({WRITTEN: None}), primary=True)
-    elif page.fills_blanks:
+    elif page.can.fill_blanks:
         yield button("Fill it in →", best, primary=True, disabled=not prompt.can_fill(page))
     else:
         yield button("Add the next token →", action("add"), primary=True)
@@ -212,7 +212,7 @@ def what_is_left(page: Page) -> None:
 
 
 def predict(page: Page) -> None:
-    edits = page.edits | {Edit("attention"), *[Edit("cross_attention")] * page.translates}
+    edits = page.edits | {Edit("attention"), *[Edit("cross_attention")] * page.can.read_source}
     now, without = page.guesses(2), guesses_with(page, edits)
     if without is None:
         raise InputError("With attention off as well, the numbers overflow.")
@@ -230,7 +230,7 @@ def predict(page: Page) -> None:
     asked = fill(
         "The best guess is {}. What will it be with {} off in every layer?",
         chip(page.label(now[0].id)),
-        "self-attention and cross-attention both" if page.translates else "attention",
+        "self-attention and cross-attention both" if page.can.read_source else "attention",
     )
     quiz(page, asked, [page.label(id_) for id_ in options], reveal)
 
@@ -247,7 +247,7 @@ def maths(page: Page) -> None:
         ],
         [
             Transformer.forward,
-            *([Transformer.encode] if page.translates else []),
+            *([Transformer.encode] if page.can.read_source else []),
             Transformer.logits,
         ],
         {"ids": [len(trace)], "x": trace["final"].shape, "logits": trace.next_logits.shape},

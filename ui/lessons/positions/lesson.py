@@ -16,7 +16,7 @@ from engine.model import positions as model_positions
 from engine.model.embedding import Embedding
 from engine.tokenizers import display
 from ui.server import passes
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout, offers
 from ui.widgets.arithmetic import show_worked, signed
@@ -316,7 +316,7 @@ def swap(page: Page) -> None:
         else f"a vector changes by up to {changes[-1]:.1%}",
         f" The mask alone still changes a vector by up to {leak:.0%}." * (leak >= SAME),
     )
-    if page.translates:
+    if page.can.read_source:
         aside("This is measured in the encoder, which has no causal mask.")
     myth(
         "Without positions, a sentence equals its reverse.",
@@ -420,8 +420,7 @@ LESSON = Lesson(
         Experiment("rotation", "Rotation", rotation),
         Experiment("swap", "Cat and mouse", swap, lambda page: [Edit("positions"), Edit("mask")]),
         Experiment("log_space", "Log space", log_space),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     hero_reads="no layer",

@@ -32,7 +32,7 @@ from engine.tokenizers.bpe_trainer import learn_merges
 from engine.tokenizers.openai_encodings import ENCODINGS
 from ui import assets
 from ui.server import downloads
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout, offers
 from ui.widgets.arithmetic import show_worked
@@ -378,8 +378,7 @@ LESSON = Lesson(
         Experiment("train_bpe", "Train BPE", train_bpe),
         Experiment("real_merges", "GPT-2's merges", real_merges),
         Experiment("languages", "Languages", languages),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     needs="text",

@@ -35,7 +35,7 @@ from engine.training.optimisers import Optimiser
 from ui.server import passes
 from ui.server.limits import limits
 from ui.view import state
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import show_worked
@@ -358,8 +358,7 @@ LESSON = Lesson(
         Experiment("time_machine", "Time machine", time_machine),
         Experiment("without", "Trained without", without),
         Experiment("files", "Save and load", forms.files),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     needs="nothing",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from engine import Model
+from engine import Model, abilities
 from engine.figures import training as figures
 from engine.figures.base import Plot
 from engine.figures.markup import card, counted, fill, joined, tag, verbatim
@@ -87,7 +87,7 @@ def forming(run: Run, snapshots: Sequence[Model], layer: int, head: int, chosen:
             model,
             layer,
             head,
-            last if last.objective == "translate" else model,
+            last if abilities.of(last).read_source else model,
         )
         for model in snapshots
     ]

@@ -116,7 +116,7 @@ def live_frames(user: Visitor, model: engine.Model) -> Iterator[Row]:
     for stage, view, sliders in (
         ("next_token", {}, ["Temperature"]),
         ("positions", {"tab": "fingerprint"}, ["Width (d_model)", "Length", "Base", "Position"]),
-        ("attention", {"tab": "scaling"}, ["d_k"]),
+        ("attention", {"tab": "scaling"}, ["Numbers in a key (d_k)"]),
         ("positions", {"tab": "rotation", "model": "smollm2"}, ["Move both tokens later by"]),
     ):
         user.open(stage, **{"model": "gpt2", "text": fresh_prompt(model, 8), **view})
@@ -141,15 +141,14 @@ def actions(
         ours, baseline = map(statistics.median, zip(*turns, strict=True))
         return Row(work, ours, baseline, 1 / most)
 
-    def choosing(what: str, stage: str, key: str, among: Any) -> Row:
-        user.open(stage, model="gpt2", text=fresh_prompt(model, 32))
+    def choosing(what: str, stage: str, key: str, among: Any, **view: int) -> Row:
+        user.open(stage, model="gpt2", text=fresh_prompt(model, 32), **view)
         work = f"Choosing {what} on {stage}, 32 tokens"
         return row(work, lambda n: lap(page, painted(key), among.nth(1 + n % 11).click), 0.75)
 
-    layers = page.get_by_role("radiogroup", name="Layer").get_by_role("radio")
-    yield choosing(
-        "a head", "attention", "attention", user.figure("all-heads").locator(".gf-target")
-    )
+    layers = page.get_by_role("radiogroup", name="Block").get_by_role("radio")
+    heads = user.figure("all-heads").locator(".gf-target")
+    yield choosing("a head", "attention", "attention", heads, heads=1)
     yield choosing("a layer", "feed_forward", "neurons", layers)
     yield choosing("a layer", "overview", "overview", layers)
     yield choosing("a layer", "layer_norm", "statistics", layers)
@@ -179,7 +178,9 @@ def actions(
 
     def all_heads(size: int, _: int) -> float:
         text = fresh_prompt(model, size)
-        user.send("block", text=text).send("attention", text="a")  # traced, but no head drawn
+        user.send("block", text=text).send(
+            "attention", text="a", heads=1
+        )  # traced, but no head drawn
         return lap(page, painted("all-heads"), lambda: user.emit(text=text))
 
     for size, most in ((32, 1), (256, 3)):

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from markupsafe import Markup
 from PIL import Image
 from torch import Tensor
 
 from ..analysis.attention import Head, Masks, Saturation, busiest_keys
 from ..analysis.flow import window
 from . import charts, shapes
-from .base import Drawing, Plot, Slider, Spec, Table, axis, label_axis, places, shortened
-from .markup import event, figure, percent, tag
+from .base import Drawing, Plot, Slider, Spec, Table, axis, label_axis, places
+from .markup import event, figure, percent
 from .shapes import box, path, target, text
 
-QUERY, KEY = "query (looks)", "key (is looked at)"
+QUERY, KEY = "this token…", "…looks at this one"
 MOST_TOKENS = 24  # on an axis that labels every one
 MASK_TOKENS = 14
 Labels = Sequence[str]
+_LOOKING = {"line": {"color": "@query", "width": 2.5}}  # round the chosen token's row
 
 
 def _axes(queries: Labels, keys: Labels) -> tuple[Spec, Spec]:
@@ -34,6 +34,7 @@ def _grid(
     head: Head,
     labels: tuple[Labels, Labels],
     chosen: tuple[int, int] | None,
+    written: str,
     whole: bool = False,
     **style: Any,
 ) -> Plot:
@@ -45,14 +46,18 @@ def _grid(
         key, query = chosen or (0, len(queries) - 1)
         rows = window(len(queries), query, charts.ROWS_IN_VIEW)
         columns = busiest_keys(head.weights, rows, MOST_TOKENS, key)
-        caption = f"Tokens {rows.start} to {rows.stop - 1}, and their heaviest keys."
+        caption = f"Showing tokens {rows.start} to {rows.stop - 1}, and those they look at most."
         across["dtick"] = down["dtick"] = 1
     shown = values[rows.start : rows.stop, columns]
     trace = charts.cells(shown, x=list(map(str, columns)), y=list(map(str, rows)), **style)
+    trace = charts.written_in(trace, written)
     if chosen:
         trace["meta"] = {"x": "key", "y": "token"}
         chosen = columns.index(chosen[0]), rows.index(chosen[1])
-    return charts.grid(alt, trace, across, down, chosen, caption=caption)
+    plot = charts.grid(alt, trace, across, down, chosen, caption=caption)
+    if chosen:
+        plot.layout["shapes"].insert(0, charts.outline(None, chosen[1]) | _LOOKING)
+    return plot
 
 
 def _only_visible(values: Tensor, head: Head) -> Tensor:
@@ -68,7 +73,7 @@ def weights(
     whole: bool = False,
 ) -> Plot:
     alt, hover = (
-        "Attention weights: each row sums to 100%",
+        "Shares of attention: each row adds up to 100%",
         "%{y} looks at %{x}: %{z:.1%}<extra></extra>",
     )
     visible = _only_visible(head.weights, head)
@@ -78,23 +83,23 @@ def weights(
         head,
         (queries, keys),
         chosen,
+        ".0%",
         whole,
         colour="@attention",
         limit=1.0,
         hovertemplate=hover,
     )
-    trace, plot.height = charts.written_in(plot.data[0], ".0%"), height
+    trace, plot.height = plot.data[0], height
     trace["colorbar"]["tickformat"] = ".0%"
     trace["colorscale"].insert(1, [0.25, "@attention_half"])  # so that small weights show
-    plot.data = [trace]
     return plot
 
 
 def scores(head: Head, step: str, queries: Labels, keys: Labels, chosen: tuple[int, int]) -> Plot:
     values = _only_visible(head.scores, head) if step == "masked" else getattr(head, step)
-    plot = _grid("Scores of every query against every key", values, head, (queries, keys), chosen)
-    cells = charts.written_in(plot.data[0], "z.1f")
-    plot.data = plot.exported = [cells]
+    alt = "Scores of every query against every key"
+    plot = _grid(alt, values, head, (queries, keys), chosen, "z.1f")
+    cells, plot.exported = plot.data[0], plot.data
     if "text" in cells:  # a trace of their own, as Plotly can't choose a colour on an empty cell
         hidden = cells["z"].isnan().nonzero().tolist()
         where = {"x": [cells["x"][x] for _, x in hidden], "y": [cells["y"][y] for y, _ in hidden]}
@@ -134,16 +139,18 @@ def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
     n_layers, n_heads = thumbnails.shape[:2]
     panels = math.ceil(n_layers / 16)
     rows = math.ceil(n_layers / panels)
-    cell, left, top = min(380 / rows, (440 / panels - 26) / n_heads), 40, 36
-    span, font = cell * n_heads + 26, min(13.0, cell * 0.62)
+    cell, left, top = min(380 / rows, (430 / panels - 30) / n_heads), 50, 44
+    span, font = cell * n_heads + 30, 18  # it is drawn smaller than this
+    every = math.ceil(font / cell)  # how many heads or blocks to a label
     # The square root keeps small weights visible at this size.
     shades = (thumbnails.sqrt().nan_to_num(0) * 255).to(torch.uint8)
-    drawn = [text(left + (span * panels - 26) / 2, 9, "head", colour="muted")]
+    drawn = [text(left + (span * panels - 30) / 2, 10, "head", font, colour="muted")]
     drawn.append(
         text(
             0,
             0,
-            "layer",
+            "block",
+            font,
             colour="muted",
             transform=f"translate(9 {top + rows * cell / 2:.0f}) rotate(-90)",
         )
@@ -162,15 +169,16 @@ def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
             shapes.picture(x, top, width, height, strength),
             path(lines, "page", max(1.5, cell / 14)),
         ]
-        drawn += [text(x + (n + 0.5) * cell, top - 10, n, font) for n in range(n_heads)]
+        drawn += [text(x + (n + 0.5) * cell, top - 12, n, font) for n in range(0, n_heads, every)]
         for row in range(len(part)):
             y = top + row * cell
-            drawn.append(text(x - 5, y + cell / 2, first + row, font, "end"))
+            if row % every == 0:
+                drawn.append(text(x - 5, y + cell / 2, first + row, font, "end"))
             for n in range(n_heads):
                 does = event({"layer": first + row, "head": n})
                 drawn.append(
                     target(
-                        x + n * cell, y, cell, cell, does, f"Layer {first + row}, head {n}", False
+                        x + n * cell, y, cell, cell, does, f"Block {first + row}, head {n}", False
                     )
                 )
     at = left + layer // rows * span + head * cell, top + layer % rows * cell
@@ -185,106 +193,16 @@ def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
             *((*at, w) for at, w in cells),
         ]
 
-    size = left + span * panels - 22, top + rows * cell + 4
+    size = left + span * panels - 26, top + rows * cell + 4
     return Drawing(
-        "Every head of every layer",
+        "Every head of every block",
         *size,
         drawn,
         numbers,
-        "Every head. Click one to open it.",
-        400,
+        "Each square is one head's grid. Click one.",
+        340,
         "",
         mark=chosen,
-    )
-
-
-def _arc(x0: float, y0: float, x1: float, y1: float, weight: float) -> Markup:
-    rise = min(190.0, 34 + abs(x1 - x0) * 0.3) if y0 == y1 else 0
-    spread = 22 if (x0, y0) == (x1, y1) else 0  # a token that looks at itself
-    middle = (y0 + y1) / 2 - rise
-    bends = f"{x0 - spread:.0f} {middle:.0f} {x1 + spread:.0f} {middle:.0f}"
-    route = f"M{x0:.0f} {y0}C{bends} {x1:.0f} {y1}"
-    return path(route, "attention", max(1.0, weight * 14), stroke_opacity=0.3 + 0.65 * weight)
-
-
-def arcs(
-    head: Head, queries: Labels, keys: Labels, shown: range, chosen: int, cross: bool
-) -> Drawing:
-    """Arcs from each query to the keys that it reads. Hovering picks one query's."""
-    key_range = range(len(keys)) if cross else shown
-    y_query, y_key = 180, 44 if cross else 180
-    width = min(1200, 84 * max(len(shown), len(key_range), 6))
-
-    def x_of(at: int, among: range) -> float:
-        return width / 2 + (at - among.start - (len(among) - 1) / 2) * min(
-            130.0, width / len(among)
-        )
-
-    def word(label: str, at: int, among: range, y: float, fill: str) -> Markup:
-        size = min(130.0, width / len(among)) - 4
-        name = text(x_of(at, among), y + 14, shortened(label, max(3, int(size / 8))), 16)
-        return box(x_of(at, among) - size / 2, y, size, 28, fill, "line") + name
-
-    drawn = (
-        [word(keys[key], key, key_range, y_key - 28, "panel") for key in key_range] if cross else []
-    )
-    for query in shown:
-        row, x = head.weights[query].tolist(), x_of(query, shown)
-        strong = [key for key in key_range if row[key] >= 0.02]
-        curves = [_arc(x, y_query, x_of(key, key_range), y_key, row[key]) for key in strong]
-        shares = [
-            text(
-                x_of(key, key_range),
-                8 if cross else y_key + 42,
-                percent(row[key]),
-                14,
-                colour="attention",
-            )
-            for key in strong
-        ]
-        beyond = (
-            (0, "start", sum(row[: key_range.start])),
-            (width, "end", sum(row[key_range.stop :])),
-        )
-        for edge, anchor, share in beyond:
-            if share >= 0.02:
-                curves.append(_arc(x, y_query, edge, 40, share))
-                shares.append(
-                    text(edge, 18, f"{percent(share)} to tokens not shown", 14, anchor, "attention")
-                )
-        quiet = None if query == chosen else "gf-faint"
-        drawn.append(tag("g", *curves, data_lane=query, class_=quiet))
-        drawn.append(
-            tag(
-                "g",
-                *shares,
-                data_lane=query,
-                class_=f"gf-on-hover{' gf-chosen' * (query == chosen)}",
-            )
-        )
-        size = min(130.0, width / len(shown))
-        click = target(
-            x - size / 2, y_query, size, 28, event({"token": query}), queries[query], False
-        )
-        drawn.append(
-            tag(
-                "g",
-                word(queries[query], query, shown, y_query, "tint" if query == chosen else "panel"),
-                click,
-                data_lane=query,
-                class_="gf-stays" + " gf-in-view" * (query == chosen),
-            )
-        )
-
-    def numbers() -> Table:
-        pairs = ((queries[q], keys[k], float(head.weights[q, k])) for q in shown for k in key_range)
-        return [("query", "key", "weight"), *pairs]
-
-    caption = "Hover over a token, or tap it, to see what it reads. Weights under 2% are not drawn."
-    if len(shown) < len(queries):
-        caption += f" Showing tokens {shown.start} to {shown.stop - 1}."
-    return Drawing(
-        "Arcs from each token to those it attends to", width, 236, drawn, numbers, caption, 280
     )
 
 
@@ -296,7 +214,10 @@ def mask(found: Masks, name: str, labels: Labels) -> Plot:
     )
     alt = f"The {name} mask: coloured cells may be looked at"
     across, down = _axes(labels[last], labels[last])
-    return charts.grid(alt, trace, across | {"tickangle": 90}, down, height=330)
+    caption = "Violet: may look. Grey: hidden."
+    if len(labels) > MASK_TOKENS:
+        caption += " Showing the last tokens."
+    return charts.grid(alt, trace, across | {"tickangle": 90}, down, height=330, caption=caption)
 
 
 def head_table(
@@ -307,14 +228,16 @@ def head_table(
         "" if signed else "@attention",
         (float(values.abs().max()) if unit else 0) or 1.0,  # with no unit, they are shares
         meta={"x": "head", "y": "layer"},
-        hovertemplate=f"layer %{{y}}, head %{{x}}: %{{z:.3f}} {unit}<extra></extra>",
+        hovertemplate=f"block %{{y}}, head %{{x}}: %{{z:.3f}} {unit}<extra></extra>",
     )
+    trace["colorbar"]["tickformat"] = "" if unit else ".0%"
+    trace["colorbar"]["title"] = {"text": alt.lower(), "side": "right"}
     return charts.grid(
-        alt, trace, charts.numbered_axis("head"), charts.numbered_axis("layer"), chosen
+        alt, trace, charts.numbered_axis("head"), charts.numbered_axis("block"), chosen
     )
 
 
-_SCALINGS = ("@main", "with √d_k"), ("@second", "without")
+_SCALINGS = ("@main", "scores scaled down"), ("@second", "scores left as they are")
 
 
 def saturation(widths: Sequence[int], found: Sequence[Saturation], d_k: int) -> Plot:
@@ -323,7 +246,7 @@ def saturation(widths: Sequence[int], found: Sequence[Saturation], d_k: int) -> 
         scaled, bare = weights.amax(dim=1).tolist()
         return {
             "data": [{"y": row} for row in weights],
-            "caption": f"At d_k = {width}, the same key wins either way: it gets "
+            "caption": f"With {width} numbers, the same key wins either way: it gets "
             f"{percent(scaled)} with the scaling and {percent(bare)} without.",
         }
 
@@ -331,10 +254,10 @@ def saturation(widths: Sequence[int], found: Sequence[Saturation], d_k: int) -> 
     data = [charts.bar(row["y"], *kind) for row, kind in zip(now["data"], _SCALINGS, strict=True)]
     layout = {
         "margin": {"l": 72, "r": 8, "t": 30, "b": 50, "autoexpand": False},
-        "xaxis": axis("ten keys", type="category", showticklabels=False),
-        "yaxis": axis("one typical query's weights", range=[0, 1], tickformat=".0%", dtick=0.5),
+        "xaxis": axis("ten keys, matched against one query", type="category", showticklabels=False),
+        "yaxis": axis("share of attention", range=[0, 1], tickformat=".0%", dtick=0.5),
     }
-    slider = Slider("d_k", "d_k", widths, d_k, [frame(width) for width in widths])
+    slider = Slider("Numbers in a key (d_k)", "d_k", widths, d_k, list(map(frame, widths)))
     return Plot("Softmax with and without scaling", data, layout, 300, now["caption"], [slider])
 
 
@@ -344,10 +267,10 @@ def fading_gradient(widths: Sequence[int], found: Sequence[Saturation], d_k: int
         for at, kind in enumerate(_SCALINGS)
     ]
     layout = {
-        "xaxis": label_axis(list(map(str, widths)), "d_k"),
-        "yaxis": axis("gradient (log scale)", type="log", dtick=1),
+        "xaxis": label_axis(list(map(str, widths)), "numbers in a key (d_k)"),
+        "yaxis": axis("signal for learning (log scale)", type="log", dtick=1),
         "shapes": [charts.band(widths.index(d_k), None)],
     }
     scaled, bare = map(figure, found[widths.index(d_k)].gradients)
-    caption = f"At d_k = {d_k} it is typically {scaled} with the scaling and {bare} without."
+    caption = f"With {d_k} numbers, the signal is {scaled} with the scaling and {bare} without."
     return Plot("The softmax's gradient by head width", data, layout, 329, caption)

@@ -46,7 +46,7 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
-def shortened(label: str, most: int = 16) -> str:
+def shortened(label: str, most: int = 20) -> str:
     return label if len(label) <= most else f"{label[: most - 1]}…"
 
 
@@ -148,9 +148,7 @@ class Plot:
             return
         texts = listed("text") if trace["type"] != "bar" and "orientation" not in trace else []
         for at, value in enumerate(y):
-            point = f"{name}: " * bool(name and texts) + (
-                html.unescape(texts[at]) if texts else name
-            )
+            point = ": ".join(filter(None, [name, html.unescape(texts[at]) if texts else ""]))
             yield (
                 point,
                 *labelled("x", x[at] if x else at),
@@ -171,6 +169,7 @@ class Drawing:
     style: str = "gf-wide"
     fills: bool = True
     mark: Markup | None = None  # lies on top, and moves without the rest being drawn again
+    narrow: "Drawing | None" = None  # for a phone, running downwards
 
     def spec(self) -> Spec:
         svg = tag(
@@ -184,6 +183,8 @@ class Drawing:
             style=f"--width:{self.width:.0f}px",
         )
         shown = {"caption": self.caption, "height": self.tallest, "fills": self.fills}
+        if self.narrow:
+            shown["narrow"] = self.narrow.spec()
         return {"kind": "drawing", "svg": svg, "mark": self.mark, "sliders": [], **shown}
 
     def table(self) -> Table:

@@ -11,9 +11,11 @@ from ..analysis.flow import window
 from .base import Plot, Spec, axis, label_axis, places, plain
 
 SIGNED = [[0, "@negative"], [0.5, "@panel"], [1, "@positive"]]
-SERIES = ("@main", "@second", "@value", "@key", "@feed_forward", "@query", "@attention", "@muted")
+# Not the colours of queries, keys, values, attention or feed-forward, which mean only those.
+SERIES = ("@main", "@second", "@muted", "@positive", "@ink", "@main_fill")
 ROWS_IN_VIEW = 16
 MOST_WRITTEN = 12  # cells or bars in a row that have room for their numbers
+MOST_WRITTEN_ON_A_PHONE = 8
 ROUNDING = 1e-4  # of the largest value in a figure
 OUTSIDE = {"textposition": "outside", "cliponaxis": False, "constraintext": "none", "textangle": 0}
 Numbers = Tensor | Sequence[float | None]
@@ -61,7 +63,7 @@ def written_in(trace: Spec, style: str) -> Spec:
         ["" if math.isnan(v) else format(v, style).replace("-", "−") for v in row]
         for row in trace["z"].tolist()
     ]
-    return trace | {"text": text, "texttemplate": "%{text}"}
+    return trace | {"text": text, "texttemplate": "%{text}", "showscale": False}
 
 
 def token_rows(
@@ -69,12 +71,9 @@ def token_rows(
 ) -> tuple[range, Spec, str]:
     """As many tokens as can be labelled, up to the chosen one: their places, axis and a caption."""
     rows = window(len(labels), chosen, most)
-    part = f"Tokens {rows.start} to {rows.stop - 1}. Choose another token to move."
-    return (
-        rows,
-        label_axis(labels, autorange="reversed") | {"dtick": 1},
-        part * (len(rows) < len(labels)),
-    )
+    part = f"Showing tokens {rows.start} to {rows.stop - 1}. Choose another token to move."
+    down = label_axis(labels, autorange="reversed") | {"dtick": 1}
+    return rows, down, part if len(rows) < len(labels) else ""
 
 
 def token_cells(values: Tensor, rows: range, **options: Any) -> Spec:
@@ -86,7 +85,7 @@ def outline(column: int | None, row: int | None, number: str = "") -> Spec:
 
     def span(letter: str, at: int | None) -> Spec:
         ends = (0, 1) if at is None else (at - 0.5, at + 0.5)
-        reference = letter + number + " domain" * (at is None)
+        reference = f"{letter}{number} domain" if at is None else letter + number
         return {f"{letter}ref": reference, f"{letter}0": ends[0], f"{letter}1": ends[1]}
 
     line = {"color": "@ink", "width": 1.5}
@@ -102,9 +101,15 @@ def numbered_axis(title: str, **options: Any) -> Spec:
     return axis(title, type="category", showgrid=False, nticks=12, tickangle=0, **options)
 
 
-def _fewer_ticks(across: Spec) -> Spec:
-    """A phone has no room for all of a numbered axis's labels."""
-    return {"narrow": {"layout": {"xaxis": {"nticks": 5}}}} if "nticks" in across else {}
+def _on_a_phone(across: Spec, *traces: Spec) -> Spec:
+    """It has no room for all of a numbered axis's labels, nor for numbers in many cells."""
+    data: list[Spec] = []
+    for trace in traces:
+        is_written = "texttemplate" in trace and trace["type"] == "heatmap"
+        is_crowded = is_written and trace["z"].size(1) > MOST_WRITTEN_ON_A_PHONE
+        data.append({"texttemplate": "", "showscale": True} if is_crowded else {})
+    layout = {"xaxis": {"nticks": 5}} if "nticks" in across else {}
+    return {"narrow": {"data": data, "layout": layout}}
 
 
 def grid(
@@ -121,7 +126,7 @@ def grid(
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
     }
     layout["shapes"] = [outline(*chosen)] if chosen else []
-    return Plot(alt, [trace], layout, **_fewer_ticks(across) | options)
+    return Plot(alt, [trace], layout, **_on_a_phone(across, trace) | options)
 
 
 def stacked(
@@ -137,7 +142,7 @@ def stacked(
         data.append(trace | {"yaxis": f"y{number}", "name": title})
         layout["annotations"].append(heading(title, 0, top))
     layout["xaxis"] = across | {"anchor": f"y{count if count > 1 else ''}"}
-    return Plot(alt, data, layout, **_fewer_ticks(across) | options)
+    return Plot(alt, data, layout, **_on_a_phone(across) | options)
 
 
 def heading(text: str, x: float, y: float) -> Spec:
@@ -155,6 +160,19 @@ ONE_ABOVE_THE_OTHER: Spec = {  # two panels, on a phone
         "yaxis2": {"domain": [0, 0.42]},
     },
 }
+
+
+def downwards(titles: Sequence[str], down: Spec, height: int) -> Spec:
+    """For a phone: panels that lie side by side on one y axis, one above another instead."""
+    layout, data, gap = Spec(annotations=[], shapes=[]), [], 56 / height / len(titles)
+    for at, title in enumerate(titles):
+        number, top = str(at + 1) if at else "", 1 - at / len(titles)
+        bottom = top - 1 / len(titles) + (gap if at < len(titles) - 1 else 0)
+        layout[f"xaxis{number}"] = {"domain": [0, 1], "anchor": f"y{number}", "title": None}
+        layout[f"yaxis{number}"] = down | {"domain": [max(0, bottom), top], "anchor": f"x{number}"}
+        layout["annotations"].append(heading(title, 0, top))
+        data.append({"yaxis": f"y{number}"})
+    return {"height": height * len(titles), "layout": layout, "data": data}
 
 
 def bar(values: Numbers, colour: object = "@main", name: str = "", **options: Any) -> Spec:
@@ -227,12 +245,11 @@ def token_bars(
         least, style = ROUNDING * max(map(max, numbers)), down.get("tickformat", ".3g")
         for bars, values in zip(data, numbers, strict=True):
             bars |= OUTSIDE | {"text": [format(v, style) if v > least else "0" for v in values]}
-    caption = "Not every token is labelled. Hover over a bar, or drag to zoom in." * (
-        len(labels) > 40
-    )
+    crowded = "Not every token is labelled. Hover over a bar, or drag to zoom in."
+    caption = crowded if len(labels) > 40 else ""
     layout, zeros = {"xaxis": label_axis(labels), "yaxis": down}, []
     for bars in data:  # a phone has room only for the zeros
-        zeros.append({"text": [text * (text == "0") for text in bars.get("text", [])]})
+        zeros.append({"text": [text if text == "0" else "" for text in bars.get("text", [])]})
     return Plot(alt, data, layout, caption=caption, narrow={"data": zeros}, **options)
 
 
@@ -256,6 +273,8 @@ def size_axis(title: str, *values: Tensor) -> Spec:
     if len(sizes) and float(sizes.max() / sizes.min()) > 30:
         decades = float((sizes.max() / sizes.min()).log10().clamp(max=80))
         fine: Spec = {"dtick": "D2", "tickformat": ",.3~r"}  # at 1, 2 and 5
-        ticks = fine if decades < 2.5 else {"dtick": 1 + int(decades) // 7}
+        ticks: Spec = fine if decades < 2.5 else {"dtick": 1 + int(decades) // 7}
+        if float(sizes.min()) > 1e-4 and float(sizes.max()) < 1e7:  # plain numbers still fit
+            ticks["tickformat"] = ",.3~r"
         return axis(f"{title} (log scale)", type="log", **ticks)
     return axis(title, rangemode="tozero")

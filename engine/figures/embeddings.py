@@ -49,7 +49,10 @@ def word_map(
     solid, data, names = flat.points.size(1) == 3, [], {}
     for number, group in enumerate(dict.fromkeys(groups)):
         members = [at for at, own in enumerate(groups) if own == group]
-        own, colour = [labels[at] for at in members], charts.SERIES[number % 8]
+        own, colour = (
+            [labels[at] for at in members],
+            charts.SERIES[1 + (number - 1) % 4 if number else 0],
+        )
         trace = _points(flat.points[members], own, colour, group)
         scale = _SOLID_SCALES.get(_SYMBOLS[number % 8], 0.8) if solid else 1
         sizes = [(17 if at == chosen else 9) * scale for at in members]

@@ -20,11 +20,11 @@ def neurons(
     neuron: int,
     title_after: str,
 ) -> Plot:
-    rows, down, caption = charts.token_rows(labels, token, 12)
+    rows, down, caption = charts.token_rows(labels, token, 8)
     style: Spec = {
         "limit": charts.typical_limit(before[rows.start : rows.stop, numbers].relu()),
         "x": [str(number) for number in numbers],
-        "meta": {"x": "neuron", "y": "token"},
+        "meta": {"x": "neuron", "y": "token", "set": {"detail": "1"}},
         "hovertemplate": "%{y}, neuron %{x}: %{z:.3f}<extra></extra>",
     }
     panels = [
@@ -33,10 +33,10 @@ def neurons(
             charts.token_cells(values[:, numbers], rows, showscale=values is before, **style),
             down,
         )
-        for title, values in (("Before the activation", before), (title_after, after))
+        for title, values in (("Each neuron's total", before), (title_after, after))
     ]
     alt, across = "Neurons before and after the activation", charts.numbered_axis("neuron")
-    plot = charts.stacked(alt, panels, across, height=420, caption=caption)
+    plot = charts.stacked(alt, panels, across, height=360, caption=caption)
     mark = charts.outline(numbers.index(neuron), rows.index(token))
     plot.layout["shapes"] = [mark | {"yref": name} for name in ("y", "y2")]
     return plot
@@ -51,15 +51,15 @@ def one_token(steps: dict[str, Tensor]) -> Plot:
     for _, trace, _ in panels[1:-1]:
         trace["meta"] = {"x": "neuron"}
     return charts.stacked(
-        "One token, expanded, activated and compressed",
+        "One token, widened, filtered and narrowed",
         panels,
-        axis("index", type="linear"),
+        axis("place in the list", type="linear"),
         height=105 * len(panels),
     )
 
 
 def activation(x: Tensor, y: Tensor, name: str) -> Plot:
-    layout = {"xaxis": axis("before"), "yaxis": axis(f"after {name}")}
+    layout = {"xaxis": axis("a neuron's total"), "yaxis": axis(f"after {name}")}
     return Plot(
         f"The curve of {name}", [charts.curve(y, "@feed_forward", x=x)], layout, 230, fills=False
     )
@@ -71,18 +71,18 @@ def sparsity(means: Tensor, own: Tensor, label: str) -> Plot:
         charts.bar(
             means,
             "@feed_forward",
-            "all tokens",
+            "average of all tokens",
             opacity=0.4,
             meta={"events": events},
-            hovertemplate="layer %{x}: %{y:.1%}",
+            hovertemplate="block %{x}: %{y:.1%}",
         ),
-        charts.curve(own, "@second", label, x=[str(n) for n in range(len(means))]),
+        charts.curve(own, "@ink", label, x=[str(n) for n in range(len(means))]),
     ]
     layout = {
-        "xaxis": charts.numbered_axis("layer"),
-        "yaxis": axis("neurons above zero", tickformat=".0%", rangemode="tozero"),
+        "xaxis": charts.numbered_axis("block"),
+        "yaxis": axis("neurons that fire", tickformat=".0%", rangemode="tozero"),
     }
-    return Plot("The share of neurons that fire in each layer", data, layout, 300)
+    return Plot("The share of neurons that fire in each block", data, layout, 300)
 
 
 def collapse(found: Collapse) -> Plot:
@@ -97,17 +97,18 @@ def collapse(found: Collapse) -> Plot:
         )
 
     data = [
-        against(found.with_activation, "@main", "with the activation"),
+        against(found.with_activation, "@feed_forward", "with the activation"),
         against(found.without_activation, "@second", "without it"),
     ]
     across, down = (1.2 * charts.colour_limit(t) for t in (found.one_matrix, found.with_activation))
     down = min(max(across, down), 3 * down)  # each series has to keep a shape
     layout = {
-        "xaxis": axis("output of one merged matrix", range=[-across, across]),
-        "yaxis": axis("output of the two matrices", range=[-down, down]),
+        "xaxis": axis("what one merged step gives", range=[-across, across]),
+        "yaxis": axis("what the two steps give", range=[-down, down]),
     }
     heights = torch.stack([found.with_activation, found.without_activation])
     outside = int(((found.one_matrix.abs() > across) | (heights.abs() > down)).sum())
-    caption = "A dot for each of this token's output numbers. On the straight line, the two agree."
-    caption += f" {outside:,} of {heights.numel():,} lie outside the chart." * (outside > 0)
+    caption = "A dot for each number of this token's result. On a straight line, the two agree."
+    if outside:
+        caption += f" {outside:,} of {heights.numel():,} lie outside the chart."
     return Plot("Without the activation, two matrices equal one", data, layout, 320, caption)

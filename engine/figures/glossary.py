@@ -15,7 +15,7 @@ from markupsafe import Markup
 from .markup import fill, tag
 
 FILE = Path(__file__).resolve().parents[2] / "assets" / "glossary.toml"
-MARK = re.compile(r"\[\[([^\[\]|]+)(?:\|([^\[\]]+))?\]\]")
+MARK = re.compile(r"\[\[([^\[\]|]+)(?:\|([^\[\]]+))?\]\]([.,:;?]?)")
 
 
 @cache
@@ -37,9 +37,10 @@ def _marked(template: str) -> str:
         term = term_for(mark[2] or mark[1])
         name = f"gf-term-{zlib.crc32(template.encode()):x}-{mark.start()}"
         opens = tag("button", mark[1], type="button", class_="gf-term", popovertarget=name)
-        said = tag("b", term), " ", definitions()[term]
+        said = tag("strong", term), " ", definitions()[term]
         definition = tag("span", *said, popover="auto", id=name, class_="gf-definition")
-        return str(opens + definition).replace("{", "{{").replace("}", "}}")
+        whole = tag("span", opens, definition, mark[3], class_="gf-unbroken")  # with its comma
+        return str(whole).replace("{", "{{").replace("}", "}}")
 
     return MARK.sub(underlined, template)
 

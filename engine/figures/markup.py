@@ -98,7 +98,7 @@ def one_of(
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return f"1 {thing}" if count == 1 else f"{count:,} {thing}s"
 
 
 def percent(share: float) -> str:
@@ -135,10 +135,10 @@ def chip(label: object, *more: object, style: str = "") -> Markup:
     return tag("span", label, *more, class_=f"gf-chip {style}".strip())
 
 
-def placed_chip(labels: Sequence[str], at: int) -> Markup:
+def placed_chip(labels: Sequence[str], at: int, style: str = "") -> Markup:
     """One token of a text, with its place if the text has others like it."""
-    repeats = labels.count(labels[at]) > 1
-    return chip(labels[at]) + (tag("small", f" (place {at % len(labels)})") if repeats else "")
+    place = tag("small", f" (place {at % len(labels)})") if labels.count(labels[at]) > 1 else ""
+    return chip(labels[at], style=style) + place
 
 
 def chips(
@@ -166,7 +166,7 @@ def chips(
             shown.hex or shown.label,
             tag("small", under[at]) if under else None,
             class_=" ".join(["gf-chip", *(f"gf-{kind}" for kind, is_ in kinds.items() if is_)]),
-            title=f"Token {at}, id {id_}" + ", special" * kinds["special"],
+            title=f"Token {at}, id {id_}{', special' if kinds['special'] else ''}",
             style=shares and f"--share:{shares[at]:.3f}",
             data_event=events and events[at],
             tabindex=(0 if at == stop else -1) if events else None,

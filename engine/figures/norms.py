@@ -11,8 +11,8 @@ from .markup import figure
 
 _STEPS = (
     ("before_norm", "before", "@residual"),
-    ("normalised", "normalised", "@main"),
-    ("after_norm", "after γ and β", "@second"),
+    ("normalised", "levelled", "@main"),
+    ("after_norm", "after the learned adjustment", "@second"),
 )
 
 
@@ -21,10 +21,13 @@ def statistics(steps: dict[str, Tensor], labels: Sequence[str], token: int, cent
     for name, title, colour in (step for step in _STEPS if step[0] in steps):
         mean, spread = mean_and_spread(steps[name])
         sizes.append(spread if centres else root_mean_square(steps[name]))
-        title = title if centres else title.replace(" and β", "")
         if name == "after_norm" and "normalised" not in steps:
             title = "after, with the norm off"
-        shared: Spec = {"meta": {"x": "token"}, "legendgroup": name, "x": places(len(labels))}
+        shared: Spec = {
+            "meta": {"x": "token", "set": {"detail": "1"}},
+            "legendgroup": name,
+            "x": places(len(labels)),
+        }
         for values, more in ((sizes[-1], {}), (mean, {"yaxis": "y2", "showlegend": False})):
             dots: Spec = {
                 "marker": {"size": 10 if len(labels) <= 40 else 4},
@@ -38,19 +41,21 @@ def statistics(steps: dict[str, Tensor], labels: Sequence[str], token: int, cent
             )
     layout = {
         "xaxis": label_axis(labels, anchor="y2"),
-        "yaxis": charts.size_axis("spread" if centres else "size (RMS)", *sizes)
+        "yaxis": charts.size_axis("spread" if centres else "typical size", *sizes)
         | {"domain": [0.42, 1]},
-        "yaxis2": axis("mean", domain=[0, 0.34]),
+        "yaxis2": axis("average", domain=[0, 0.34]),
         "shapes": [charts.band(token, None) | {"yref": "paper"}],
     }
     caption = (
-        "Spread is the standard deviation." if centres else "RMS is the root of the mean square."
+        "Spread: how far a token's numbers typically lie from their average."
+        if centres
+        else "Typical size: square a token's numbers, average them, and take the root."
     )
     return Plot(
         "Each token's mean and spread, before and after the norm",
         data,
         layout,
-        420,
+        350,
         f"{caption} Click a token.",
     )
 
@@ -63,7 +68,7 @@ def one_token(steps: dict[str, Tensor]) -> Plot:
     return charts.stacked(
         "One token at each step of the norm",
         panels,
-        axis("dimension", type="linear"),
+        axis("place in the list (dimension)", type="linear"),
         height=100 * len(panels) + 30,
     )
 
@@ -78,24 +83,24 @@ def by_depth(spreads: Tensor, labels: Sequence[str], chosen: tuple[int, int]) ->
         meta={"x": "token", "y": "layer"},
         zmin=low,
         zmax=high,
-        hovertemplate="layer %{y}, %{x}: 10^%{z:.2f}<extra></extra>",
+        hovertemplate="block %{y}, %{x}: 10^%{z:.2f}<extra></extra>",
     )
     ticks = [low + (high - low) * share for share in (0, 0.5, 1)]
     trace["colorbar"] |= {"tickvals": ticks, "ticktext": [figure(10**tick) for tick in ticks]}
     trace["name"] = "log10 of the spread"
     return charts.grid(
-        "Spread by layer and token",
+        "Spread by block and token",
         trace,
         label_axis(labels),
-        charts.numbered_axis("layer"),
+        charts.numbered_axis("block"),
         chosen,
-        caption="Spread before the norm, on a logarithmic colour scale.",
+        caption="The stronger the blue, the larger the spread (on a log scale).",
     )
 
 
 def learned(gamma: Tensor, beta: Tensor | None) -> Plot:
-    parts = [("γ, which began as 1", gamma, 1)] + (
-        [] if beta is None else [("β, which began as 0", beta, 0)]
+    parts = [("The stretch (γ). Dashed: 1, where it began", gamma, 1)] + (
+        [] if beta is None else [("The shift (β). Dashed: 0, where it began", beta, 0)]
     )
     panels = [
         (

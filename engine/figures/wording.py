@@ -1,7 +1,9 @@
 """How each mechanism is named and explained, so that every page describes a model alike."""
 
+from .. import abilities
 from ..language_model import Model
 from ..model import Config
+from ..run.edits import PARTS, Edit
 from ..run.trace import Trace
 
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "gelu_tanh": "GELU (tanh form)", "silu": "SiLU"}
@@ -16,6 +18,25 @@ SUBLAYERS = {
     "cross_attention": "Cross-attention",
     "feed_forward": "Feed-forward",
 }
+_PLAINER_PARTS = PARTS | {
+    "embedding_scale": "scaling of embeddings",
+    "score_scale": "scaling of scores",
+}
+
+
+def kind_of_part(name: str, reads_source: bool = False) -> str:
+    """A model that reads a source has attention of two kinds."""
+    own = {"attention": "self-attention", "head": "self-attention head"} if reads_source else {}
+    return own.get(name, _PLAINER_PARTS[name])
+
+
+def part(edit: Edit, reads_source: bool = False) -> str:
+    """Such as "block 4, head 11" or "norms in block 2"."""
+    name = kind_of_part(edit.part, reads_source)
+    block = f"encoder block {edit.layer}" if edit.encoder else f"block {edit.layer}"
+    if edit.head is not None:
+        return f"{block}, {name} {edit.head}"
+    return name if edit.layer is None else f"{name} in {block}"
 
 
 def activation(config: Config) -> str:
@@ -28,10 +49,10 @@ def activation(config: Config) -> str:
 
 def activation_effect(config: Config) -> str:
     if config.gated:
-        return "lets each one decide how much of a second value gets through"
+        return "lets each neuron's total decide how much of a second total gets through"
     if config.activation == "relu":
-        return "sets the negative ones to zero"
-    return "squeezes the negative ones close to zero"
+        return "sets the negative totals to zero"
+    return "squeezes the negative totals close to zero"
 
 
 def input_steps(trace: Trace) -> str:
@@ -57,18 +78,16 @@ def shape(config: Config) -> str:
 
 
 def predicted(model: Model) -> str:
-    return {
-        "next": "the next token",
-        "masked": "the token that belongs in the chosen place, such as a [MASK] blank",
-        "translate": "the next word of the translation",
-    }[model.objective]
+    can = abilities.of(model)
+    if can.fill_blanks:
+        return "the token that belongs in the chosen place, such as a [MASK] blank"
+    return "the next word of the translation" if can.read_source else "the next token"
 
 
 def scoring(config: Config) -> str:
     table = "the embedding table itself" if config.tied_output else "an output table"
-    return (
-        "put through one more small layer and " * config.output_transform + f"multiplied by {table}"
-    )
+    first = "put through one more small step and " if config.output_transform else ""
+    return f"{first}compared with each row of {table}"
 
 
 def logits_formula(config: Config) -> str:
@@ -78,13 +97,16 @@ def logits_formula(config: Config) -> str:
 
 
 def architecture(config: Config) -> dict[str, object]:
-    shared = f", sharing {config.kv_heads} keys and values" * (config.kv_heads != config.n_heads)
-    encoder = f"{config.n_encoder_layers} + " * bool(config.n_encoder_layers)
+    heads, blocks = str(config.n_heads), str(config.n_layers)
+    if config.kv_heads != config.n_heads:
+        heads += f", sharing {config.kv_heads} keys and values"
+    if config.n_encoder_layers:
+        blocks = f"{config.n_encoder_layers} + {blocks}"
     return {
         "Shape": shape(config),
-        "Layers": f"{encoder}{config.n_layers}",
+        "Blocks": blocks,
         "Width": config.d_model,
-        "Heads": f"{config.n_heads}{shared}",
+        "Heads": heads,
         "Positions": config.positions,
         "Norm": f"{norm(config)}, {config.norm_position}",
         "Feed-forward": f"{config.d_ff:,}, {activation(config)}",

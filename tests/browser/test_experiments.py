@@ -156,7 +156,7 @@ def test_positions(gpt2, truth):
 
 
 def test_attention(gpt2, truth):
-    user = gpt2("attention")
+    user = gpt2("attention").click("Show every head", "switch")
     user.figure("all-heads").locator(".gf-target").nth(5 * 12 + 3).click()
     weights = truth.attention[5, 3]
     assert_close(user.settle().drawn("attention", "z"), weights.masked_fill(weights == 0, math.nan))
@@ -168,11 +168,9 @@ def test_attention(gpt2, truth):
         "key": "2",
     }
     q, k, v = truth.outputs["h.5.attn.c_attn"].view(-1, 3, 12, 64)[:, :, 3].unbind(1)
-    assert worked(user, "Query · key") == approx((q[6] @ k[2]).item(), abs=0.01)
-    assert worked(user, "Weight") == approx(100 * weights[6, 2].item(), abs=0.06)
-    assert number_after(user.text.partition("reads most from")[2], ":") == approx(
-        100 * weights[6].max().item(), abs=0.06
-    )
+    assert worked(user, "Match") == approx((q[6] @ k[2]).item(), abs=0.01)
+    assert worked(user, "Share") == approx(100 * weights[6, 2].item(), abs=0.06)
+    assert number_after(user.text, "which gets") == approx(100 * weights[6].max().item(), abs=0.06)
     assert_close(user.tab("Step by step").drawn("value", "z"), v)
     assert_close(user.send(step="dot_products").drawn("step", "z"), q @ k.T)
     assert_close(user.send(step="scores").drawn("step", "z"), q @ k.T / 8)
@@ -180,12 +178,12 @@ def test_attention(gpt2, truth):
     assert_close(user.send(step="concatenate").drawn("mixed", "z"), truth.inputs["h.5.attn.c_proj"])
     assert_close(user.send(step="project").drawn("mixed", "z"), truth.outputs["h.5.attn.c_proj"])
     used = torch.ones(11, 11).tril() * (torch.arange(11) < 8)
-    assert_close(user.tab("Masks").drawn("mask-used", "z"), used)
-    user.tab("Why √d_k?").page.get_by_role("slider", name="d_k").fill("9")
+    assert_close(user.tab("What is hidden").drawn("mask-used", "z"), used)
+    user.tab("Why scale down?").page.get_by_role("slider", name="d_k").fill("9")
     scaled, bare = (torch.tensor(user.settle().drawn("saturation", "y", n)) for n in (0, 1))
     assert bare.max() > 0.999 and scaled.max() < 0.5
     assert_close(bare.tolist(), (scaled.log() * 1024**0.5).softmax(0))  # the same query's scores
-    user.tab("Compare").type("She lit a match", "Second prompt")
+    user.tab("Another sentence").type("She lit a match", "Second prompt")
     assert_close(user.drawn("compare-second", "z")[-1], run("She lit a match").attention[5, 3, -1])
     best = truth.attention[6, 3, 6].argmax().item()
     user.tab("Predict").click(f"(place {best})", exact=False)
@@ -195,10 +193,10 @@ def test_attention(gpt2, truth):
 def test_heads_are_found_and_ranked(gpt2):
     user = gpt2("attention", text=MARY, tab="find")
     listed = user.page.get_by_role("tabpanel").locator("td button")
-    assert listed.first.inner_text() == "Layer 4, head 11"
+    assert listed.first.inner_text() == "Block 4, head 11"
     user.send(habit="induction")
     heads = (5, 5), (7, 10), (6, 9), (5, 1), (7, 2)
-    assert set(listed.all_inner_texts()) == {f"Layer {n}, head {head}" for n, head in heads}
+    assert set(listed.all_inner_texts()) == {f"Block {n}, head {head}" for n, head in heads}
     user.send(layer=10, head=7).tab("Switch heads off").send(rank=1)
     intact, without = run(MARY).chances, run(MARY, {"h.10.attn.c_proj": silenced(7)}).chances
     assert_best(off_card(user), without)
@@ -211,37 +209,39 @@ def test_feed_forward(gpt2, truth):
     before, after = truth.outputs["h.9.mlp.c_fc"], truth.outputs["h.9.mlp.act"]
     user.click_point("neurons", 10, 2)
     neuron = int(user.view["neuron"])
-    assert worked(user, "Its vector") == approx(before[2, neuron].item(), abs=2e-3)
+    assert worked(user, "Its total") == approx(before[2, neuron].item(), abs=2e-3)
     assert worked(user, "After GELU") == approx(after[2, neuron].item(), abs=2e-3)
     assert_close(user.drawn("one-token", "y", 3), truth.outputs["h.9.mlp.c_proj"][2])
     shares = [(truth.outputs[f"h.{n}.mlp.c_fc"] > 0).float().mean() for n in range(12)]
     assert_close(user.tab("How many fire?").drawn("sparsity", "y"), shares)
     assert_close(user.tab("One neuron").drawn("neuron", "y"), after[:, neuron])
     linear = run(TEXT, after={"h.9.mlp.act": lambda given, _: given[0]})
-    user.tab("No activation")
+    user.tab("Why filter?")
     assert_close(user.drawn("collapse", "x"), linear.outputs["h.9.mlp.c_proj"][2])
     assert_best(off_card(user), linear.chances)
-    assert "5 through attention, 0 through the feed-forward" in user.tab("No mixing").text
+    assert "5 through attention, 0 through the feed-forward" in user.tab("Each token alone").text
     share = 100 * (truth.outputs["h.6.mlp.c_fc"][2] > 0).float().mean().item()
     assert number_after(revealed(user, "Over 60%"), "”.") == approx(share, abs=0.1)
 
 
 def test_layer_norm(gpt2, truth):
-    user = gpt2("layer_norm", layer=4)
+    user = gpt2("layer_norm", layer=4).click("Show the arithmetic", "switch")
     x, norm = truth.inputs["h.4.ln_1"], reference()[0].transformer.h[4].ln_1
     assert_close(user.drawn("statistics", "y"), x.std(dim=1, correction=0))
     user.page.get_by_role("button", name="·class").click()
     assert worked(user.settle(), "Variance") == approx(x[4].var(correction=0).item(), abs=2e-3)
     assert_close(user.drawn("norm-steps", "y", 4), truth.outputs["h.4.ln_1"][4])
     assert_close(
-        user.tab("By depth").drawn("spread-depth", "y"),
+        user.tab("Block by block").drawn("spread-depth", "y"),
         truth.hidden[:12, 0].std(dim=1, correction=0),
     )
-    assert_close(user.tab("γ and β").drawn("gamma-beta", "y"), norm.weight)
+    assert_close(user.tab("What it learns").drawn("gamma-beta", "y"), norm.weight)
     both = torch.cat([x, run("The dog sat").inputs["h.4.ln_1"]])
     alone, together = (F.batch_norm(rows, None, None, training=True) for rows in (x, both))
     assert_close(
-        user.tab("Batch norm").drawn("batch-norm", "y", 1), (together[:8] - alone).norm(dim=1), 0.01
+        user.tab("Why each alone?").drawn("batch-norm", "y", 1),
+        (together[:8] - alone).norm(dim=1),
+        0.01,
     )
     assert max(user.drawn("batch-norm", "y")) < 1e-5
     bare = run(
@@ -274,7 +274,7 @@ def test_block(gpt2, truth):
     left = re.findall(r"([\d.]+)% without", revealed(user, "Attention"))[:2]
     expected = [100 * each.chances[truth.chances.argmax()] for each in silent]
     assert_close(list(map(float, left)), expected, 2e-3)
-    user.tab("Switchboard").page.get_by_text("Switch off feed-forward network in layer 2").click()
+    user.tab("Switchboard").page.get_by_text("Switch off feed-forward network in block 2").click()
     user.page.wait_for_timeout(200)
     user.settle().click("Next token", "link")
     muted = run(TEXT, after={"h.2.mlp": lambda _, out: out * 0}).chances
@@ -339,7 +339,7 @@ def test_rotation_keeps_the_score(at, load_model):
     )
     assert product == approx(later, abs=0.011)
     user.send("attention", key=5)
-    assert worked(user, "Query · key") == approx(product, abs=0.011)
+    assert worked(user, "Match") == approx(product, abs=0.011)
     assert_close(user.drawn("attention", "z")[-1], run(TEXT, name="smollm2").attention[3, 4, -1])
 
 

@@ -133,7 +133,7 @@ def test_two_replicas_behind_nginx_under_a_prefix(visit, skip_or_fail, tmp_path)
         next(replica for replica in replicas if replica.url.endswith(used)).process.kill()
 
         user.page.get_by_role("button", name="japan", exact=True).click()
-        user.page.get_by_role("heading", name="japan looks at").wait_for()
+        user.page.locator(".gf-answer", has_text="japan looks most").wait_for()
         user.faults.clear()  # the browser reports the connection that it lost
-        assert "Layer 2, head 0" in user.settle().text
+        assert "block 2, head 0" in user.settle().text
         leave(user)

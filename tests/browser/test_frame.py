@@ -37,12 +37,12 @@ def test_a_deep_link_into_a_fresh_server_survives_moving_and_reloading(visit, se
     }
     with serving() as fresh:
         user = visit(fresh).open("attention", **view)
-        assert "Layer 3, head 2" in user.text
+        assert "block 3, head 2" in user.text
         user.click("Feed-forward", "link").page.reload()
-        assert user.settle().view == view and "in layer 3" in user.text
+        assert user.settle().view == view and "in block 3" in user.text
         assert user.page.get_by_label("Prompt", exact=True).input_value() == view["text"]
         user.page.go_back()
-        user.page.get_by_text("Layer 3, head 2. Click").wait_for()
+        user.page.get_by_text("In block 3, head 2").wait_for()
         user.page.goto("about:blank")
 
 
@@ -134,8 +134,8 @@ def test_every_page_fits_a_phone_and_answers_to_touch(visit, server, load_model)
         user.page.get_by_role("heading", name=stage.label, level=1).wait_for()
         main = user.settle().page.get_by_test_id("stMain")
         assert main.evaluate("main => main.scrollWidth") <= 390, stage.name
-    user.send("attention").figure("all-heads").locator(".gf-target").nth(6).tap()
-    assert "Layer 1, head 2" in user.settle().text
+    user.send("attention", heads=1).figure("all-heads").locator(".gf-target").nth(6).tap()
+    assert "block 1, head 2" in user.settle().text
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
@@ -189,7 +189,7 @@ def test_reduced_motion_stops_the_animation(visit, server):
 
 def test_the_picker_opens_a_hub_id_or_a_checkpoint(at, load_model, tmp_path):
     load_model("distilgpt2")
-    user, path = at("attention", model="tiny"), tmp_path / "mine.safetensors"
+    user, path = at("attention", model="tiny", heads=1), tmp_path / "mine.safetensors"
 
     def open_other(name):
         user.page.get_by_label("Model", exact=True).select_option(label="Hub id or folder…")

@@ -62,6 +62,6 @@ def test_an_arrow_opens_a_menu_and_chooses_nothing(at, menu):
 
 def test_a_number_out_of_range_is_refused_in_its_box(at):
     user = at("attention", model="tiny", layer=1).type("40", "Layer")
-    assert user.view["layer"] == "1" and not user.box("Layer").evaluate("box => box.validity.valid")
+    assert user.view["layer"] == "1" and not user.box("Block").evaluate("box => box.validity.valid")
     user.page.keyboard.press("Tab")
-    assert user.box("Layer").input_value() == "1"
+    assert user.box("Block").input_value() == "1"

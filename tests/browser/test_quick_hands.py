@@ -13,10 +13,14 @@ BOXES = {
     "tokenizer": ("Build a vocabulary", {"A sentence": "first", "Training text": "corpus"}),
     "positions": ("Cat and mouse", {"A sentence": "first", "The same words, reordered": "second"}),
     "embeddings": ("Neighbours", {"Words to compare": "compare"}),
-    "attention": ("Compare", {"Second prompt": "other"}),
+    "attention": ("Another sentence", {"Second prompt": "other"}),
     "block": ("Switchboard", {}),
 }
-SWITCHES = {"positions": "positions", "causal mask": "mask", "√d_model scaling": "embedding_scale"}
+SWITCHES = {
+    "positions": "positions",
+    "causal mask": "mask",
+    "scaling of embeddings": "embedding_scale",
+}
 WORDS = ["the", "cat", "dog", "ate", "pizza", "mouse", "chased"]
 
 

@@ -30,7 +30,9 @@ def test_every_marked_term_is_defined():
 def test_a_term_is_marked_in_the_template_and_never_in_a_value():
     shown = glossary.explained("[[Vectors]] of {} give [[shares|softmax]].", "<i>[[token]]")
     assert shown.count("<button") == 2 and "&lt;i&gt;[[token]]" in shown
-    assert ">Vectors</button>" in shown and "<b>softmax</b> The way to turn scores" in shown
+    assert (
+        ">Vectors</button>" in shown and "<strong>softmax</strong> The way to turn scores" in shown
+    )
     with pytest.raises(KeyError):
         glossary.explained("[[no such term]]")
 

@@ -79,7 +79,7 @@ def test_an_overflow_is_located_and_every_control_stays(load_model, stage):
         shown.set(tab="no_norms")
         assert "figure-overflow" in shown.specs and "figure-growth" in shown.specs
         layer = shown.figure("overflow")["data"][0]["x"][-1]
-        assert f"overflow in layer {layer}." in shown.text
+        assert f"overflow in block {layer}." in shown.text
         on_from = [f"norm.{n}" for n in range(int(layer))]  # one block fewer survives
         assert model.trace(text, on_from).hidden(int(layer)).square().sum().isfinite()
         assert "figure-statistics" in shown.set(layer=0).specs

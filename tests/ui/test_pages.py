@@ -204,7 +204,7 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
 @pytest.mark.parametrize(
     ("stage", "view", "says"),
     [
-        ("attention", {"model": "tiny"}, "the (place 6) looks at the (place 0)"),
+        ("attention", {"model": "tiny"}, "the (place 6) looks most at the (place 0)"),
         ("attention", {"model": "tiny", "tab": "masks"}, "and changes nothing without"),
         (
             "attention",
@@ -220,7 +220,7 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
         (
             "feed_forward",
             {"model": "smollm2", "tab": "one_neuron", "neuron": 97},
-            "(place 7), at −6.3",
+            "(place 7), passing on −6.3",
         ),
         (
             "embeddings",
@@ -229,8 +229,8 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
         ),
         ("overview", {"model": "tiny", "tab": "follow", "off": "positions"}, "blocktimes √64−2"),
         ("block", {"model": "tiny", "tab": "gradients", "through": "own"}, "its size changes less"),
-        ("layer_norm", {"model": "gpt2", "tab": "no_norms"}, "and then the arithmetic overflows"),
-        ("layer_norm", {"model": "smollm2"}, "The mean is not removed"),
+        ("layer_norm", {"model": "gpt2", "tab": "no_norms"}, "and then the numbers overflow"),
+        ("layer_norm", {"model": "smollm2"}, "average is not taken off"),
         ("next_token", {"model": "bert", "tab": "write"}, "can't continue a text.Use tiny"),
         ("positions", {"model": "bert"}, "which a norm turns into −0.032"),
     ],

@@ -157,6 +157,10 @@ class Page:
         return placed_chip(self.labels, self.token)
 
     @property
+    def chosen_head(self) -> str:
+        return f"block {self.layer}, head {self.head}"
+
+    @property
     def n_layers(self) -> int:
         return self.config.n_encoder_layers if self.in_encoder else self.config.n_layers
 

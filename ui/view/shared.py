@@ -23,7 +23,7 @@ STACK = Choice(
     default="decoder",
     scope=EVERYWHERE,
 )
-LAYER = Whole("layer", "Layer", below=lambda page: page.n_layers, scope=EVERYWHERE)
+LAYER = Whole("layer", "Block", below=lambda page: page.n_layers, scope=EVERYWHERE)
 HEAD = Whole("head", "Head", below=lambda page: page.config.n_heads, scope=EVERYWHERE)
 TOKEN = Whole(
     "token",

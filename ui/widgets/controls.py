@@ -32,7 +32,7 @@ SUBLAYER = Choice(
 THROUGH = Choice(
     "through",
     "Your prompt through",
-    options={"own": "This model", "deep": f"{deep_stack.LAYERS} untrained layers"},
+    options={"own": "This model", "deep": f"{deep_stack.LAYERS} untrained blocks"},
     default=lambda page: "own" if page.n_layers > 4 else "deep",
 )
 

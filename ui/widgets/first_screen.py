@@ -10,10 +10,12 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.figures.markup import event, switch
 
 from ..view.page import Page
-from ..view.settings import Setting, Whole
+from ..view.settings import Choice, Setting, Whole
+from ..view.shared import LAYER
 from . import controls
 from .text import html
 
+MOST_PILLS = 12
 FIGURE = 3  # its width, against those of the panels beside it
 
 
@@ -34,7 +36,7 @@ def columns(page: Page, panels: dict[Panel, float], widest: int = 1000) -> Seque
     """The figure's column, then one of the given width for each panel, or None if it is closed."""
     opened = [panel for panel in panels if panel(page)]
     widths = [FIGURE, *(panels[panel] for panel in opened)]
-    with st.container(horizontal_alignment="center"):
+    with st.container(horizontal_alignment="center", key="first_screen"):
         figure, *beside = st.columns(
             widths, gap="medium", width="stretch" if opened or page.presenting else widest
         )
@@ -52,6 +54,19 @@ def stepper(page: Page, setting: Whole) -> None:
         controls.number(page, setting)
 
 
-def opener(page: Page, panel: Panel, label: str = "") -> None:
+def pills(page: Page, setting: Choice, label: str = "") -> None:
+    with st.container(width="content"):
+        controls.choose(page, setting, label)
+
+
+def blocks(page: Page) -> None:
+    if page.n_layers > MOST_PILLS:
+        stepper(page, LAYER)
+        return
+    with st.container(width="content"):
+        controls.layer(page)
+
+
+def opener(page: Page, panel: Setting[bool], label: str = "") -> None:
     with st.container(width="content"):
         html(switch(label or panel.label, panel(page), event({panel: 1}), event({panel: 0})))

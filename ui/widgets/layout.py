@@ -14,6 +14,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError
 from engine.errors import NumbersOverflowedError
+from engine.figures import wording
 from engine.figures.markup import button, event, one_of, table
 
 from ..server import passes
@@ -122,10 +123,10 @@ def maths_and_code(
         for formula in formulas:
             st.latex(formula)
         if page.lesson.has_trace and (off := page.edits | page.model.without):
-            names = ", ".join(sorted(edit.label for edit in off))
-            aside("The formulas show the whole design. Your pass ran without: {}.", names)
+            names = "; ".join(sorted(map(wording.part, off)))
+            aside("The formulas show the whole design. Your prompt ran without: {}.", names)
         rows = [(name, " × ".join(f"{n:,}" for n in shape)) for name, shape in shapes.items()]
-        html(table(["For this prompt", "Shape"], rows))
+        html(table(["For this prompt", "How many numbers"], rows))
     with right:
-        aside("This is the code that ran, read from the running program.")
+        aside("For programmers: this is the code that ran, read from the running program.")
         st.code("\n\n".join(map(_source, code)), "python", wrap_lines=True)

@@ -23,7 +23,7 @@ def quiz(
         button(tag("bdi", option), event({GUESS: mark}), aria_pressed=str(mark == guess).lower())
         for option, mark in zip(options, marks, strict=True)
     )
-    html(tag("h2", "Predict, then reveal"), tag("p", asked))
+    html(tag("h2", "Make a guess, then see the answer"), tag("p", asked))
     html(row(*choices))
     if guess in marks:
         right, why = reveal()

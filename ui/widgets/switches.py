@@ -7,6 +7,7 @@ from torch import Tensor
 
 from engine import Edit
 from engine.analysis.prediction import Guess, best_of, chance_in, logits_under
+from engine.figures import wording
 from engine.figures.markup import (
     action,
     card,
@@ -32,13 +33,13 @@ WHILE_OFF = {
     **dict.fromkeys(["attention", "cross_attention", "feed_forward", *HEAD_PARTS], _THROWN_AWAY),
     "norm": "The numbers pass through unchanged.",
     "positions": "For now the model is given none.",
-    "residual": "Each part's result replaces the stream, and is not added to it.",
+    "residual": "Each step's result replaces the token's numbers, and is not added to them.",
 }
 
 
 def odds(page: Page, guesses: Sequence[tuple[int, float]] | None) -> Markup:
     if guesses is None:
-        return quiet("No prediction: the numbers overflow.")
+        return quiet("No prediction: the numbers grow too large.")
     cells = [
         cell
         for id_, probability in guesses
@@ -73,11 +74,7 @@ def chance_without(page: Page, edit: Edit, id_: int) -> float:
 
 
 def part_name(page: Page, edit: Edit) -> str:
-    """A translator has two kinds of attention."""
-    if page.can.read_source and edit.part in ("attention", "head"):
-        own = {"attention": "self-attention", "head": "self-attention head"}[edit.part]
-        return edit.label.replace(edit.part, own)
-    return edit.label
+    return wording.part(edit, page.can.read_source)
 
 
 def _full_name(page: Page, edit: Edit) -> str:
@@ -134,8 +131,10 @@ def switches(page: Page, edits: Sequence[Edit]) -> None:
     if not offered:
         return
     aside(
-        "<b>Try it on your prompt.</b> A switch removes a part from a model that was trained "
-        "with it. Training without it is a different experiment: see Training."
+        "<b>Try it on your prompt.</b> The cards show the model's best guesses for {}. A switch "
+        "takes a part out of a model that learned with it. To see one learn without it, go to "
+        "Training.",
+        predicted_place(page),
     )
     brief = len(offered) > 4
     each = (
@@ -151,7 +150,4 @@ def switches(page: Page, edits: Sequence[Edit]) -> None:
         )
         for edit in offered
     )
-    html(
-        quiet(fill("The cards show the best guesses for {}.", predicted_place(page))),
-        tag("div", *each, class_="gf-switches gf-brief" if brief else "gf-switches"),
-    )
+    html(tag("div", *each, class_="gf-switches gf-brief" if brief else "gf-switches"))

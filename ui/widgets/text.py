@@ -31,8 +31,9 @@ def headline(page: Page, asked: str, template: str, *values: object) -> None:
 
 def answer(template: str, *values: object, then: Markup | None = None) -> None:
     """The computed sentence that answers the page's question, `then` one line under it."""
-    under = tag("p", then, class_="gf-explains") if then else None
-    html(tag("div", tag("p", explained(template, *values)), under, class_="gf-answer"))
+    html(tag("p", explained(template, *values), class_="gf-answer"))
+    if then:
+        html(tag("p", then, class_="gf-lesson gf-then"))
 
 
 def question(title: str, template: str = "", *values: object) -> None:

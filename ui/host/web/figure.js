@@ -47,7 +47,8 @@ async function paint(state) {
   canvas.classList.toggle("gf-drawing", spec.kind === "drawing");
   if (spec.kind === "drawing") {
     canvas.style.height = "";
-    if (state.svg !== spec.svg) canvas.innerHTML = state.svg = spec.svg;
+    const { svg } = narrow(spec) ?? spec;
+    if (state.svg !== svg) canvas.innerHTML = state.svg = svg;
     canvas.firstChild.lastChild.innerHTML = spec.mark ?? "";
     canvas.firstChild.style.maxHeight = height(state);
   } else {

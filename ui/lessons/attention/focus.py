@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 
-from engine.analysis import attention
-from engine.figures.markup import (
-    figure,
-    fill,
-    percent,
-    placed_chip,
-)
-from engine.tokenizers import display
+from markupsafe import Markup
+
+from engine.analysis import attention, softmax
+from engine.figures.glossary import explained
+from engine.figures.markup import fill, percent, placed_chip
 from ui.view.page import Page
-from ui.widgets.arithmetic import products, show_worked
+from ui.widgets.arithmetic import Line, products, show_worked, softmax_lines
 
 from .settings import DIMENSION, KEY, chosen_head, is_cross
 
@@ -28,7 +25,7 @@ class Focus:
 
 def focus(page: Page) -> Focus:
     cross = is_cross(page)
-    keys = display.labels(page.model.tokenizer, page.ids) if cross else page.labels
+    keys = page.labels_of(page.ids) if cross else page.labels
     return Focus(cross, chosen_head(page), keys, KEY(page))
 
 
@@ -41,17 +38,26 @@ def own_dimension(page: Page) -> int:
     return DIMENSION(page) % page.config.d_k
 
 
+def reads_most(labels: list[str], keys: list[str], head: attention.Head, query: int) -> Markup:
+    best = attention.favourite_key(head.weights, query)
+    is_itself = labels is keys and best == query % len(labels)
+    return fill(
+        "{} looks most at {}, which gets <b>{}</b> of its attention",
+        placed_chip(labels, query, "gf-query"),
+        "itself" if is_itself else placed_chip(keys, best, "gf-key"),
+        percent(float(head.weights[query, best])),
+    )
+
+
 def cell_arithmetic(page: Page, at: Focus) -> None:
     cell = attention.cell(at.head, page.token, at.key, own_dimension(page))
-    lines = [
-        ("Query · key", products(cell.product), cell.product.total),
-        ("Score", f"÷ √{page.config.d_k}" if at.head.scaled else "scaling is off", cell.score),
-    ]
+    match = explained("[[query]] × [[key]], number by number: {}", products(cell.product))
+    scaling = f"÷ √{page.config.d_k}, to keep it moderate" if at.head.scaled else "scaling is off"
+    lines: list[Line] = [("Match", match, cell.product.total), ("Score", scaling, cell.score)]
     if cell.visible:
-        power = f"e^({figure(cell.below_top)}): the score less its row's highest"
-        lines.append(("Exponential", power, cell.exponential))
-    share = f"÷ {figure(cell.total)}, the row's total" if cell.visible else "masked: a later token"
-    show_worked(
-        fill("{} looks at {}", page.chip, placed_chip(at.keys, at.key)),
-        [*lines, ("Weight", share, percent(cell.weight))],
-    )
+        share = softmax.plainly(cell.score, cell.below_top, cell.total)
+        lines += softmax_lines(share, "Share", cell.weight)
+    else:
+        lines.append(("Share", "it comes later, so it is hidden", percent(cell.weight)))
+    looks = placed_chip(page.labels, page.token, "gf-query")
+    show_worked(fill("{} looks at {}", looks, placed_chip(at.keys, at.key, "gf-key")), lines)

@@ -3,6 +3,8 @@
 from engine import Edit, Model
 from engine.analysis import attention, head_ranking
 from engine.figures import attention as figures
+from engine.figures import wording
+from engine.figures.glossary import explained
 from engine.figures.markup import (
     action,
     button,
@@ -16,7 +18,7 @@ from ui.view import url
 from ui.view.page import Page
 from ui.view.shared import HEAD, LAYER
 from ui.widgets import chart, controls, layout
-from ui.widgets.text import html, myth, notice, question, takeaway
+from ui.widgets.text import aside, html, myth, notice, question, takeaway
 
 from .focus import focus, parts
 from .settings import BEHAVIOURS, HABIT, ON, RANK
@@ -27,7 +29,7 @@ def head_buttons(
 ) -> None:
     rows = [
         (
-            button(f"Layer {layer}, head {head}", event({LAYER: layer, HEAD: head, **view})),
+            button(f"Block {layer}, head {head}", event({LAYER: layer, HEAD: head, **view})),
             format(value, style),
         )
         for layer, head, value in values
@@ -38,8 +40,8 @@ def head_buttons(
 def find(page: Page) -> None:
     question(
         "What does each head do?",
-        "Nobody assigns heads their jobs, but some habits can be measured.{}",
-        " These are the self-attention heads." * page.can.read_source,
+        "Nobody gives the [[heads]] their jobs: they pick up habits in [[training]]. Choose a "
+        "habit, and every head is tested for it, as the tokens of one text look at each other.",
     )
     wide, narrow = layout.beside(2)
     with narrow:
@@ -52,30 +54,36 @@ def find(page: Page) -> None:
     if name not in found:
         notice("This text can't show that habit: it needs more tokens, or one that repeats.")
         return
-    best = head_ranking.strongest(found[name], 5)
+    best, is_share = head_ranking.strongest(found[name], 5), name != "entropy"
+    style, unit = (".0%", "") if is_share else (".2f", "bits")
     with narrow:
-        head_buttons(best, "Score", ".2f", **{"kind": "self"} if page.trace.encoder else {})
+        own = {"kind": "self"} if page.trace.encoder else {}
+        head_buttons(best, "Share" if is_share else "Bits", style, **own)
     with wide:
-        chart.show(
-            "habits",
-            figures.head_table(
-                "A score for every head",
-                found[name],
-                (page.head, page.layer),
-                "bits" * (name == "entropy"),
-            ),
-        )
-        weak = " No head has this habit strongly." * (name != "entropy" and best[0][2] < 0.5)
+        chosen = page.head, page.layer
+        chart.show("habits", figures.head_table("Strength of the habit", found[name], chosen, unit))
+        layer, head, score = best[0]
         takeaway(
-            "The score is {}. <b>Layer {}, head {}</b> leads with {:.2f}.{}",
-            BEHAVIOURS[name][1],
-            *best[0],
-            weak,
+            "The test is {}. <b>Block {}, head {}</b> leads with {}.{}",
+            explained(BEHAVIOURS[name][1]),
+            layer,
+            head,
+            format(score, style),
+            " No head has this habit strongly." if is_share and score < 0.5 else "",
+        )
+    if (group := page.config.n_heads // page.config.kv_heads) > 1:
+        aside(
+            "To save memory, this model's heads work in groups of {} that share their [[keys]] and "
+            "[[values]]. This is called grouped-query attention.",
+            group,
         )
 
 
 def switch_off(page: Page) -> None:
-    question("Which heads matter?", "Switch off the chosen head, or try every head in turn.")
+    question(
+        "Which heads matter?",
+        "Take a [[head]] away, and see whether the model changes its mind.",
+    )
 
 
 def head_and_layer(page: Page) -> list[Edit]:
@@ -86,10 +94,10 @@ def head_and_layer(page: Page) -> list[Edit]:
 def ranking(page: Page) -> None:
     at, part = focus(page), parts(page)[1]
     if page.in_encoder:
-        notice("Heads are ranked in the decoder, which makes the prediction.")
+        notice("Heads can be tried in turn only in the decoder, the half that writes.")
         return
-    kind = ("cross-attention " if at.cross else "self-attention ") * page.can.read_source
-    if not controls.toggle(page, RANK, f"Rank every {kind}head by its effect"):
+    kind = wording.kind_of_part(part, page.can.read_source)
+    if not controls.toggle(page, RANK, f"Try every {kind} in turn"):
         return
     trace, best = page.whole, page.guesses(1)[0]
     work = head_ranking.chances_without, trace, page.position, at.cross
@@ -101,7 +109,11 @@ def ranking(page: Page) -> None:
         chart.show(
             "ranking",
             figures.head_table(
-                "Each head's effect", changes, (page.head, page.layer), "points", signed=True
+                "Change without it, in points",
+                changes,
+                (page.head, page.layer),
+                "points",
+                signed=True,
             ),
         )
     with narrow:
@@ -109,8 +121,8 @@ def ranking(page: Page) -> None:
         five = {Edit(part, layer, head) for layer, head, _ in top}
         html(button("Switch these off", action("switch_off", url.write_edits(five))))
     takeaway(
-        "{} has {}. Losing <b>layer {}, head {}</b> moves that most, by {:+z.2f} percentage "
-        "points. {} of {} {}heads move it by less than {:.2g} points.",
+        "The model gives {} a chance of {}. Losing <b>block {}, head {}</b> moves that most, by "
+        "{:+z.2f} percentage points. {} of the {} {}s move it by less than {:.2g} points.",
         chip(page.label(best.id)),
         percent(best.probability),
         *top[0],
@@ -120,7 +132,7 @@ def ranking(page: Page) -> None:
         slight,
     )
     myth(
-        "A high weight explains the prediction.",
-        "many heads are redundant. A weight shows where a head looks; only switching it off shows "
-        "whether that matters.",
+        "Where a head looks explains the prediction.",
+        "many heads can stand in for each other. Switching one off shows whether the model can "
+        "do without it, which is not the same as showing that it found the answer.",
     )

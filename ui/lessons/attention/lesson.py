@@ -4,144 +4,152 @@ import streamlit as st
 
 from engine import Edit, InputError
 from engine.analysis import attention, flow
+from engine.figures import arcs as arc_figures
 from engine.figures import attention as figures
-from engine.figures.markup import (
-    chip,
-    counted,
-    figure,
-    fill,
-    percent,
-    placed_chip,
-    tag,
-)
+from engine.figures.glossary import explained
+from engine.figures.markup import counted, figure, fill, percent, placed_chip, tag
 from engine.model.attention import Attention, attend, attention_weights
-from engine.tokenizers import display
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.widgets import chart, controls, layout
+from ui.view.shared import HEAD, LAYER
+from ui.widgets import chart, controls, first_screen, layout
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import aside, html, lesson, question, takeaway
+from ui.widgets.text import answer, aside, headline, html, question, takeaway
 
 from . import settings
-from .focus import cell_arithmetic, focus, parts
+from .focus import Focus, cell_arithmetic, focus, parts, reads_most
 from .heads import find, head_and_layer, ranking, switch_off
-from .settings import D_K, KIND, OTHER, WHOLE, WIDTHS
+from .settings import ALL_HEADS, D_K, DETAIL, KIND, OTHER, WHOLE, WIDTHS
 from .steps import choose_column, steps
 
 ROUNDING = 5e-3  # the most that float32 rounding moves a final number
 
 
+def say_where_it_looks(page: Page, at: Focus) -> None:
+    weights, token = at.head.weights, page.token
+    reading = reads_most(page.labels, at.keys, at.head, token)
+    about = explained(
+        "This is [[block]] {}, [[head]] {}: one of {} readers, each with its own habits.",
+        page.layer,
+        page.head,
+        page.n_layers * page.config.n_heads,
+    )
+    on_first = token > 1 and not at.cross and attention.favourite_key(weights, token) == 0
+    if on_first and not page.overflow and passes.compute(attention.many_park_on_first, page.trace):
+        second = 1 + attention.favourite_key(weights[:, 1:], token)
+        name = "itself" if second == token else placed_chip(at.keys, second, "gf-key")
+        reading += fill(". Next is {}, with {}", name, percent(float(weights[token, second])))
+        about += " A head must spend all its attention, so many leave the spare on the first token."
+    answer("{}.", reading, then=about)
+
+
+def grid_caption(page: Page, at: Focus) -> str:
+    said = "Each row adds up to 100%."
+    if at.cross:
+        return f"{said} A row's word is about to write the next one."
+    return f"{said} Blank cells are later tokens, which are hidden." if page.trace.causal else said
+
+
 def hero(page: Page) -> None:
-    at, trace = focus(page), page.trace
-    reach = "every token" if not trace.causal else "itself and the tokens before it"
-    lesson(
-        "Attention",
-        "Each token shares out 100% of its attention over {}, and takes information from them in "
-        "that proportion. Every head does this in its own way.",
-        "the source sentence" if at.cross else reach,
+    at = focus(page)
+    headline(
+        page,
+        "Which words does each word look at?",
+        "To choose its next word, a translator looks back at your sentence. Each [[token]] shares "
+        "out its [[attention]] over your words."
+        if at.cross
+        else "A word's meaning depends on the words around it. So each [[token]] gathers clues "
+        "from the others, by sharing out its [[attention]].",
     )
     say_if_off(page, *parts(page))
-    left, middle, right = st.columns([1.25, 1.65, 1], gap="small")
-    with middle:
-        plot = figures.weights(
-            at.head, page.labels, at.keys, (at.key, page.token), whole=WHOLE(page)
-        )
-        writes = " Each row is about to write the next word." * at.cross
-        plot.caption = f"Layer {page.layer}, head {page.head}. Click a cell.{writes} {plot.caption}"
+    main, heads, detail = first_screen.columns(page, {ALL_HEADS: 2.4, DETAIL: 1.6}, 860)
+    with main:
+        chosen = at.key, page.token
+        plot = figures.weights(at.head, page.labels, at.keys, chosen, 340, WHOLE(page))
+        plot.caption = f"{grid_caption(page, at)} {plot.caption or 'Click a cell.'}"
         chart.show("attention", plot)
-    with left:
-        thumbnails = passes.compute(attention.thumbnails, trace, at.cross, 32)
-        heads = figures.all_heads(thumbnails, page.layer, page.head)
-        if (
-            not at.cross
-            and not page.overflow
-            and passes.compute(attention.many_park_on_first, trace)
-        ):
-            heads.caption += " Many park spare attention on the first token, whatever it is."
-        chart.show("all-heads", heads)
-    with right:
-        if trace.encoder:
-            controls.choose(page, KIND)
-        controls.layer_and_head(page)
+    if heads:
+        with heads:
+            thumbnails = passes.compute(attention.thumbnails, page.trace, at.cross, 32)
+            chart.show("all-heads", figures.all_heads(thumbnails, page.layer, page.head))
+    if detail:
+        with detail:
+            cell_arithmetic(page, at)
+    say_where_it_looks(page, at)
+    with first_screen.pickers():
+        if page.trace.encoder:
+            first_screen.pills(page, KIND)
+        first_screen.stepper(page, LAYER)
+        first_screen.stepper(page, HEAD)
+        first_screen.opener(page, ALL_HEADS)
+        first_screen.opener(page, DETAIL)
         if len(page.labels) > figures.MOST_TOKENS:
-            controls.toggle(page, WHOLE)
-        cell_arithmetic(page, at)
-        if (group := page.config.n_heads // page.config.kv_heads) > 1:
-            aside(
-                "Grouped-query attention: every head has its own queries, but each group of {} "
-                "shares keys and values, which saves memory.",
-                group,
-            )
+            first_screen.opener(page, WHOLE)
 
 
 def arcs(page: Page) -> None:
-    at = focus(page)
-    question("Who reads whom?", "The same weights, drawn over the sentence.")
+    at, most = focus(page), arc_figures.MOST_TOKENS
+    question(
+        "Who looks at whom?",
+        "One row of the grid, drawn over your sentence. Point at another token, or tap it, to see "
+        "where it looks.",
+    )
     say_if_off(page, *parts(page))
-    chart.show(
-        "arcs",
-        figures.arcs(
-            at.head,
-            page.labels,
-            at.keys,
-            flow.window(len(page.labels), page.token, 18),
-            page.token,
-            at.cross,
-        ),
+    weights, token = at.head.weights, page.token
+    queries = list(flow.window(len(page.labels), token, most))
+    keys = list(range(len(at.keys)))
+    if len(keys) > most:
+        kept = attention.favourite_key(weights, token) if at.cross else token
+        keys = attention.busiest_keys(weights, range(token, token + 1), most, kept)
+    reading = arc_figures.Reading(
+        weights, page.labels, at.keys, queries if at.cross else keys, keys, token, at.cross
     )
-    best = attention.favourite_key(at.head.weights, page.token)
-    takeaway(
-        "In layer {}, head {}, {} reads most from {}: {}.",
-        page.layer,
-        page.head,
-        page.chip,
-        placed_chip(at.keys, best),
-        percent(float(at.head.weights[page.token, best])),
-    )
+    chart.show("arcs", arc_figures.arcs(reading))
+    takeaway("In {}, {}.", page.chosen_head, reads_most(page.labels, at.keys, at.head, token))
 
 
 def masks(page: Page) -> None:
     question(
-        "Two masks, two reasons",
-        "The <b>causal</b> mask hides the future. The <b>padding</b> mask hides the filler that "
-        "makes a batch's rows equally long. Coloured cells may be looked at; the rest are "
-        "hidden.{}",
-        " Neither is the [MASK] token, which is a blank to fill in." * (page.can.fill_blanks),
+        "What is a token not allowed to see?",
+        "A model that learns to guess the next token must not peek at it, so a [[causal mask]] "
+        "hides the future. And short texts get meaningless filler, [[padding]], which a second "
+        "mask hides.",
     )
     filler = min(3, page.config.context - len(page.trace))
     if not filler:
-        raise InputError("This prompt fills the model's context, which leaves no room for padding.")
+        raise InputError("This prompt is as long as the model can read, so no filler fits.")
     found = passes.compute(attention.masks, page.trace, filler)
     titles = {
-        "causal": "A causal mask",
-        "padding": "A padding mask",
-        "used": f"What this {'self-attention' if page.can.read_source else 'model'} uses",
+        "causal": "Hiding the future",
+        "padding": "Hiding the filler (PAD)",
+        "used": "What this model hides in this text",
     }
     for column, (name, title) in zip(st.columns(3), titles.items(), strict=True):
         with column:
-            plot = figures.mask(found, name, [*page.labels, *["PAD"] * filler])
-            plot.caption = "The last tokens." * (len(page.labels) + filler > figures.MASK_TOKENS)
             html(tag("h3", title))
-            chart.show(f"mask-{name}", plot)
+            chart.show(f"mask-{name}", figures.mask(found, name, page.labels + ["PAD"] * filler))
     effects = [
         "changes nothing" if change < ROUNDING else f"moves their numbers by up to {figure(change)}"
         for change in (found.change_with_mask, found.change_without)
     ]
     takeaway(
         "Adding {} after the real tokens <b>{}</b> with the padding mask, and <b>{}</b> without.{}",
-        counted(filler, "PAD token"),
+        counted(filler, "filler token"),
         *effects,
-        " The causal mask already hides filler at the end." * page.trace.causal,
+        " Filler at the end is in the future, so it is hidden anyway." if page.trace.causal else "",
     )
+    if page.can.fill_blanks:
+        aside("Neither of these masks is the [MASK] token, which is a blank to fill in.")
 
 
 def scaling(page: Page) -> None:
     question(
-        "Why divide by √d_k?",
-        "Longer vectors give larger dot products, and softmax then puts everything on one key. "
-        "Its gradient, the signal that training follows, fades away.",
+        "Why are the scores scaled down?",
+        "The more numbers a [[query]] and a [[key]] have, the larger their scores get. One token "
+        "then takes nearly all the attention, and the signal for learning, the [[gradient]], "
+        "fades. So each score is divided by √d_k, where d_k is how many numbers there are.",
     )
     asked = D_K(page)
     d_k = min(WIDTHS, key=lambda width: abs(width - asked))
@@ -151,33 +159,29 @@ def scaling(page: Page) -> None:
         chart.show("saturation", figures.saturation(WIDTHS, found, d_k))
     with right:
         chart.show("fading-gradient", figures.fading_gradient(WIDTHS, found, d_k))
-    aside("These figures use seeded random queries and keys, like a model's before training.")
+    aside("These two figures use random numbers, like those of a model before [[training]].")
 
 
 def compare(page: Page) -> None:
-    question("The same head on another sentence")
+    question(
+        "Does this head do the same on another sentence?",
+        "Both grids show {}: your prompt first, and then this one.",
+        page.chosen_head,
+    )
     say_if_off(page, *parts(page))
     at = focus(page)
     other = controls.traced(page, OTHER)
     if other is None:
         return
-    trace, tokenizer = page.in_stack(other), page.model.tokenizer
-    head, labels = (
-        passes.compute(attention.head_steps, trace, page.layer, page.head, at.cross),
-        display.labels(tokenizer, trace.ids),
-    )
-    keys = display.labels(tokenizer, trace.encoder.ids) if trace.encoder and at.cross else labels
+    trace = page.in_stack(other)
+    head = passes.compute(attention.head_steps, trace, page.layer, page.head, at.cross)
+    labels = page.labels_of(trace.ids)
+    keys = page.labels_of(trace.encoder.ids) if trace.encoder and at.cross else labels
     sides = (("first", at.head, page.labels, at.keys), ("second", head, labels, keys))
     for column, (name, shown, queries, looked_at) in zip(st.columns(2), sides, strict=True):
         with column:
             chart.show(f"compare-{name}", figures.weights(shown, queries, looked_at, None, 340))
-            best = attention.favourite_key(shown.weights, -1)
-            takeaway(
-                "The last token, {}, reads most from {}: {}.",
-                chip(queries[-1]),
-                placed_chip(looked_at, best),
-                percent(float(shown.weights[-1, best])),
-            )
+            takeaway("At the end, {}.", reads_most(queries, looked_at, shown, -1))
 
 
 def predict(page: Page) -> None:
@@ -193,7 +197,7 @@ def predict(page: Page) -> None:
         ), f"It gets {percent(float(weights[page.token, best]))} of the attention."
 
     asked = fill(
-        "In layer {}, head {}: which token will {} read most?", layer, page.head, page.chip
+        "In block {}, head {}: which token will {} look at most?", layer, page.head, page.chip
     )
     quiz(page, asked, [f"{at.keys[key]} (place {key})" for key in options], reveal)
 
@@ -201,8 +205,8 @@ def predict(page: Page) -> None:
 def maths(page: Page) -> None:
     at, source = focus(page), page.trace.encoder
     head, read = at.head, "m" if at.cross else "x"
-    bias = {name: f" + b_{name}" * page.config.attention_bias for name in "QKVO"}
-    mask = r" + \text{mask}" * (page.trace.causal and not at.cross)
+    bias = {name: f" + b_{name}" if page.config.attention_bias else "" for name in "QKVO"}
+    mask = r" + \text{mask}" if page.trace.causal and not at.cross else ""
     memory = (
         {"m, the encoder's final vectors": source["final"].shape} if source and at.cross else {}
     )
@@ -218,11 +222,11 @@ def maths(page: Page) -> None:
         ],
         [attention_weights, attend, Attention.forward],
         {
-            "x": page.trace["final"].shape,
+            "x, the tokens' vectors": page.trace["final"].shape,
             **memory,
-            "Q, one head": head.queries.shape,
-            "K and V, one head": head.keys.shape,
-            "weights, one head": head.weights.shape,
+            "Q, one head's queries": head.queries.shape,
+            "K and V, its keys and values": head.keys.shape,
+            "its shares": head.weights.shape,
         },
     )
 
@@ -231,13 +235,13 @@ LESSON = Lesson(
     "attention",
     hero,
     [
-        Experiment("arcs", "Arcs", arcs),
+        Experiment("arcs", "Who looks at whom", arcs),
         Experiment("steps", "Step by step", steps),
-        Experiment("masks", "Masks", masks, lambda page: [Edit("mask")]),
-        Experiment("scaling", "Why √d_k?", scaling, lambda page: [Edit("score_scale")]),
-        Experiment("find", "Find heads", find),
+        Experiment("masks", "What is hidden", masks, lambda page: [Edit("mask")]),
+        Experiment("scaling", "Why scale down?", scaling, lambda page: [Edit("score_scale")]),
+        Experiment("find", "Heads' habits", find),
         Experiment("switch_off", "Switch heads off", switch_off, head_and_layer, ranking),
-        Experiment("compare", "Compare", compare),
+        Experiment("compare", "Another sentence", compare),
         *closing(predict, maths),
     ],
     settings,

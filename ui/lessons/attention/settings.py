@@ -6,29 +6,34 @@ from ui.view.page import Page
 from ui.view.settings import Choice, Flag, Whole
 from ui.view.shared import ANY_MODEL, ANY_TOKENS
 from ui.widgets import controls
+from ui.widgets.first_screen import Panel, arithmetic_panel
 
 WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
+# Each habit's name, and what its score measures.
 BEHAVIOURS = {
-    "previous": ("Previous token", "the weight that a token gives to the one just before it"),
-    "induction": ("Induction", "the weight on the token that followed this one last time"),
-    "duplicate": ("Duplicate", "the weight on earlier copies of the same token"),
-    "first": (
-        "First token",
-        "the weight on the first token, where heads park when they have nothing to do",
+    "previous": ("Looks one back", "the share that a token gives to the one just before it"),
+    "induction": (
+        "Continues a pattern",
+        "the share for whatever followed this same token last time. This is called induction",
     ),
-    "entropy": ("Entropy", "how widely the weights are spread, in bits"),
+    "duplicate": ("Spots repeats", "the share for earlier copies of the same token"),
+    "first": (
+        "Rests on the first",
+        "the share for the first token, where heads often put attention that they have no use for",
+    ),
+    "entropy": ("Looks everywhere", "how widely the shares are spread: their [[entropy]], in bits"),
 }
 
 KIND = Choice(
     "kind",
-    "The decoder's attention to",
-    options={"cross": "The source", "self": "Itself"},
+    "It looks at",
+    options={"cross": "Your prompt", "self": "Its own words"},
     reset_by=ANY_MODEL,
 )
 
 
 def is_cross(page: Page) -> bool:
-    return page.can.read_source and not page.in_encoder and KIND(page) == "cross"
+    return page.shows_whole_output and not page.in_encoder and KIND(page) == "cross"
 
 
 def chosen_head(page: Page) -> attention.Head:
@@ -41,24 +46,26 @@ def _side_by_side(page: Page) -> int:
 
 KEY = Whole(
     "key",
-    "Key token's place",
+    "Place looked at",
     below=lambda page: len(page.ids if is_cross(page) else page.shown_ids),
     default=lambda page: attention.favourite_key(chosen_head(page).weights, page.token),
     reset_by=ANY_TOKENS,
 )
+DETAIL = arithmetic_panel(KEY)
+ALL_HEADS = Panel("heads", "Show every head")
 WHOLE = Flag("whole", "Show the whole grid")
 STEP = Choice(
     "step",
     "Step",
     options={
-        "qkv": "1 Q, K, V",
-        "dot_products": "2 Dot products",
-        "scores": "3 Scale",
-        "masked": "4 Mask",
-        "weights": "5 Softmax",
-        "output": "6 Weighted sum",
-        "concatenate": "7 Join heads",
-        "project": "8 Project",
+        "qkv": "1 Ask and offer",
+        "dot_products": "2 Match",
+        "scores": "3 Scale down",
+        "masked": "4 Hide the future",
+        "weights": "5 Share out",
+        "output": "6 Gather",
+        "concatenate": "7 Join the heads",
+        "project": "8 Blend",
     },
 )
 # One of the head's own numbers. A link may count on through the heads, as step 7 does.
@@ -78,14 +85,12 @@ OUTPUT = Whole(
 )
 D_K = Whole("d_k", "d_k", low=WIDTHS[0], below=WIDTHS[-1] + 1, default=lambda page: page.config.d_k)
 HABIT = Choice("habit", "Habit", options={name: label for name, (label, _) in BEHAVIOURS.items()})
+_OWN, _REPEATED = {"prompt": "Your prompt"}, {"repeated": "Random tokens, said twice"}
 ON = Choice(
     "on",
     "Measured on",
-    options=lambda page: (
-        ({} if page.can.read_source else {"repeated": "Random tokens, twice"})
-        | {"prompt": "Your prompt"}
-    ),
+    options=lambda page: _OWN if page.can.read_source else _REPEATED | _OWN,
     reset_by=ANY_MODEL,
 )
-RANK = Flag("rank", "Rank every head by its effect")
+RANK = Flag("rank", "Try every head in turn")
 OTHER = controls.second_prompt("The mouse chased the cat")

@@ -19,20 +19,24 @@ from ui.view.shared import HEAD
 from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import products, show_worked
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import aside, myth, takeaway
+from ui.widgets.text import aside, myth, question, takeaway
 
 from .focus import Focus, cell_arithmetic, focus, own_dimension, parts
 from .settings import COLUMN, DIMENSION, KEY, OUTPUT, STEP
 
 EXPLAINED = {
-    "dot_products": "Multiply a query and a key number by number, and add up. Large means a match.",
-    "scores": "Divide by √d_k, the root of the head's width, so that wide heads' scores stay tame.",
-    "unscaled": "The √d_k scaling is switched off, so the scores are the dot products as they are.",
-    "mask_off": "The causal mask is switched off, so nothing is hidden and tokens can see ahead.",
-    "masked": "Scores for later tokens become −∞, so that none can see ahead.",
-    "unmasked": "Nothing is hidden here: this attention has no causal mask.",
-    "weights": "Softmax raises e to each score and divides by the row's total, to sum to 100%. "
-    "Taking off the row's highest score first changes no weight, and avoids overflow.",
+    "dot_products": "How well does each [[key]] answer each [[query]]? Multiply them number by "
+    "number, and add up. A large total means a good match. This is the [[dot product]].",
+    "scores": "Long lists give large totals, and one token would take everything. Divide by the "
+    "square root of how many numbers a key has, and the scores stay moderate.",
+    "unscaled": "The scaling is switched off, so the scores are the matches as they are.",
+    "mask_off": "The [[causal mask]] is switched off, so nothing is hidden and tokens can see "
+    "ahead.",
+    "masked": "A token must not peek at what comes after it. So later tokens' scores become minus "
+    "infinity (−∞), which will give them a share of 0%. This is the [[causal mask]].",
+    "unmasked": "Nothing is hidden here: this attention has no [[causal mask]].",
+    "weights": "Make each score positive (e to its power), then divide by the row's total, so "
+    "that the shares add up to 100%. This is called [[softmax]].",
 }
 
 
@@ -46,10 +50,10 @@ def explanation(page: Page, at: Focus, step: str) -> str:
 
 def show_qkv(page: Page, at: Focus, dimension: int) -> None:
     aside(
-        "Three learned matrices turn each token's vector into a <b>query</b> (what it looks for), "
-        "a <b>key</b> (what it offers) and a <b>value</b> (what it hands over).{}",
-        " Here queries come from the translation so far, and keys and values from the encoder's "
-        "final vectors." * at.cross,
+        "Each token makes three short lists from its [[vector]]: a [[query]] (what it is looking "
+        "for), a [[key]] (what it has to offer) and a [[value]] (what it hands over). Red numbers "
+        "are above zero, and blue ones below.{}",
+        " Here the translation asks, and your prompt offers." if at.cross else "",
     )
     for column, name in zip(st.columns(3), ("query", "key", "value"), strict=True):
         is_query = name == "query"
@@ -63,7 +67,7 @@ def show_qkv(page: Page, at: Focus, dimension: int) -> None:
             chart.show(
                 name,
                 figures.token_vectors(
-                    f"{name} dimension",
+                    f"the numbers of each {name}",
                     values,
                     labels,
                     (dimension, row),
@@ -71,7 +75,7 @@ def show_qkv(page: Page, at: Focus, dimension: int) -> None:
                     f"@{name}",
                 ),
             )
-            lines = [("Its vector · a learned row", products(made), made.total)]
+            lines = [("Its vector × learned weights", products(made), made.total)]
             if (
                 name != "value"
                 and f"{page.layer}.attention.unrotated_keys" in page.trace
@@ -100,7 +104,12 @@ def choose_column(page: Page, _: str) -> None:
 def _mixed(page: Page, values: Tensor, column: int, picks: Setting[int]) -> Plot:
     meta = {"x": picks.name, "y": "token"} | ({"action": "column"} if picks is COLUMN else {})
     return figures.token_vectors(
-        "dimension", values, page.labels, (column, page.token), meta, "@ink"
+        "the numbers of each token's result",
+        values,
+        page.labels,
+        (column, page.token),
+        meta,
+        "@ink",
     )
 
 
@@ -109,8 +118,8 @@ def show_weighted_sum(page: Page, at: Focus) -> None:
     chart.show("mixed", _mixed(page, at.head.output, dimension, DIMENSION))
     total = attention.weighted_sum(at.head, page.token, at.key, dimension)
     takeaway(
-        "Each token gets the values averaged by its weights. For {} in dimension {}: {} = "
-        "<b>{}</b>.{}",
+        "Each token takes in a mix of the [[values]], each in proportion to its share. For {} in "
+        "[[dimension]] {}: {} = <b>{}</b>.{}",
         page.chip,
         dimension,
         products(total),
@@ -120,7 +129,7 @@ def show_weighted_sum(page: Page, at: Focus) -> None:
         else "",
     )
     keys = joined((placed_chip(at.keys, key) for key in total.places), ", ")
-    aside("Each term is a weight × a value: the chosen key's, then the largest. They are {}.", keys)
+    aside("Each term is a share × a value. Those written out come from {}.", keys)
 
 
 def show_joined(page: Page, at: Focus) -> None:
@@ -132,7 +141,8 @@ def show_joined(page: Page, at: Focus) -> None:
     figures.divide_into_heads(plot, page.config.n_heads, page.config.d_k)
     chart.show("mixed", plot)
     takeaway(
-        "The {} heads' results are laid side by side. Column {} is head {}'s number {}: <b>{}</b>.",
+        "The block's {} [[heads]] have each gathered something, and their results are laid side by "
+        "side. Column {} is head {}'s number {}: <b>{}</b>.",
         page.config.n_heads,
         column,
         page.head,
@@ -147,15 +157,15 @@ def show_projection(page: Page, at: Focus) -> None:
     chart.show("mixed", _mixed(page, projected, output, OUTPUT))
     total = attention.blended(page.trace, page.layer, at.cross, page.token, column, output)
     takeaway(
-        "One more matrix blends all the columns into each output. For {} in dimension {}: {} = "
-        "<b>{}</b>.",
+        "A learned [[matrix]] blends all the heads' findings into one change to the token's "
+        "[[vector]]. For {} in dimension {}: {} = <b>{}</b>.",
         page.chip,
         output,
         products(total),
         figure(float(projected[page.token, output])),
     )
     aside(
-        "Each term is a column × a learned weight. The first is step 7's column {}, and the "
+        "Each term is a column × a learned [[weight]]. The first is step 7's column {}, and the "
         "others are the largest.",
         column,
     )
@@ -163,9 +173,9 @@ def show_projection(page: Page, at: Focus) -> None:
         gap = passes.compute(attention.departure_from_linear, page.trace, page.layer)
         myth(
             "Attention is linear.",
-            "only with step 5's weights frozen, and they depend on the input. If it were "
-            "linear, going from input x to 2x would change the output just as going from 0 to "
-            "x does. Here the two changes differ by {:.0%}.",
+            "it would be only if step 5's shares never changed. Linear means a straight line: "
+            "going from input x to 2x would change the result just as going from 0 to x does. "
+            "Here the two changes differ by {:.0%}.",
             gap,
         )
 
@@ -184,6 +194,12 @@ def dimension_box(page: Page, step: str) -> None:
 
 def steps(page: Page) -> None:
     at = focus(page)
+    question(
+        "How does a token decide where to look?",
+        "Follow {} through the eight steps of {}.",
+        page.chip,
+        page.chosen_head,
+    )
     with st.container(horizontal=True):
         with st.container(width="stretch"):
             step = controls.choose(page, STEP)
@@ -212,6 +228,6 @@ def steps(page: Page) -> None:
     if step == "weights":
         myth(
             "Softmax runs across the grid.",
-            "it runs along each query's row. This row sums to {:.2f}, and this column to {:.2f}.",
+            "it runs along each row. This row adds up to {:.0%}, and this column to {:.0%}.",
             *attention.row_and_column_totals(at.head, page.token, at.key),
         )

@@ -11,103 +11,108 @@ from engine.figures import charts, wording
 from engine.figures import feed_forward as figures
 from engine.figures.base import axis
 from engine.figures.embeddings import closest
-from engine.figures.markup import (
-    chip,
-    figure,
-    fill,
-    joined,
-    percent,
-    placed_chip,
-)
+from engine.figures.glossary import explained
+from engine.figures.markup import chip, figure, fill, joined, percent, placed_chip
 from engine.model.feed_forward import FeedForward
-from engine.tokenizers import display
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.view.shared import (
-    TOKEN,
-)
-from ui.widgets import chart, controls, layout
-from ui.widgets.arithmetic import products, show_worked
+from ui.view.shared import TOKEN
+from ui.widgets import chart, controls, first_screen, layout
+from ui.widgets.arithmetic import Line, products, show_worked
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import aside, lesson, myth, notice, question, takeaway
+from ui.widgets.text import answer, aside, headline, myth, question, takeaway
 
 from . import settings
-from .settings import NEURON, OTHER, SHOW
+from .settings import DETAIL, NEURON, OTHER, SHOW
 
 NEURONS_SHOWN = 96
 
 
 def after_activation(page: Page) -> str:
-    if not page.is_off("activation"):
-        return f"After {wording.activation(page.config)}"
-    return (
-        "After the gate, with the activation off"
-        if page.config.gated
-        else "With the activation off"
-    )
+    if page.is_off("activation"):
+        return "What it passes on, with the activation off"
+    return "What it passes on"
+
+
+def neuron_arithmetic(page: Page, neuron: int) -> None:
+    steps = feed_forward.neuron_steps(page.trace, page.layer, page.token, neuron)
+    total = explained("the token's numbers × its [[weights]]: {}", products(steps.expanded))
+    rule = explained("the [[activation]]")
+    activated = f"After {wording.ACTIVATIONS[page.config.activation]}", rule
+    if page.is_off("activation"):
+        activated = "Unchanged", explained("the [[activation]] is switched off")
+    lines: list[Line] = [("Its total", total, steps.expanded.total), (*activated, steps.activated)]
+    if steps.gated:
+        lines.append(("Its second total", products(steps.gated), steps.gated.total))
+        lines.append(("The two multiplied", explained("this is a [[gate]]"), steps.output))
+    show_worked(fill("Neuron {} tests {}", neuron, page.chip), lines)
+
+
+def neurons_shown(page: Page, neuron: int) -> list[int]:
+    if SHOW(page) == "active":
+        return sorted({*feed_forward.most_active(page.trace, page.layer, NEURONS_SHOWN), neuron})
+    first = neuron // NEURONS_SHOWN * NEURONS_SHOWN
+    return list(range(first, min(first + NEURONS_SHOWN, page.config.d_ff)))
 
 
 def hero(page: Page) -> None:
     config, trace, layer = page.config, page.trace, page.layer
-    lesson(
-        "Feed-forward",
-        "Each token, on its own, is widened from {} numbers to {:,} “neurons”; {}; then they "
-        "are narrowed back.",
-        config.d_model,
+    headline(
+        page,
+        "What does the model notice in each word?",
+        "To make use of the clues that it has gathered, each [[token]] is tested, on its own, by "
+        "{:,} small detectors called [[neurons]].",
         config.d_ff,
-        "the activation is switched off"
-        if page.is_off("activation")
-        else f"{wording.activation(config)} {wording.activation_effect(config)}",
     )
     say_if_off(page, "feed_forward")
-    wide, narrow = layout.beside()
+    main, detail = first_screen.columns(page, {DETAIL: 1.1}, 1100)
     neuron = NEURON(page)
-    with narrow:
-        controls.layer(page)
-        steps = feed_forward.neuron_steps(trace, layer, page.token, neuron)
-        activated = f"After {wording.ACTIVATIONS[config.activation]}", ""
-        if page.is_off("activation"):
-            activated = "Unchanged", "the activation is switched off"
-        lines = [
-            ("Its vector · the neuron's weights", products(steps.expanded), steps.expanded.total),
-            (*activated, steps.activated),
-        ]
-        if steps.gated:
-            lines.append(("The second value", products(steps.gated), steps.gated.total))
-            lines.append(("Their product", "", steps.output))
-        show_worked(fill("{}, neuron {}", page.chip, neuron), lines)
-        order = controls.choose(page, SHOW)
-    if order == "active":
-        numbers = sorted({*feed_forward.most_active(trace, layer, NEURONS_SHOWN), neuron})
-    else:
-        first = neuron // NEURONS_SHOWN * NEURONS_SHOWN
-        numbers = list(range(first, min(first + NEURONS_SHOWN, config.d_ff)))
-    with wide:
-        before, after = (
-            feed_forward.stage(trace, layer, name) for name in ("expanded", "activated")
-        )
+    with main:
+        numbers = neurons_shown(page, neuron)
+        before, after = (feed_forward.stage(trace, layer, it) for it in ("expanded", "activated"))
         plot = figures.neurons(
             before, after, numbers, page.labels, page.token, neuron, after_activation(page)
         )
-        plot.caption = (
-            f"{len(numbers)} of {config.d_ff:,} neurons in layer {layer}. Click a cell. "
-            + plot.caption
-        )
+        colours = "Red is above zero, and blue below"
+        shown = f"{len(numbers)} of {config.d_ff:,} neurons"
+        plot.caption = f"{shown}. {colours}. {plot.caption or 'Click a cell.'}"
         chart.show("neurons", plot)
+    if detail:
+        with detail:
+            neuron_arithmetic(page, neuron)
+            controls.choose(page, SHOW)
+    answer(
+        "For {} in [[block]] {}, <b>{}</b> of the neurons fire: their total is above zero.",
+        page.chip,
+        layer,
+        percent(float(feed_forward.firing_share(trace, layer)[page.token])),
+        then=explained(
+            "The [[activation]] {}. What is passed on becomes a change to the token's numbers. "
+            "This is the [[feed-forward network]].",
+            "is switched off" if page.is_off("activation") else wording.activation_effect(config),
+        ),
+    )
+    with first_screen.pickers():
+        first_screen.blocks(page)
+        first_screen.opener(page, DETAIL)
 
 
 def one_token(page: Page) -> None:
     question(
-        "Expand, activate, compress", "All the numbers of {} in layer {}.", page.chip, page.layer
+        "What happens to one token's numbers?",
+        "The [[vector]] of {} is widened into one total for each [[neuron]], filtered by the "
+        "[[activation]], and narrowed back to its old size. This is block {}.",
+        page.chip,
+        page.layer,
     )
     say_if_off(page, "feed_forward")
     titles = {
-        "input": "Input",
-        "expanded": "Expanded",
-        "activated": after_activation(page) if page.is_off("activation") else "Activated",
-        "output": "Compressed",
+        "input": "What comes in",
+        "expanded": "Widened",
+        "activated": "Activation off" if page.is_off("activation") else "Filtered",
+        "output": "Narrowed back",
     }
     steps = {
         title: feed_forward.stage(page.trace, page.layer, name)[page.token]
@@ -117,24 +122,29 @@ def one_token(page: Page) -> None:
     with wide:
         chart.show("one-token", figures.one_token(steps))
     with narrow:
-        name = (
-            "no activation"
-            if page.is_off("activation")
-            else wording.ACTIVATIONS[page.config.activation]
-        )
+        name = wording.ACTIVATIONS[page.config.activation]
         curve = feed_forward.activation_curve(page.trace, page.layer)
-        chart.show("activation", figures.activation(*curve, name))
-        share = float(feed_forward.firing_share(page.trace, page.layer)[page.token])
-        takeaway("<b>{}</b> of the neurons are above zero for this token.", percent(share))
+        if page.is_off("activation"):
+            chart.show("activation", figures.activation(*curve, "no activation"))
+            takeaway("With the activation off, every total gets through as it is.")
+        else:
+            chart.show("activation", figures.activation(*curve, name))
+            takeaway(
+                "This model's filter is {}. It {}.", name, wording.activation_effect(page.config)
+            )
 
 
 def sparsity(page: Page) -> None:
-    question("How many neurons fire?", "A neuron fires when its input is above zero.")
+    question(
+        "How many neurons fire in each block?",
+        "A [[neuron]] fires when its total is above zero. Every [[block]] has {:,} of its own.",
+        page.config.d_ff,
+    )
     means, own = feed_forward.firing_by_layer(page.trace, page.token)
     chart.show("sparsity", figures.sparsity(means, own, page.labels[page.token]))
     takeaway(
-        "Over all tokens, as few as <b>{}</b> fire in layer {}, and as many as <b>{}</b> in layer "
-        "{}.",
+        "For the average token, as few as <b>{}</b> fire in block {}, and as many as <b>{}</b> in "
+        "block {}.",
         percent(float(means.min())),
         int(means.argmin()),
         percent(float(means.max())),
@@ -146,25 +156,29 @@ def verdict(page: Page, neuron: int, favourite: Markup) -> Markup:
     peak = feed_forward.peak(page.trace, page.layer, neuron)
     if peak is None:
         found = fill(
-            "Neuron {} <b>doesn't fire on this text</b>: its input is never above zero.", neuron
+            "Neuron {} <b>doesn't fire on this text</b>: its total is never above zero.", neuron
         )
     else:
         where = placed_chip(page.labels, peak[0])
-        found = fill("Neuron {} is strongest on {}, at {}.", neuron, where, figure(peak[1]))
+        found = fill(
+            "Neuron {} responds most to {}, passing on {}.", neuron, where, figure(peak[1])
+        )
     if page.in_encoder:
         return found
     if page.is_off("feed_forward"):
         push = "This network is switched off, so it pushes nothing. When on, it would favour {}."
     elif peak is None:
-        push = "Where it does fire, it pushes most towards {}."
+        push = "Where it does fire, it pushes most towards the answer {}."
     else:
-        push = "That pushes most towards {}."
+        push = "That pushes most towards the answer {}."
     return joined([found, fill(push, favourite)], " ")
 
 
 def one_neuron(page: Page) -> None:
     question(
-        "What is one neuron for?", "Where it fires, and which tokens' scores its output pushes up."
+        "What is one neuron for?",
+        "Two clues to a [[neuron]]'s job: which of your tokens set it off, and which answers it "
+        "then makes likelier.",
     )
     trace, layer = page.trace, page.layer
     left, right = st.columns([3, 2], gap="medium")
@@ -174,90 +188,88 @@ def one_neuron(page: Page) -> None:
         promoted = passes.compute(feed_forward.promoted, trace, layer, neuron, 8)
         names, pushes = [page.label(id_) for id_, _ in promoted], [push for _, push in promoted]
         if page.in_encoder:
-            aside("An encoder's neurons reach the scores only through cross-attention.")
+            aside("The [[encoder]] writes nothing itself, so its neurons push no answer directly.")
         else:
-            chart.show("promoted", closest(names, pushes, "push on the score"))
+            chart.show("promoted", closest(names, pushes, "how much it raises this answer's score"))
     with left:
         other = controls.traced(page, OTHER)
         traces = {"neuron": trace} | ({"neuron-second": page.in_stack(other)} if other else {})
         for key, each in traces.items():
             outputs = feed_forward.stage(each, layer, "activated")[:, neuron]
-            labels = display.labels(page.model.tokenizer, each.ids)
+            labels = page.labels_of(each.ids)
             chart.show(
                 key,
                 charts.token_bars(
                     "One neuron's output",
                     labels,
                     {"output": outputs},
-                    axis("its output"),
+                    axis("what the neuron passes on"),
                     each is trace,
                     height=310 if not other else 200,
                 ),
             )
     takeaway("{}", verdict(page, neuron, chip(names[0])))
-    aside(
-        "A push ignores everything that comes after this layer, so it means most in the last ones."
-    )
+    aside("A push ignores whatever later blocks do with it, so it means most in the last ones.")
 
 
 def no_activation(page: Page) -> None:
+    without = explained(
+        "Without the [[activation]] and the [[gate]]"
+        if page.config.gated
+        else "Without the [[activation]]"
+    )
     question(
-        "What is the activation for?",
-        "It bends the numbers. Without it{}, the two matrices merge into one, which can only do "
-        "straight-line maths.",
-        " and the gate" * page.config.gated,
+        "Why filter the neurons at all?",
+        "Filtering lets the model say “only if”. {}, widening and narrowing could be merged into "
+        "one step, a single [[matrix]], which can only scale numbers and add them up.",
+        without,
     )
     found = passes.compute(feed_forward.collapse, page.trace, page.layer, page.token)
     chart.show("collapse", figures.collapse(found))
     takeaway(
-        "Without the activation{}, the two matrices and the merged one differ by at most "
-        "<b>{}</b>, which is rounding. As trained, they differ by up to <b>{}</b>.",
-        " and the gate" * page.config.gated,
+        "{}, the two steps and the merged one differ by at most <b>{}</b>, which is only rounding. "
+        "As the model was trained, they differ by up to <b>{}</b>.",
+        without,
         figure(found.gap_without),
         figure(found.gap_with),
     )
     if page.config.gated:
-        notice(
-            "This model also multiplies two expansions together, which bends things even without "
-            "SiLU. The orange dots lack both; the switches remove only SiLU."
+        aside(
+            "This model's [[gate]] filters too. The orange dots lack both filters, while the "
+            "switches remove only the activation."
         )
     myth(
-        "Without ReLU the feed-forward network adds nothing.",
-        "it becomes one matrix and a bias, which still act. And ReLU is the paper's choice: GPT-2 "
-        "and BERT use GELU, and SmolLM2 SwiGLU.",
+        "Without its activation, the feed-forward network adds nothing.",
+        "it becomes one [[matrix]] and a [[bias]], which still change the token.",
     )
 
 
 def no_mixing(page: Page) -> None:
     token = page.token if TOKEN.raw(page) else len(page.trace) // 3
     question(
-        "Do tokens mix here?",
-        "Blank out {} on its way into each part of layer {}, and see whose output moves.",
+        "Do tokens affect each other here?",
+        "Set the numbers of {} to zero on their way into each step of block {}, and see which "
+        "tokens notice.",
         placed_chip(page.labels, token),
         page.layer,
     )
     say_if_off(page, "attention", "feed_forward")
     found = passes.compute(feed_forward.influence, page.trace, page.layer, token)
     series = {wording.SUBLAYERS[name]: moved for name, moved in found.items()}
-    plot = charts.token_bars(
-        "How far each token's output moves",
-        page.labels,
-        series,
-        axis("how far its output moves"),
-        height=300,
-    )
+    alt, down = "How far each token's result moves", axis("how far its result moves")
+    plot = charts.token_bars(alt, page.labels, series, down, height=300)
     for bars, name in zip(plot.data, found, strict=True):
         bars["marker"]["color"] = f"@{name}"
     chart.show("mixing", plot)
     moved = {name: feed_forward.others_moved(values, token) for name, values in found.items()}
     takeaway(
-        "Other tokens that move: <b>{}</b> through attention, <b>{}</b> through the feed-forward "
-        "network.",
+        "Other tokens that notice: <b>{}</b> through [[attention]], <b>{}</b> through the "
+        "[[feed-forward network]].",
         moved["attention"],
         moved["feed_forward"],
     )
     if page.trace.causal and token == len(page.trace) - 1:
-        aside("Under a causal mask nothing reads the last token. Click an earlier one.")
+        aside("Tokens can look only backwards, so none sees the last. Click an earlier one.")
 
 
 def predict(page: Page) -> None:
@@ -265,10 +277,10 @@ def predict(page: Page) -> None:
 
     def reveal() -> tuple[int, object]:
         share = float(feed_forward.firing_share(page.trace, layer)[page.token])
-        return bisect((0.1, 0.3, 0.6), share), f"{percent(share)} of them are."
+        return bisect((0.1, 0.3, 0.6), share), f"{percent(share)} of them do."
 
     asked = fill(
-        "For {} in layer {}, what share of the {:,} neurons are above zero?",
+        "For {} in block {}, how many of the {:,} neurons fire?",
         page.chip,
         layer,
         page.config.d_ff,
@@ -300,11 +312,11 @@ LESSON = Lesson(
         Experiment("one_neuron", "One neuron", one_neuron),
         Experiment(
             "no_activation",
-            "No activation",
+            "Why filter?",
             no_activation,
             lambda page: [page.edit("activation"), Edit("activation"), page.edit("feed_forward")],
         ),
-        Experiment("no_mixing", "No mixing", no_mixing),
+        Experiment("no_mixing", "Each token alone", no_mixing),
         *closing(predict, maths),
     ],
     settings,

@@ -4,6 +4,7 @@ from engine.analysis import feed_forward
 from ui.view.settings import Choice, Whole
 from ui.view.shared import ANY_MODEL
 from ui.widgets import controls
+from ui.widgets.first_screen import arithmetic_panel
 
 NEURON = Whole(
     "neuron",
@@ -16,7 +17,8 @@ NEURON = Whole(
 SHOW = Choice(
     "show",
     "Neurons shown",
-    options={"active": "Most active", "near": "Its neighbours"},
+    options={"active": "The most active", "near": "Those numbered next to it"},
     default=lambda page: "active" if len(page.shown_ids) > 2 else "near",
 )
+DETAIL = arithmetic_panel(SHOW)
 OTHER = controls.second_prompt()

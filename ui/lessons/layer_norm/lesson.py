@@ -10,175 +10,196 @@ from engine.analysis import norms
 from engine.figures import charts
 from engine.figures import norms as figures
 from engine.figures.base import axis
-from engine.figures.markup import (
-    counted,
-    figure,
-    fill,
-    percent,
-)
+from engine.figures.glossary import explained
+from engine.figures.markup import counted, figure, fill, percent
 from engine.model.norm import Norm
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.widgets import chart, controls, layout
-from ui.widgets.arithmetic import show_worked, signed
+from ui.widgets import chart, controls, first_screen, layout
+from ui.widgets.arithmetic import Line, show_worked, signed
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import lesson, myth, question, takeaway
+from ui.widgets.text import answer, aside, headline, myth, question, takeaway
 
 from . import settings
-from .settings import DIMENSION, OTHER, PADDING, SUBLAYER, THROUGH
+from .settings import DETAIL, DIMENSION, OTHER, PADDING, SUBLAYER, THROUGH
+
+SIZED = ("before_norm", "normalised", "after_norm")  # the steps whose size is reported
+LAYER_NORM_STEPS = {
+    "before_norm": "As they arrive",
+    "centred": "Take off their average",
+    "normalised": "Divide by their spread",
+    "stretched": "Multiply by the learned stretch (γ)",
+    "after_norm": "Add the learned shift (β)",
+}
+RMS_NORM_STEPS = {
+    "before_norm": "As they arrive",
+    "normalised": "Divide by their typical size",
+    "after_norm": "Multiply by the learned stretch (γ)",
+}
+
+
+def centres(page: Page) -> bool:
+    """RMSNorm leaves the average where it is, and has no shift."""
+    return page.config.norm == "layer"
 
 
 def arithmetic(page: Page) -> None:
-    steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
+    steps, dimension = norms.norm_steps(page.trace, page.layer, SUBLAYER(page)), DIMENSION(page)
     if "normalised" not in steps:
-        say_if_off(page, "norm")
+        aside("There is nothing to work out while this norm is off.")
         return
-    norm, dimension = (
-        norms.norm_part(page.trace, page.layer, SUBLAYER(page)),
-        DIMENSION(page),
-    )
+    norm = norms.norm_part(page.trace, page.layer, SUBLAYER(page))
     at = {
         name: float(values[page.token, min(dimension, values.size(1) - 1)])
         for name, values in steps.items()
     }
-    gamma, x = float(norm.gamma[dimension]), figure(at["before_norm"])
-    lines: list[tuple[object, object, object]] = [(f"Number {dimension}", "", at["before_norm"])]
-    if norm.beta is not None:
-        lines.append(("Mean", f"of its {page.config.d_model} numbers", at["mean"]))
+    x, adjusted = figure(at["before_norm"]), f"× stretch {signed(float(norm.gamma[dimension]))}"
+    lines: list[Line] = [("It arrives as", "", at["before_norm"])]
+    if norm.beta is None:
+        lines.append(("Mean square", "the average of the numbers' squares", at["variance"]))
+    else:
+        lines.append(("Average", f"of the token's {page.config.d_model} numbers", at["mean"]))
+        lines.append(("Variance", explained("their [[spread]], squared"), at["variance"]))
         x = f"({x} − {signed(at['mean'])})"
-    shift = "" if norm.beta is None else f" + {signed(float(norm.beta[dimension]))}"
+        adjusted += f" + shift {signed(float(norm.beta[dimension]))}"
+    levelling = f"{x} ÷ √({figure(at['variance'])} + a tiny {figure(norm.eps).rstrip('0')})"
     lines += [
-        ("Variance" if norm.beta is not None else "Mean square", "", at["variance"]),
-        ("Normalised", f"{x} ÷ √({figure(at['variance'])} + {norm.eps:g})", at["normalised"]),
-        (
-            "× γ + β" if shift else "× γ",
-            f"{figure(at['normalised'])} × {signed(gamma)}{shift}",
-            at["after_norm"],
-        ),
+        ("Levelled", levelling, at["normalised"]),
+        ("Adjusted", adjusted, at["after_norm"]),
     ]
-    show_worked(fill("The token {}", page.chip), lines)
+    show_worked(fill("{}, number {}", page.chip, dimension), lines)
+
+
+def sizes_by_step(page: Page) -> dict[str, str]:
+    """The spread of the chosen token's numbers, or their typical size if the norm goes by that."""
+    steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
+    sizes = {}
+    for name in (name for name in SIZED if name in steps):
+        x = steps[name][page.token]
+        size = norms.mean_and_spread(x)[1] if centres(page) else norms.root_mean_square(x)
+        sizes[name] = figure(float(size))
+    return sizes
 
 
 def hero(page: Page) -> None:
-    centres = page.config.norm == "layer"
-    does = (
-        "shifted to a mean of 0 and scaled to a spread of 1, then given a learned stretch (γ) and "
-        "shift (β)"
-        if centres
-        else "scaled to size 1, then given a learned stretch (γ). This is RMSNorm: no mean, no β"
+    headline(
+        page,
+        "What keeps the numbers from running wild?",
+        "Each [[token]] is a list of numbers, which step after step could make huge or tiny. So a "
+        "[[norm]] levels them, like the volume of a recording.",
     )
-    when = "While this norm is on" if page.is_off("norm") else "To keep them in range"
-    lesson("Layer norm", "{}, each token's numbers are {}.", when, does)
-    wide, narrow = layout.beside()
-    with narrow:
-        controls.layer(page)
-        place = "before" if page.config.norm_position == "pre" else "after"
-        controls.choose(page, SUBLAYER, f"The norm {place}")
-        arithmetic(page)
-    with wide:
-        chart.show(
-            "statistics",
-            figures.statistics(
-                norms.norm_steps(page.trace, page.layer, SUBLAYER(page)),
-                page.labels,
-                page.token,
-                centres,
-            ),
+    say_if_off(page, "norm")
+    main, detail = first_screen.columns(page, {DETAIL: 1.1})
+    steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
+    with main:
+        chart.show("statistics", figures.statistics(steps, page.labels, page.token, centres(page)))
+    if detail:
+        with detail:
+            arithmetic(page)
+    sizes = sizes_by_step(page)
+    arrives = explained(
+        "The numbers of {} arrive with a [[spread]] of {}"
+        if centres(page)
+        else "The numbers of {} arrive with a typical size of {}",
+        page.chip,
+        sizes["before_norm"],
+    )
+    if "normalised" in sizes:
+        name = "layer norm" if centres(page) else "RMSNorm, which leaves their average alone"
+        then = fill(
+            "The model then adjusts each number by an amount that it learned, making that {}. "
+            "This is called {}.",
+            sizes["after_norm"],
+            name,
         )
+        answer("{}, and are levelled to <b>{}</b>.", arrives, sizes["normalised"], then=then)
+    else:
+        answer("{}, and with this norm off they leave the same.", arrives)
+    with first_screen.pickers():
+        first_screen.blocks(page)
+        place = "before" if page.config.norm_position == "pre" else "after"
+        first_screen.pills(page, SUBLAYER, f"The norm {place}")
+        first_screen.opener(page, DETAIL)
 
 
 def step_by_step(page: Page) -> None:
     question(
-        "One token, step by step",
-        "All the numbers of {}. Normalising keeps their pattern and changes the scale. What was "
-        "learned then changes each dimension by its own amount. Click one to see its sum above.",
+        "What does the norm do to one token?",
+        "Here are all the numbers of {}. Levelling keeps their pattern and changes only the scale "
+        "at the side. Then each is adjusted by its own learned amount. Click one for its "
+        "arithmetic, above.",
         page.chip,
     )
     with st.container(width=260):
         controls.number(page, DIMENSION)
     steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
-    titles = {
-        "before_norm": "Before",
-        "centred": "Less the mean",
-        "normalised": "Divided by the spread",
-        "stretched": "Times γ",
-        "after_norm": "Plus β",
-    }
-    if page.config.norm == "rms":
-        titles = {
-            "before_norm": "Before",
-            "normalised": "Divided by the RMS",
-            "after_norm": "Times γ",
-        }
     if "normalised" not in steps:
         raise InputError("This norm is switched off.")
-    chart.show(
-        "norm-steps",
-        figures.one_token({title: steps[name][page.token] for name, title in titles.items()}),
-    )
-    vectors = [steps[name][page.token] for name in ("before_norm", "normalised", "after_norm")]
-    if page.config.norm == "rms":
+    titles = LAYER_NORM_STEPS if centres(page) else RMS_NORM_STEPS
+    shown = {title: steps[name][page.token] for name, title in titles.items()}
+    chart.show("norm-steps", figures.one_token(shown))
+    vectors = [steps[name][page.token] for name in SIZED]
+    if centres(page):
         takeaway(
-            "Its size (RMS) goes from {} to <b>{}</b>, and after γ is {}. The mean is not removed.",
-            *(figure(float(norms.root_mean_square(vector))) for vector in vectors),
+            "An average of {:z.3f} and a [[spread]] of {:.3f} become <b>{:z.3f}</b> and "
+            "<b>{:.3f}</b>. After the stretch and the shift they are {:z.3f} and {:.3f}.",
+            *(float(each) for vector in vectors for each in norms.mean_and_spread(vector)),
         )
-        return
-    takeaway(
-        "Mean {:z.3f} and spread {:.3f} become mean <b>{:z.3f}</b> and spread <b>{:.3f}</b>. "
-        "After γ and β they are {:z.3f} and {:.3f}.",
-        *(float(each) for vector in vectors for each in norms.mean_and_spread(vector)),
-    )
+    else:
+        takeaway(
+            "Their typical size goes from {} to <b>{}</b>, and after the stretch is {}. The "
+            "average is not taken off.",
+            *sizes_by_step(page).values(),
+        )
 
 
 def by_depth(page: Page) -> None:
-    question("How big do the numbers get?", "The spread of what reaches this norm, in every layer.")
+    question(
+        "How big do the numbers get?",
+        "The [[spread]] of each token's numbers as they reach this norm, in every [[block]].",
+    )
     spreads = norms.spread_by_depth(page.trace, SUBLAYER(page))
     first, rest = norms.first_and_rest(spreads)
+    series, others = {"the first token": first}, ""
+    if rest is not None:
+        series["a typical other token"] = rest
+        others = explained(", and the [[median]] of the others at {}", figure(float(rest.max())))
     left, right = st.columns(2, gap="medium")
     with left:
         chart.show("spread-map", figures.by_depth(spreads, page.labels, (page.token, page.layer)))
     with right:
-        series = {"first token": first} | ({} if rest is None else {"median of the others": rest})
-        chart.show(
-            "spread-depth",
-            charts.curves(
-                "Spread by layer",
-                series,
-                charts.numbered_axis("layer"),
-                charts.size_axis("spread", *series.values()),
-            ),
-        )
-    others = (
-        "" if rest is None else f", and the other tokens' median at {figure(float(rest.max()))}"
-    )
+        axes = charts.numbered_axis("block"), charts.size_axis("spread", *series.values())
+        chart.show("spread-depth", charts.curves("Spread by block", series, *axes))
     takeaway(
-        "The first token's spread peaks at <b>{}</b>{}. A norm's "
-        "job is to bring each of them to 1.",
+        "The first token's spread peaks at <b>{}</b>{}. A norm's job is to bring each of them to "
+        "about 1, so that the next step always gets numbers of a size that it knows.",
         figure(float(first.max())),
         others,
     )
 
 
 def learned(page: Page) -> None:
-    if page.config.norm == "rms":
-        question("What did γ learn?", "One γ for each dimension, shared by every token. No β.")
-    else:
-        question("What did γ and β learn?", "A pair for each dimension, shared by all tokens.")
+    question(
+        "What does a norm learn?",
+        "Some numbers deserve to be louder than others. So after levelling, each place in the list "
+        "is multiplied by a learned stretch, written γ (gamma){}. All tokens get the same ones.",
+        ", and given a learned shift, β (beta)" if centres(page) else "",
+    )
     norm = norms.norm_part(page.trace, page.layer, SUBLAYER(page))
     say_if_off(page, "norm")
     chart.show("gamma-beta", figures.learned(norm.gamma, norm.beta))
     takeaway(
-        "Here γ runs from <b>{}</b> to <b>{}</b>.",
+        "Here the stretch runs from <b>{}</b> to <b>{}</b>, where 1 would change nothing.",
         figure(float(norm.gamma.min())),
         figure(float(norm.gamma.max())),
     )
     spreads = norms.spread_by_depth(page.trace, SUBLAYER(page))[page.layer]
     myth(
         "Layer norm can learn to undo itself.",
-        "what it learns is the same for all tokens, so it can't give each one back its own mean "
-        "and spread. Your tokens arrive here with spreads from {} to {}.",
+        "what it learns is the same for all tokens, so it can't give each one back its own average "
+        "and [[spread]]. Your tokens arrive here with spreads from {} to {}.",
         figure(float(spreads.min())),
         figure(float(spreads.max())),
     )
@@ -186,9 +207,9 @@ def learned(page: Page) -> None:
 
 def batch_norm(page: Page) -> None:
     question(
-        "Why not batch norm?",
-        "Batch norm averages each dimension over all tokens in the batch. See what happens to "
-        "yours when others join.",
+        "Why level each token on its own?",
+        "Many models for pictures level across a whole [[batch]] of examples instead, which is "
+        "called batch norm. See what that does to your tokens when another text joins them.",
     )
     wide, narrow = layout.beside(2)
     with narrow:
@@ -198,48 +219,42 @@ def batch_norm(page: Page) -> None:
         page.trace, other and page.in_stack(other), PADDING(page), page.layer, SUBLAYER(page)
     )
     with wide:
-        series = {f"{kind} norm": values for kind, values in moved.items()}
-        chart.show(
-            "batch-norm",
-            charts.token_bars(
-                "How far each result moves",
-                page.labels,
-                series,
-                axis("how far its result moves"),
-                height=300,
-            ),
-        )
+        series = {
+            "on its own (layer norm)": moved["layer"],
+            "together (batch norm)": moved["batch"],
+        }
+        alt, down = "How far each result moves", axis("how far its result moves")
+        chart.show("batch-norm", charts.token_bars(alt, page.labels, series, down, height=300))
     with narrow:
         takeaway(
-            "Your tokens move by up to <b>{}</b> under batch norm, and <b>{}</b> under layer norm.",
+            "The company moves your tokens by up to <b>{}</b> under batch norm, and <b>{}</b> "
+            "under layer norm. Zero means that one text can't disturb another.",
             figure(float(moved["batch"].max())),
             figure(float(moved["layer"].max())),
         )
     myth(
-        "Batch norm can't generate one token at a time.",
-        "it can, with averages kept from training. Its real trouble is this leak, between "
-        "sentences, positions and padding.",
+        "With batch norm, a model can't write one token at a time.",
+        "it can, with averages kept from [[training]]. The real trouble is this leak, between "
+        "sentences, places and [[padding]].",
     )
 
 
 def no_norms(page: Page) -> None:
     question(
-        "A deep stack without norms",
-        "Each block adds to what it is given. With nothing to reset the size, growth can feed on "
-        "itself.",
+        "What happens with no norms at all?",
+        "Each [[block]] adds to the numbers that it is given. With nothing to level them, their "
+        "[[length]] can snowball.",
     )
     deep = controls.choose(page, THROUGH) == "deep"
     pair = passes.compute(norms.growth, page.in_stack(page.recorded), deep)
-    chart.show(
-        "growth",
-        figures.with_and_without(
-            "Vector length by depth", "norms", pair, "blocks passed", "median vector length"
-        ),
-    )
+    axes = "blocks passed", "a typical token's length"
+    chart.show("growth", figures.with_and_without("Length by depth", "norms", pair, *axes))
 
     def ending(blocks: int, size: float) -> Markup:
-        overflows = ", and then the arithmetic overflows" * (blocks < len(pair[0]) - 1)
-        return fill("<b>{}</b> after {}{}", figure(size), counted(blocks, "block"), overflows)
+        said = fill("<b>{}</b> after {}", figure(size), counted(blocks, "block"))
+        if blocks < len(pair[0]) - 1:
+            said += explained(", and then the numbers [[overflow]]")
+        return said
 
     ends = (ending(*norms.last_finite(sizes)) for sizes in pair)
     takeaway("With norms the length is {}. Without them it is {}.", *ends)
@@ -248,10 +263,10 @@ def no_norms(page: Page) -> None:
 def predict(page: Page) -> None:
     def reveal() -> tuple[int, object]:
         change = norms.change_when_scaled(page.trace, page.layer, SUBLAYER(page), page.token, 100)
-        return bisect((0.25, 5), change), f"The output changes by {percent(change)} of its length."
+        return bisect((0.25, 5), change), f"The result changes by {percent(change)} of its size."
 
     asked = fill(
-        "Multiply every number of {} by 100 just before this norm. What happens to the output?",
+        "Multiply every number of {} by 100 just before this norm. What happens to the result?",
         page.chip,
     )
     quiz(
@@ -272,7 +287,7 @@ def maths(page: Page) -> None:
     }
     layout.maths_and_code(
         page,
-        layer if page.config.norm == "layer" else rms,
+        layer if centres(page) else rms,
         [Norm.step_by_step, Norm.forward],
         shapes,
     )
@@ -283,9 +298,9 @@ LESSON = Lesson(
     hero,
     [
         Experiment("step_by_step", "Step by step", step_by_step),
-        Experiment("by_depth", "By depth", by_depth),
-        Experiment("learned", "γ and β", learned),
-        Experiment("batch_norm", "Batch norm", batch_norm),
+        Experiment("by_depth", "Block by block", by_depth),
+        Experiment("learned", "What it learns", learned),
+        Experiment("batch_norm", "Why each alone?", batch_norm),
         Experiment(
             "no_norms", "No norms", no_norms, lambda page: [page.edit("norm"), Edit("norm")]
         ),

@@ -7,8 +7,6 @@ import importlib
 import os
 import signal
 import sys
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,35 +23,6 @@ usage:
 
 `glassformer fetch --help` and `glassformer train --help` say more.
 """
-# Set here because a hosting service reads config.toml too. Flags and the environment win.
-SERVER_DEFAULTS = {
-    "STREAMLIT_SERVER_ADDRESS": "127.0.0.1",
-    "STREAMLIT_SERVER_SHOW_EMAIL_PROMPT": "false",
-    "STREAMLIT_SERVER_FILE_WATCHER_TYPE": "none",
-    "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false",
-}
-
-
-def import_engine_once_serving() -> None:
-    """torch takes seconds to import, which can pass while the browser opens."""
-    from streamlit import runtime
-
-    while not runtime.exists() or runtime.get_instance().state == runtime.RuntimeState.INITIAL:
-        time.sleep(0.02)
-    importlib.import_module("engine")
-
-
-def serve(flags: Sequence[str]) -> int:
-    for name, value in SERVER_DEFAULTS.items():
-        os.environ.setdefault(name, value)
-    from streamlit.web import cli
-
-    from ui.host import access
-
-    access.answer_only_to_loopback_names()
-    threading.Thread(target=import_engine_once_serving, daemon=True).start()
-    cli.main(["run", str(FOLDER / "app.py"), *flags], prog_name="streamlit")
-    return 0
 
 
 @contextmanager
@@ -95,7 +64,10 @@ def dispatch(arguments: Sequence[str]) -> int:
     if not first.startswith("-"):
         print(f"Unknown command {first!r}.\n\n{USAGE}", end="", file=sys.stderr)
         return 2
-    return serve(arguments)
+    from ui.host.serving import serve
+
+    serve(FOLDER / "app.py", arguments)
+    return 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

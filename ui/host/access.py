@@ -6,10 +6,8 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 import streamlit as st
-from streamlit import config
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1"]
 _SET_BY_PROXIES = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 
 
@@ -41,16 +39,3 @@ def is_forwarded() -> bool:
     """False on a thread that serves no visitor."""
     in_a_page = get_script_run_ctx(suppress_warning=True) is not None
     return in_a_page and came_from_elsewhere(st.context.headers)
-
-
-def answer_only_to_loopback_names() -> None:
-    """Otherwise any web page could reach a private server, by pointing its own name at it."""
-
-    def restrict() -> None:
-        address = config.get_option("server.address")
-        is_public = (setting("GLASSFORMER_PUBLIC") or "").lower() in ("true", "1")
-        if is_loopback(address) and not is_public and not config.get_option(option):
-            config.set_option(option, [address, *LOOPBACK_HOSTS])
-
-    option = "server.allowedHosts"
-    config.on_config_parsed(restrict, force_connect=True)

@@ -3,6 +3,7 @@ import { awaiting, emit } from "./events.js";
 import { exportImage } from "./export.js";
 import { fitSoon } from "./fit.js";
 import { drawPlot, narrow, phone } from "./plot.js";
+import { inHero } from "./streamlit.js";
 
 const states = new WeakMap();
 
@@ -73,7 +74,7 @@ function offerSwipe({ canvas }) {
 let heroChangedAt = -Infinity;
 function paintInTurn(state) {
   clearTimeout(state.turn);
-  const isHero = state.host.closest(".st-key-hero");
+  const isHero = inHero(state.host);
   if (isHero) heroChangedAt = performance.now();
   delete state.host.dataset.painted;
   if (isHero || performance.now() - heroChangedAt > 200) return paint(state);

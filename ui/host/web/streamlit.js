@@ -4,11 +4,11 @@ export const column = () => document.querySelector('[data-testid="stMainBlockCon
 export const isConnected = () => app()?.dataset.testConnectionState === "CONNECTED";
 export const isIdle = () => isConnected() && app().dataset.testScriptState === "notRunning";
 export const ELEMENT = '[data-testid="stElementContainer"]';
+export const inHero = (element) => element.closest(".st-key-hero") !== null;
 
 // Outside a frame, Streamlit's messages to its host come back to it, and are slow to turn away.
-addEventListener("message", (event) => {
-  if (parent === window && event.source === window && event.data?.stCommVersion) event.stopImmediatePropagation();
-}, true);
+const post = postMessage.bind(window);
+if (parent === window) window.postMessage = (message, ...rest) => void (message?.stCommVersion || post(message, ...rest));
 
 new MutationObserver(() => {
   // Streamlit's containers take no attributes.

@@ -44,7 +44,7 @@ class Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         parts = self.qkv(self.first_norm(x)).chunk(3, dim=-1)
         q, k, v = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
-        dropout = self.dropout.p * self.training
+        dropout = self.dropout.p if self.training else 0.0
         heads = F.scaled_dot_product_attention(q, k, v, dropout_p=dropout, is_causal=True)
         x = x + self.dropout(self.mix(heads.transpose(1, 2).flatten(2)))
         return x + self.dropout(self.compress(F.gelu(self.expand(self.second_norm(x)))))

@@ -24,7 +24,7 @@ def fitting(values: Mapping[str, str]) -> dict[str, str]:
 
 
 def quoted(raw: str) -> str:
-    return f"“{raw[:40]}{'…' * (len(raw) > 40)}”"
+    return f"“{raw}”" if len(raw) <= 40 else f"“{raw[:40]}…”"
 
 
 def number_in(raw: str | None) -> float | None:
@@ -35,10 +35,14 @@ def number_in(raw: str | None) -> float | None:
     return None if math.isnan(number) else number
 
 
+def listed_edits(raw: str) -> list[str]:
+    return [word for word in raw.split(",") if word]
+
+
 def read_edits(raw: str, config: Config) -> tuple[frozenset[Edit], list[str]]:
     """The edits that this model has, and a sentence on each of the others."""
     edits, problems = set(), []
-    words = [word for word in raw.split(",") if word]
+    words = listed_edits(raw)
     if len(words) > MOST_EDITS:
         return frozenset(), [f"More than {MOST_EDITS} parts were switched off, so all are on."]
     for word in words:
@@ -54,7 +58,7 @@ def read_edits(raw: str, config: Config) -> tuple[frozenset[Edit], list[str]]:
     return frozenset(edits), problems[:3]
 
 
-def write_edits(edits: Collection[Edit]) -> str | None:
+def write_edits(edits: Collection[Edit | str]) -> str | None:
     return ",".join(sorted(map(str, edits))) or None
 
 

@@ -55,6 +55,18 @@ document.addEventListener("pointerup", ({ clientX, clientY }) => {
   press = null;
 }, true);
 
+// Plotly draws everything twice when a margin changes, as it does for a tick of one digit less. So
+// while only a chart's numbers change, its margins may grow but don't shrink.
+function steadyMargin(state, data, layout) {
+  const { width, height, font, margin, uirevision, xaxis, yaxis } = layout;
+  const traces = data.map(({ type, name, showscale }) => [type, name, showscale]);
+  const [before, now] = [state.outline, JSON.stringify([width, height, font, margin, uirevision, xaxis?.labelalias, yaxis?.labelalias, traces])];
+  state.outline = now;
+  if (before !== now || !state.canvas._fullLayout) return margin;
+  const { l, r, t, b } = state.canvas._fullLayout._size;
+  return { ...margin, l, r, t, b };
+}
+
 export async function drawPlot(state) {
   await loadPlotly(state.root);
   const { spec, frame, canvas, host } = state;
@@ -71,6 +83,7 @@ export async function drawPlot(state) {
   };
   for (const [name, change] of Object.entries(narrow(spec)?.layout ?? {}))
     layout[name] = name.includes("axis") ? { ...layout[name], ...change } : change;
+  layout.margin = steadyMargin(state, data, layout);
   const config = { displayModeBar: false, responsive: false, showTips: false, doubleClick: "reset" };
   if (matchMedia("(pointer: coarse)").matches && !layout.scene) layout.dragmode = false; // let the page scroll
   await Plotly.react(canvas, coloured(data, paint), coloured(layout, paint), config);

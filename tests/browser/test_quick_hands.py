@@ -160,3 +160,30 @@ def test_a_reload_on_the_way_to_a_page_keeps_its_settings(slow_user):
     user.page.get_by_role("link", name="Tokenizer").click()
     user.page.reload()
     assert user.settle().box("Training text").input_value() == "my own words"
+
+
+def test_a_figure_that_the_browser_holds_is_not_sent_again_and_a_lost_one_is(user):
+    arrived = []
+    user.page.on("websocket", lambda socket: socket.on("framereceived", arrived.append))
+
+    def sent_since(action):
+        arrived.clear()
+        action()
+        return sum(b'"key":"all-heads"' in message for message in arrived)
+
+    user.open("attention", model="gpt2", layer=1)
+    first = user.figure("all-heads").inner_html()
+    assert sent_since(lambda: user.send(layer=2)) == 1
+    assert sent_since(lambda: user.send(layer=1)) == 0
+    assert user.figure("all-heads").inner_html() == first
+
+    second = user.send(layer=2).figure("all-heads").inner_html()
+    user.send(layer=1).page.evaluate(
+        """async () => {
+          const loaded = performance.getEntriesByType('resource').map(it => it.name);
+          const { held } = await import(loaded.find(name => name.endsWith('/held.js')));
+          addEventListener('click', () => held.clear(), { once: true });  // once it has been told
+        }"""
+    )
+    assert sent_since(lambda: user.send(layer=2)) == 1
+    assert user.figure("all-heads").inner_html() == second != first

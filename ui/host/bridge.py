@@ -1,6 +1,7 @@
 """The link to the scripts in web/: data goes out, and the visitor's events come back."""
 
 import base64
+import hashlib
 import json
 import zlib
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from engine.tokenizers.base import well_formed
 
 WEB = Path(__file__).parent / "web"
 FRAME = "frame"  # the component that events come back through
+WORTH_HOLDING = 10_000  # bytes
 Name = Annotated[str, msgspec.Meta(max_length=80)]
 
 # A component's script travels with every message, so this one only imports the real ones.
@@ -62,6 +64,7 @@ class Inbox(msgspec.Struct, frozen=True):
     events: list[Event] = []
     hello: Hello | None = None
     talk_stamp: int = 0  # which version of their talk the browser holds
+    held: list[Name] = []  # the large figures that it has, which need not be sent again
 
 
 def _serve(name: str, folder: Path) -> str:
@@ -97,10 +100,27 @@ def encode(spec: object) -> bytes:
     return json.dumps(spec, default=_typed_array, allow_nan=False, separators=(",", ":")).encode()
 
 
+def _sent() -> Inbox:
+    try:
+        return msgspec.convert(st.session_state[FRAME]["inbox"], Inbox)
+    except (KeyError, msgspec.ValidationError):
+        return Inbox()
+
+
+def _unless_held(data: bytes) -> bytes:
+    """As web/held.js reads it."""
+    if len(data) < WORTH_HOLDING:
+        return data
+    name = hashlib.sha256(data).hexdigest()[:24]
+    return name.encode() if name in _sent().held else b"%s\n%s" % (name.encode(), data)
+
+
 def mount(key: str, spec: dict[str, Any]) -> None:
-    # Streamlit passes a state on only if it has a callback.
-    callbacks = {"on_inbox_change": lambda: None} if key == FRAME else {}
-    _component(st.runtime.get_instance())(key=key, data=encode(spec), **callbacks)
+    component, data = _component(st.runtime.get_instance()), encode(spec)
+    if key == FRAME:  # Streamlit passes a state on only if it has a callback
+        component(key=key, data=data, on_inbox_change=lambda: None)
+    else:
+        component(key=key, data=_unless_held(data))
 
 
 def _well_formed(event: Event) -> Event:
@@ -109,10 +129,7 @@ def _well_formed(event: Event) -> Event:
 
 
 def inbox() -> Inbox:
-    try:
-        sent = msgspec.convert(st.session_state[FRAME]["inbox"], Inbox)
-    except (KeyError, msgspec.ValidationError):
-        return Inbox()
+    sent = _sent()
     return msgspec.structs.replace(sent, events=[*map(_well_formed, sent.events)])
 
 

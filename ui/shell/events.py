@@ -17,17 +17,17 @@ from ..view.shared import MOST_SEED, OFF, SEED
 from ..view.state import EVERY_PAGE, View
 from . import memory, model_choice, presenting, talk_editor
 
-UNNOTICED = ("saved",)  # the browser's doing, not the visitor's
+UNNOTICED = ("saved", "redraw")  # the browser's doing, not the visitor's
 
 
 def _switch(written_edits: str, off: bool) -> None:
     """Only these parts change, whatever the page showed when they were clicked."""
-    now = set(filter(None, state.view().of(EVERY_PAGE).get(OFF.name, "").split(",")))
-    named = {str(Edit.parse(word)) for word in written_edits.split(",")}
+    now = set(url.listed_edits(state.view().of(EVERY_PAGE).get(OFF.name, "")))
+    named = {str(Edit.parse(word)) for word in url.listed_edits(written_edits)}
     wanted = now | named if off else now - named
     if len(wanted) > url.MOST_EDITS:
         raise InputError(f"At most {url.MOST_EDITS} parts can be switched off.")
-    changes.apply(state.view().page, {OFF: ",".join(sorted(wanted)) or None})
+    changes.apply(state.view().page, {OFF: url.write_edits(wanted)})
 
 
 def _open_dialog(name: str) -> None:

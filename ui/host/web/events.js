@@ -2,6 +2,7 @@
 // Streamlit merges reruns that come close together, and a list loses nothing when it does.
 import * as address from "./address.js";
 import { download } from "./export.js";
+import { heldNames } from "./held.js";
 import { inBrowser, inTab } from "./storage.js";
 import { isConnected, isIdle } from "./streamlit.js";
 
@@ -25,7 +26,7 @@ let quietSince = performance.now();
 function send() {
   quietSince = performance.now();
   document.body.dataset.waiting = pending.length > 0 || hello !== null;
-  link?.setStateValue("inbox", { events: [...pending], hello, talk_stamp: talkStamp, attempt: ++attempts });
+  link?.setStateValue("inbox", { events: [...pending], hello, held: heldNames(), talk_stamp: talkStamp, attempt: ++attempts });
 }
 
 function queue(event) {
@@ -39,6 +40,8 @@ export function emit(event) {
   if (event.page) address.leaveFor(event.page);
   return queue(event);
 }
+
+export const askAgain = () => void queue({ action: "redraw" });
 
 export function greet(component, root) {
   link = component;

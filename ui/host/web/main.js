@@ -1,9 +1,10 @@
 // Entry point of the one component. JavaScript here only draws and passes events on.
 import "./clicks.js";
-import { acknowledge, greet, mirror } from "./events.js";
+import { acknowledge, askAgain, greet, mirror } from "./events.js";
 import { drawField } from "./field.js";
 import { drawFigure } from "./figure.js";
 import { drawFrame } from "./frame.js";
+import { jsonIn } from "./held.js";
 
 export async function start(root) {
   const own = ["streamlit", "frame", "lessons", "presenting"].map((name) => new URL(`${name}.css`, import.meta.url));
@@ -13,8 +14,9 @@ export async function start(root) {
 }
 
 export function draw(component, root) {
-  const source = new TextDecoder().decode(component.data);
+  const source = jsonIn(new TextDecoder().decode(component.data));
   const host = component.parentElement.querySelector(".gf-host");
+  if (!source) return askAgain();
   const spec = JSON.parse(source);
   if (spec.kind === "plot" || spec.kind === "drawing") return drawFigure(host, spec, source, root);
   if (spec.kind === "field") return drawField(host, spec);

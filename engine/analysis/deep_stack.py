@@ -2,11 +2,11 @@
 
 from torch import nn
 
+from ..checkpoints.initial_weights import untrained
 from ..language_model import Model
 from ..model import Config, Transformer
 from ..run.sampling import seeded
 from ..run.trace import Trace
-from ..training.initial_weights import untrained
 
 LAYERS = 32
 

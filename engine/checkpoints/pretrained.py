@@ -17,7 +17,8 @@ from ..tokenizers import BytePairTokenizer, Tokenizer
 from . import layout
 from .assembly import count_parameters, fill, skeleton
 from .catalogue import HubModel
-from .families import Family, describe
+from .families import describe
+from .family import Family
 from .layout import read_json
 
 

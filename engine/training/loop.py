@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..checkpoints.assembly import assemble, count_parameters, skeleton
+from ..checkpoints.initial_weights import untrained
 from ..errors import InputError
 from ..gpu_lock import takes_turns, turn_on
 from ..language_model import Model
@@ -21,7 +22,6 @@ from ..run.probe import Probe
 from ..run.sampling import seeded
 from .datasets import IGNORED, Batch, Dataset, in_parts
 from .devices import free_gpu_memory, has_bfloat16, ran_out_of_memory
-from .initial_weights import untrained
 from .optimisers import Optimiser
 from .recipes import Recipe
 

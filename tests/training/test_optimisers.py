@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 import torch
 
+from engine.checkpoints.initial_weights import untrained
 from engine.run.sampling import seeded
-from engine.training.initial_weights import untrained
 from engine.training.optimisers import MOMENTUM, Optimiser, orthogonalised
 from engine.training.recipes import FAST, PAPER, USUAL_RATES, customised, paper_peak_rate
 

@@ -2,8 +2,8 @@
 
 import torch
 
-from ..checkpoints.assembly import skeleton
 from ..model import Config, Transformer
+from .assembly import skeleton
 
 
 def untrained(

@@ -9,7 +9,6 @@ from .checkpoints import load, save
 from .errors import InputError
 from .language_model import Model
 from .model import Config
-from .run.edits import Edit
-from .run.trace import Trace
+from .run import Add, Edit, Replace, Trace
 
-__all__ = ["Config", "Edit", "InputError", "Model", "Trace", "load", "save"]
+__all__ = ["Add", "Config", "Edit", "InputError", "Model", "Replace", "Trace", "load", "save"]

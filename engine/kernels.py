@@ -7,7 +7,8 @@ to a slower library, so we call oneDNN ourselves. Everywhere else `F.linear` run
 import math
 import mmap
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -53,7 +54,7 @@ def _weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:
 class _DifferentiableProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        ctx.save_for_backward(x, weight)
+        ctx.save_for_backward(x if weight.requires_grad else None, weight)
         return _product(x, weight, bias)
 
     @staticmethod
@@ -89,6 +90,13 @@ class Linear(nn.Linear):
 
     def reset_parameters(self) -> None:
         """Weights come from a checkpoint or a seeded generator, never the shared one."""
+
+
+@contextmanager
+def without_autograd() -> Iterator[None]:
+    """As quick as `inference_mode`, whose tensors could never take part in a later gradient."""
+    with torch.inference_mode(False), torch.no_grad(), torch._C._AutoDispatchBelowADInplaceOrView():
+        yield
 
 
 def _memory_for(count: int) -> Tensor:

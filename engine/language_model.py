@@ -1,33 +1,21 @@
 """A Transformer together with its tokenizer: text in, traces and tokens out."""
 
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
-from typing import Literal
 
-import torch
-from torch import Tensor
-
-from .errors import EmptyPromptError, InputError, NumbersOverflowedError
-from .gpu_lock import takes_turns
+from .errors import EmptyPromptError, InputError
 from .memory import require_memory
-from .model import Config, KVCache, Transformer
-from .run import generation
-from .run.edits import Edit, checked
-from .run.probe import Probe
+from .run import generation, tracing
+from .run.edits import Edit, Edits, parsed
+from .run.patches import TensorEdit, fitted
+from .run.runnable import Runnable
 from .run.sampling import Sampling
-from .run.trace import Chunk, Trace
-from .tokenizers import Tokenizer
+from .run.trace import Trace
 
-Objective = Literal["next", "masked", "translate"]
 Prompt = str | Sequence[int]
-Edits = Iterable[Edit | str] | Edit | str
 
 MOST_CHARACTERS_PER_TOKEN = 200  # lets a huge text be refused without tokenizing it
-SHORTEST_REUSED_PREFIX = 16  # below this a whole pass costs about the same
-MOST_CHUNKS = 24  # then start afresh, so that a long chain doesn't pin old memory
 LARGE_TRACE_BYTES = 500_000_000  # above this, free memory is checked first
 
 
@@ -35,39 +23,17 @@ class Rendered(str):
     """A text from a chat template, which has already written every special token it wants."""
 
 
-def _overflowed(trace: Trace) -> NumbersOverflowedError:
-    error = NumbersOverflowedError(
-        "The numbers grew past what a 32-bit float can hold, so nothing is predicted."
-    )
-    error.trace = trace
-    return error
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Runnable):
     """Safe to share among threads: its weights never change."""
 
-    name: str
-    network: Transformer
-    tokenizer: Tokenizer
-    objective: Objective = "next"
-    without: frozenset[Edit] = frozenset()  # parts that it was trained without
     about: str = ""  # what it was trained on
     example: str = ""  # a prompt like its training text
     steps: int = 0  # training steps taken here
     chat_template: str | None = None
-    _thread: threading.local = field(default_factory=threading.local, init=False)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, {self.n_parameters:,} parameters)"
-
-    @property
-    def config(self) -> Config:
-        return self.network.config
-
-    @property
-    def device(self) -> torch.device:
-        return self.network.embedding.table.device
 
     @cached_property
     def n_parameters(self) -> int:
@@ -103,22 +69,6 @@ class Model:
         opened = self.chat_template is not None and ids[0] == self.tokenizer.roles.get("bos")
         return opened or isinstance(text, Rendered)
 
-    def batch_of(self, ids: Sequence[int]) -> Tensor:
-        return torch.tensor([ids], device=self.device)
-
-    def segments_of(self, ids: Sequence[int]) -> Tensor | None:
-        """Tokens after the first separator belong to a second sentence."""
-        if self.config.n_segments < 2:
-            return None
-        separators = (self.batch_of(ids) == self.tokenizer.roles.get("separator", -1)).long()
-        return (separators.cumsum(dim=1) - separators).clamp(max=1)
-
-    @takes_turns
-    @torch.no_grad()
-    def logits(self, final: Tensor) -> Tensor:
-        return self.network.logits(final)
-
-    @takes_turns
     def trace(
         self,
         text: Prompt,
@@ -130,66 +80,36 @@ class Model:
         """Run one pass and keep every stage's numbers.
 
         A translator also reads its `output` so far, which defaults to its own translation.
-        Work is shared with `reuse`, or with this thread's last trace, where they begin alike.
+        Work is shared with `reuse`, or with this thread's last trace, up to where they differ.
         """
-        ids, parsed = self.encode(text), checked(edits, self.config)
+        ids, (off, changes) = self.encode(text), parsed(edits, self.config)
         if (size := self.trace_size(len(ids))) > LARGE_TRACE_BYTES:
             require_memory(size, f"A trace of {len(ids):,} tokens")
-        with torch.inference_mode():
-            if self.objective == "translate":
-                trace = self._trace_translation(ids, parsed, output)
-            else:
-                trace = self._trace_stack(ids, parsed, reuse or self._last_trace())
-            if not trace["final"].square().sum().isfinite():
-                raise _overflowed(trace)
-        worth_keeping = trace.causal and len(ids) >= SHORTEST_REUSED_PREFIX
-        # Not the trace itself: it refers to this model, which a cycle would keep in memory.
-        self._thread.last = (ids, parsed, trace.chunks) if worth_keeping and not reuse else None
-        return trace
+        source = []
+        if self.objective == "translate":
+            output = self._translation(ids, off, changes) if output is None else output
+            written = self.tokenizer.encode(output) if isinstance(output, str) else output
+            source, ids = ids, self.encode([self.tokenizer.roles["bos"], *written])
+        patches = fitted(changes, self.config, len(ids), len(source))
+        return tracing.record(self, ids, off, patches, source, reuse)
+
+    def _translation(
+        self, source: list[int], off: frozenset[Edit], changes: list[TensorEdit]
+    ) -> list[int]:
+        """An edit to certain tokens of the output has to wait until there is an output."""
+        known = [edit for edit in changes if edit.site.of_source or not edit.picks_tokens]
+        steps = self.generate(source, self.config.context - 1, 0, edits=[*off, *known])
+        return [step.id for step in steps]
 
     def trace_size(self, n_tokens: int) -> int:
         """Roughly how many bytes a trace of that many tokens holds."""
         config = self.config
-        per_layer = 10 * config.d_model + (2 + config.gated) * config.d_ff
+        per_layer = 10 * config.d_model + (3 if config.gated else 2) * config.d_ff
         return 4 * n_tokens * per_layer * (config.n_layers + config.n_encoder_layers)
 
     def forget(self) -> None:
         """Let go of the last trace that each thread keeps for reuse."""
-        object.__setattr__(self, "_thread", threading.local())
-
-    def _last_trace(self) -> Trace | None:
-        last = getattr(self._thread, "last", None)
-        return Trace(self, *last) if last else None
-
-    def _trace_stack(self, ids: list[int], edits: frozenset[Edit], earlier: Trace | None) -> Trace:
-        shared, cache = 0, None
-        if earlier and earlier.model is self and earlier.edits == edits and earlier.causal:
-            pairs = zip(ids[:-1], earlier.ids, strict=False)
-            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-        chunks: tuple[Chunk, ...] = ()
-        if earlier and shared >= SHORTEST_REUSED_PREFIX and len(earlier.chunks) < MOST_CHUNKS:
-            chunks, cache = earlier.first(shared), KVCache()
-            for layer in range(earlier.n_layers):
-                k, v = (earlier[f"{layer}.attention.{name}"] for name in ("keys", "values"))
-                cache.extend(layer, k[None, :, :shared], v[None, :, :shared])
-        new = ids[shared:] if chunks else ids
-        probe = Probe(edits | self.without, record=True)
-        self.network(self.batch_of(new), probe, segments=self.segments_of(new), cache=cache)
-        return Trace(self, ids, edits, (*chunks, Chunk(probe.recorded, len(new))))
-
-    def _trace_translation(
-        self, source: list[int], edits: frozenset[Edit], output: Prompt | None
-    ) -> Trace:
-        if output is None:
-            steps = generation.steps(self, source, self.config.context - 1, Sampling(0), edits)
-            output = [step.id for step in steps if step.stop != "end"]
-        written = self.tokenizer.encode(output) if isinstance(output, str) else output
-        ids = self.encode([self.tokenizer.roles["bos"], *written])
-        probe = Probe(edits | self.without, record=True)
-        cross = self.network.encode(self.batch_of(source), probe)
-        self.network(self.batch_of(ids), probe, cross=cross)
-        chunks = (Chunk(probe.recorded, len(ids)),)
-        return Trace(self, ids, edits, chunks, Trace(self, source, edits, chunks, is_encoder=True))
+        tracing.forget(self)
 
     def generate(
         self,
@@ -209,7 +129,8 @@ class Model:
                 "Put [MASK] in the text and read trace.next_logits."
             )
         ids = self.encode(text)
-        room = self.config.context - (0 if self.objective == "translate" else len(ids))
+        translates = self.objective == "translate"
+        room = self.config.context - (0 if translates else len(ids))
         if room == 0:
             raise InputError(f"That text fills all {len(ids):,} tokens that {self.name} holds.")
         count = min(room, 50) if max_new_tokens is None else max_new_tokens
@@ -218,6 +139,7 @@ class Model:
                 f"{self.name} holds {self.config.context:,} tokens, so max_new_tokens "
                 f"must be from 0 to {room:,} for this text, not {count:,}."
             )
-        sampling, parsed = Sampling(temperature, top_k, top_p), checked(edits, self.config)
-        steps = generation.steps(self, ids, count, sampling, parsed, seed)
+        sampling, (off, changes) = Sampling(temperature, top_k, top_p), parsed(edits, self.config)
+        patches = fitted(changes, self.config, 1 if translates else len(ids), len(ids))
+        steps = generation.steps(self, ids, count, sampling, off, seed, patches=patches)
         return (step for step in steps if step.stop != "end")

@@ -1,1 +1,1 @@
-"""What the pages measure. Everything here reads a trace; nothing changes a model."""
+"""What the pages measure. Everything here reads a trace, or asks `engine.run` for a pass."""

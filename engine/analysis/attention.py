@@ -3,21 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..language_model import Model
+from .. import run
 from ..model.attention import Attention, attention_weights
 from ..model.context import visibility
-from ..run.edits import Edit
-from ..run.probe import Probe
+from ..model.names import ATTENTION_STEPS
+from ..run import Replace, Runnable, Trace
 from ..run.sampling import seeded
-from ..run.trace import Trace
+from ..run.trace import attention_name
 from .arithmetic import Products, dot, largest_difference, largest_terms, one_output
 from .prediction import entropy_bits
-from .rerun import probe_for
 
 REPEATED = 25  # tokens in the sequence that is read twice to find induction heads
 
@@ -42,10 +42,12 @@ def head_steps(trace: Trace, layer: int, head: int, cross: bool = False) -> Head
         trace.per_head(layer, name, cross)[head].clone()
         for name in ("queries", "keys", "values", "heads")
     )
-    probe = trace.probe(layer, steps=True)
-    attention_weights(q, k, trace.visible(cross), probe)
-    grids = {name.rpartition(".")[2]: grid for name, grid in probe.recorded.items()}
-    return Head(q, k, v, output=output, scaled=not probe.off("score_scale"), **grids)
+    sublayer = attention_name(cross)
+    if f"{layer}.{sublayer}.weights" in trace:  # an edit made it run step by step
+        grids = {name: trace.per_head(layer, name, cross)[head] for name in ATTENTION_STEPS}
+    else:
+        grids = trace.steps(layer, sublayer, partial(attention_weights, q, k, trace.visible(cross)))
+    return Head(q, k, v, output=output, scaled=not trace.is_off("score_scale", layer), **grids)
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def projection(
     trace: Trace, layer: int, head: int, cross: bool, name: str, token: int, dimension: int
 ) -> Products:
     """One number of a token's query, key or value, before any rotation."""
-    config, x = trace.model.config, trace[f"{layer}.{'cross_' * cross}attention.input"]
+    config, x = trace.model.config, trace[f"{layer}.{attention_name(cross)}.input"]
     if name != "query":
         head //= config.n_heads // config.kv_heads
         x = trace.encoder["final"] if cross and trace.encoder else x
@@ -137,19 +139,11 @@ def thumbnails(trace: Trace, cross: bool, most: int) -> Tensor:
 
 def many_park_on_first(trace: Trace) -> bool:
     """Do half of the heads give the first token a third of the last one's attention, or more?"""
-    shares = [
-        attention_weights(
-            trace.per_head(layer, "queries")[:, -1:],
-            trace.per_head(layer, "keys"),
-            trace.visible()[-1:],
-            trace.probe(layer),
-        )[:, 0, 0]
-        for layer in range(trace.n_layers)
-    ]
+    shares = [trace.attention(layer, last=1)[:, 0, 0] for layer in range(trace.n_layers)]
     return len(trace) > 5 and float(torch.cat(shares).median()) > 1 / 3
 
 
-def repeated_tokens(model: Model) -> list[int]:
+def repeated_tokens(model: Runnable) -> list[int]:
     """Seeded random tokens, twice over: the second half can be predicted only by looking back."""
     tokenizer, count = model.tokenizer, min(REPEATED, (model.config.context - 3) // 2)
     order = torch.randperm(tokenizer.vocab_size, generator=seeded(0))[: count + 50].tolist()
@@ -186,30 +180,17 @@ class Masks:
     change_without: float
 
 
-@torch.inference_mode()
 def masks(trace: Trace, filler: int) -> Masks:
     """Pad the prompt as a batch would, and measure whether the filler leaks into it."""
-    model, count = trace.model, len(trace)
-    pad = model.tokenizer.roles.get("pad", model.tokenizer.roles.get("eos", 0))
-    ids, places = [*trace.ids, *[pad] * filler], torch.arange(count + filler)
-    real, batch = (places < count)[None], model.batch_of(ids)
-
-    def change(mask: Tensor | None) -> float:
-        probe = probe_for(trace, trace.edits)
-        if trace.is_encoder:
-            final = model.network.encode(batch, probe, mask).memory
-        else:
-            segments, cross = model.segments_of(ids), trace.contexts()[1]
-            final = model.network(batch, probe, real=mask, segments=segments, cross=cross)
-        assert final is not None
-        return largest_difference(final[0, :count], trace["final"])
-
+    roles, length = trace.model.tokenizer.roles, len(trace) + filler
+    padding, places = [roles.get("pad", roles.get("eos", 0))] * filler, torch.arange(length)
+    real = (places < len(trace))[None]
     return Masks(
-        visibility(places, len(ids), causal=True)[0, 0],
-        visibility(places, len(ids), causal=False, real=real)[0, 0],
-        visibility(places, len(ids), trace.causal, real)[0, 0],
-        change(real),
-        change(None),
+        visibility(places, length, causal=True)[0, 0],
+        visibility(places, length, causal=False, real=real)[0, 0],
+        visibility(places, length, trace.causal, real)[0, 0],
+        largest_difference(run.padded(trace, padding, hidden=True), trace["final"]),
+        largest_difference(run.padded(trace, padding, hidden=False), trace["final"]),
     )
 
 
@@ -223,14 +204,13 @@ class Saturation:
 
 def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list[Saturation]:
     """For each d_k, on seeded vectors like an untrained model's."""
-    generator, everything = seeded(0), torch.ones(1, keys, dtype=torch.bool)
+    generator = seeded(0)
     q = torch.randn(trials, 1, max(widths), generator=generator)
     k = torch.randn(trials, keys, max(widths), generator=generator)
 
     def measure(d_k: int) -> Saturation:
-        probes = Probe(), Probe([Edit("score_scale")])
-        both = [attention_weights(q[..., :d_k], k[..., :d_k], everything, each) for each in probes]
-        p = torch.cat(both, dim=1)  # (trial, 2, key)
+        products = q[..., :d_k] @ k[..., :d_k].mT
+        p = torch.cat([products / math.sqrt(d_k), products], dim=1).softmax(dim=-1)
         jacobian = torch.diag_embed(p) - p[..., :, None] * p[..., None, :]
         typical = p[:, 1].amax(dim=1).median(dim=0).indices
         return Saturation(p[typical], jacobian.norm(dim=(2, 3)).median(dim=0).values.tolist())
@@ -238,11 +218,9 @@ def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list
     return [measure(d_k) for d_k in widths]
 
 
-@torch.inference_mode()
 def departure_from_linear(trace: Trace, layer: int) -> float:
     """An affine f has f(2x) - f(x) = f(x) - f(0). How far off is attention, as a share?"""
-    x, own = trace[f"{layer}.attention.input"][None], trace.contexts()[0]
-    at_0, at_1, at_2 = (
-        trace.block(layer).attention(x * n, own, trace.probe(layer)) for n in range(3)
-    )
+    read, written = f"{layer}.attention.input", f"{layer}.attention.output"
+    multiples = [Replace(trace.prefix + read, n * trace[read]) for n in range(3)]
+    at_0, at_1, at_2 = run.rerun(trace, multiples, keep=[written])[written]
     return float((at_2 - 2 * at_1 + at_0).norm() / (at_1 - at_0).norm().clamp(min=1e-12))

@@ -8,8 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..kernels import linear
-from ..language_model import Model
-from ..run.trace import Trace
+from ..run import Runnable, Trace
 from .arithmetic import cosine, length
 
 
@@ -20,20 +19,20 @@ class Word:
     known: bool
 
 
-def word(model: Model, text: str) -> Word:
+def word(model: Runnable, text: str) -> Word:
     """As it would appear inside a sentence, which for BPE is after a space."""
     tokenizer = model.tokenizer
     ids = tokenizer.encode(f" {text}" if tokenizer.kind == "BPE" else text)
     return Word(text, tuple(ids), bool(ids) and tokenizer.roles.get("unk") not in ids)
 
 
-def vectors(model: Model, words: Sequence[Word]) -> Tensor:
+def vectors(model: Runnable, words: Sequence[Word]) -> Tensor:
     table = model.network.embedding.table
     return torch.stack([table[list(each.ids)].mean(dim=0) for each in words])
 
 
 def nearest(
-    model: Model, vector: Tensor, count: int, leave_out: Sequence[int]
+    model: Runnable, vector: Tensor, count: int, leave_out: Sequence[int]
 ) -> list[tuple[int, float]]:
     """Ids and cosines, over the whole vocabulary."""
     table = model.network.embedding.table
@@ -46,16 +45,16 @@ def nearest(
     return [pair for pair in pairs if pair[0] not in left_out][:count]
 
 
-def neighbours(model: Model, of: Word, count: int) -> list[tuple[int, float]]:
+def neighbours(model: Runnable, of: Word, count: int) -> list[tuple[int, float]]:
     return nearest(model, vectors(model, [of])[0], count, of.ids)
 
 
-def cosine_matrix(model: Model, words: Sequence[Word]) -> Tensor:
+def cosine_matrix(model: Runnable, words: Sequence[Word]) -> Tensor:
     unit = F.normalize(vectors(model, words), dim=1)
     return unit @ unit.T
 
 
-def mean_cosine(model: Model) -> float:
+def mean_cosine(model: Runnable) -> float:
     """Over all pairs of different tokens: the yardstick for "similar"."""
     table = model.network.embedding.table
     total, count = (1 / table.norm(dim=1).clamp(min=1e-12)) @ table, len(table)
@@ -81,11 +80,11 @@ def pca(points: Tensor, dimensions: int) -> Projection:
     return Projection((points - centre) @ axes.T, shares[:dimensions].tolist(), centre, axes)
 
 
-def from_centre(model: Model, of: Word, centre: Tensor) -> Tensor:
+def from_centre(model: Runnable, of: Word, centre: Tensor) -> Tensor:
     return vectors(model, [of])[0] - centre
 
 
-def project(model: Model, words: Sequence[Word], dimensions: int, method: str) -> Projection:
+def project(model: Runnable, words: Sequence[Word], dimensions: int, method: str) -> Projection:
     """t-SNE needs four points; with fewer, PCA is exact anyway."""
     points = vectors(model, words)
     if method == "pca" or len(points) < 4:
@@ -104,7 +103,9 @@ def project(model: Model, words: Sequence[Word], dimensions: int, method: str) -
     return Projection(torch.from_numpy(tsne.fit_transform(points.numpy())))
 
 
-def nearest_of(model: Model, words: Sequence[Word], flat: Projection, at: int) -> tuple[int, int]:
+def nearest_of(
+    model: Runnable, words: Sequence[Word], flat: Projection, at: int
+) -> tuple[int, int]:
     """Which other word is nearest to this one: by the cosine, and on the map."""
     itself = torch.tensor(at)
     cosines = cosine_matrix(model, words)[at].index_fill(0, itself, -2)
@@ -119,7 +120,7 @@ class Analogy:
     explained: float
 
 
-def analogy(model: Model, a: Word, b: Word, c: Word, count: int) -> Analogy:
+def analogy(model: Runnable, a: Word, b: Word, c: Word, count: int) -> Analogy:
     """a - b + c on unit vectors, with the three words themselves left out of the answers."""
     unit = F.normalize(vectors(model, [a, b, c]), dim=1)
     total = unit[0] - unit[1] + unit[2]
@@ -129,13 +130,13 @@ def analogy(model: Model, a: Word, b: Word, c: Word, count: int) -> Analogy:
     return Analogy(answers, flat.points, sum(flat.explained or []))
 
 
-def respells(model: Model, id_: int, words: Sequence[Word]) -> bool:
+def respells(model: Runnable, id_: int, words: Sequence[Word]) -> bool:
     """Is this token one of the words, but for case, a space or a plural?"""
     spelling = model.tokenizer.token(id_).strip().casefold()
     return any(spelling in (each.text.casefold(), f"{each.text.casefold()}s") for each in words)
 
 
-def rows_around(model: Model, id_: int, count: int) -> tuple[range, Tensor]:
+def rows_around(model: Runnable, id_: int, count: int) -> tuple[range, Tensor]:
     table = model.network.embedding.table
     first = max(0, min(id_ - count // 2, len(table) - count))
     return range(first, min(first + count, len(table))), table[first : first + count]

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from .. import run
 from ..kernels import linear
-from ..model.feed_forward import ACTIVATIONS
-from ..run.edits import Edit
-from ..run.probe import Probe
-from ..run.trace import Trace
+from ..run import Replace, Trace
 from .arithmetic import Products, largest_difference, one_output
 
 
@@ -42,7 +40,7 @@ def neuron_steps(trace: Trace, layer: int, token: int, neuron: int) -> Neuron:
     before = stage(trace, layer, "expanded")[token, neuron]
     return Neuron(
         one_output(network.expand, x, neuron),
-        float(before if trace.probe(layer).off("activation") else network.activation(before)),
+        float(before if trace.is_off("activation", layer) else network.activation(before)),
         one_output(network.gated, x, neuron) if network.gated else None,
         float(stage(trace, layer, "activated")[token, neuron]),
     )
@@ -50,8 +48,8 @@ def neuron_steps(trace: Trace, layer: int, token: int, neuron: int) -> Neuron:
 
 def activation_curve(trace: Trace, layer: int) -> tuple[Tensor, Tensor]:
     x = torch.linspace(-4, 4, 81)
-    is_off = trace.probe(layer).off("activation")
-    return x, x if is_off else ACTIVATIONS[trace.model.config.activation](x)
+    activation = trace.block(layer).feed_forward.activation
+    return x, x if trace.is_off("activation", layer) else activation(x)
 
 
 def firing_share(trace: Trace, layer: int) -> Tensor:
@@ -73,7 +71,7 @@ def peak(trace: Trace, layer: int, neuron: int) -> tuple[int, float] | None:
     """
     outputs = stage(trace, layer, "activated")[:, neuron]
     fires = stage(trace, layer, "expanded")[:, neuron] > 0
-    if trace.probe(layer).off("activation"):
+    if trace.is_off("activation", layer):
         fires = outputs != 0
     if not fires.any():
         return None
@@ -102,7 +100,7 @@ class Collapse:
     gap_with: float
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def collapse(trace: Trace, layer: int, token: int) -> Collapse:
     """W₂(W₁x + b₁) + b₂ against (W₂W₁)x + (W₂b₁ + b₂). A gate is left out, as it also bends."""
     network, x = trace.block(layer).feed_forward, stage(trace, layer, "input")[token, None]
@@ -110,23 +108,25 @@ def collapse(trace: Trace, layer: int, token: int) -> Collapse:
     matrix = linear(compress.weight.contiguous(), expand.weight.T)
     bias = None if expand.bias is None else compress(expand.bias[None])[0]
     single = linear(x, matrix, bias)[0]
-    bare = compress(expand(x)) if network.gated else network(x, Probe([Edit("activation")]))
-    whole = network(x, Probe())[0]
-    gaps = largest_difference(single, bare[0]), largest_difference(single, whole)
-    return Collapse(single, bare[0], whole, *gaps)
+    neurons = network.activation(expand(x))
+    if network.gated:
+        neurons = neurons * network.gated(x)
+    bare, whole = compress(expand(x))[0], compress(neurons)[0]
+    gaps = largest_difference(single, bare), largest_difference(single, whole)
+    return Collapse(single, bare, whole, *gaps)
 
 
-@torch.inference_mode()
 def influence(trace: Trace, layer: int, token: int) -> dict[str, Tensor]:
     """Zero one token's input to each sublayer, and measure how far every token's output moves."""
-    block, own, found = trace.block(layer), trace.contexts()[0], {}
-    for name, extra in (("attention", [own]), ("feed_forward", [])):
-        x, probe = trace[f"{layer}.{name}.input"][None], trace.probe(layer)
-        blanked = x.index_fill(1, torch.tensor(token), 0)
-        before, after = (getattr(block, name)(given, *extra, probe)[0] for given in (x, blanked))
-        found[name] = (after - before).norm(dim=-1) * (not probe.off(name))
+    found = {}
+    for name in ("attention", "feed_forward"):
+        read, written = f"{layer}.{name}.input", f"{layer}.{name}.output"
+        blank = Replace(trace.prefix + read, 0, token)
+        # Two passes of one shape round alike, so a token that is not reached moves by exactly 0.
+        before, after = (run.rerun(trace, [e], keep=[written])[written][0] for e in ((), blank))
+        found[name] = (after - before).norm(dim=-1)
     return found
 
 
 def others_moved(moved: Tensor, token: int) -> int:
-    return int(moved.count_nonzero()) - bool(moved[token])
+    return int(moved.index_fill(0, torch.tensor(token), 0).count_nonzero())

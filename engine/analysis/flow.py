@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..run.edits import Edit
-from ..run.trace import Trace
+from ..run import Edit, Trace
 from .arithmetic import length
 
 
@@ -32,7 +31,7 @@ def _mean_attention(trace: Trace, layer: int, cross: bool) -> Tensor:
     part, head = ("cross_attention", "cross_head") if cross else ("attention", "head")
     off = trace.edits | trace.model.without
     on = [n for n in range(len(weights)) if Edit(head, layer, n, trace.is_encoder) not in off]
-    if not on or trace.probe(layer).off(part):
+    if not on or trace.is_off(part, layer):
         return torch.zeros_like(weights[0])
     return weights[on].mean(dim=0)
 
@@ -57,5 +56,5 @@ def flow(trace: Trace, layer: int, lanes: range) -> Flow:
         _mean_attention(trace, layer, True)[shown] if trace.encoder else None,
         length(streams.diff(dim=0)) / sizes,
         "embedding.positions" in trace,
-        frozenset(filter(trace.probe(layer).off, trace.sublayers)),
+        frozenset(name for name in trace.sublayers if trace.is_off(name, layer)),
     )

@@ -3,11 +3,10 @@
 import torch
 from torch import Tensor
 
-from ..model import Context
-from ..run.probe import Probe
-from ..run.trace import Trace
+from .. import run
+from ..run import Edit, Trace
+from ..run.reruns import TOKENS_AT_ONCE
 
-TOKENS_AT_ONCE = 512
 Group = tuple[int, range]  # a layer, and some of its heads
 
 
@@ -19,23 +18,11 @@ def groups(trace: Trace) -> list[Group]:
     ]
 
 
-@torch.inference_mode()
 def chances_without(trace: Trace, position: int, cross: bool, group: Group) -> Tensor:
-    """For each head of the group, the top token's probability with that one head off.
-
-    Earlier layers are unaffected, so the pass starts at the edited layer, and the heads share
-    one batch with a different one silenced in each row.
-    """
-    (layer, heads), model = group, trace.model
-    keep = 1 - torch.eye(model.config.n_heads, device=model.device)[heads, :, None, None]
-    gates = {f"{layer}.{'cross_' * cross}attention.heads": keep}
-    own, source = trace.contexts()
-    if source is not None and source.memory is not None:
-        source = Context(source.visible, memory=source.memory.expand(len(heads), -1, -1))
-    x = trace.hidden(layer).expand(len(heads), -1, -1)
-    probe = Probe(trace.edits | model.without, gates=gates)
-    final = trace.stack(x, own, source, probe, first=layer)
-    chances = model.logits(final[:, position]).softmax(dim=-1)
+    """For each head of the group, the top token's probability with that one head off."""
+    (layer, heads), part = group, "cross_head" if cross else "head"
+    each = [Edit(part, layer, head) for head in heads]
+    chances = run.scores(trace, each, at=position).softmax(dim=-1)
     return chances[:, trace.logits_at(position).argmax()].clone()  # a view would keep every column
 
 

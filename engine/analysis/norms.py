@@ -1,15 +1,16 @@
 """What normalising does, and what happens with other kinds or none."""
 
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .. import run
 from ..model.norm import Norm
-from ..run.edits import Edit
-from ..run.trace import Trace
+from ..run import Replace, Trace
 from .arithmetic import length, widened
 from .deep_stack import deep_stack
-from .rerun import final_vectors, probe_for
 
 
 def norm_part(trace: Trace, layer: int, sublayer: str) -> Norm:
@@ -19,9 +20,9 @@ def norm_part(trace: Trace, layer: int, sublayer: str) -> Norm:
 
 def norm_steps(trace: Trace, layer: int, sublayer: str) -> dict[str, Tensor]:
     """Every step by name, each (tokens, ...). A norm that is off has only before and after."""
-    probe = trace.probe(layer, steps=True)
-    norm_part(trace, layer, sublayer)(trace[f"{layer}.{sublayer}.before_norm"], probe)
-    return {name.rpartition(".")[2]: tensor for name, tensor in probe.recorded.items()}
+    prefix, norm = f"{layer}.{sublayer}.", norm_part(trace, layer, sublayer)
+    steps = trace.steps(layer, sublayer, partial(norm, trace[f"{prefix}before_norm"]))
+    return steps | {name: trace[prefix + name] for name in steps if prefix + name in trace}
 
 
 def mean_and_spread(vectors: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,22 +64,14 @@ def normalised_in_company(
     return {kind: length(norm(joined)[: len(own)] - norm(own)) for kind, norm in kinds.items()}
 
 
-@torch.inference_mode()
 def growth(trace: Trace, deep: bool) -> tuple[Tensor, Tensor]:
     """The median vector length after each block, with and without norms."""
     trace = deep_stack(trace) if deep else trace
-
-    def lengths(edits: frozenset[Edit]) -> Tensor:
-        probe = probe_for(trace, edits, record=True)
-        final_vectors(trace, probe)
-        names = [
-            "embedding.output",
-            *(f"{n}.feed_forward.stream_out" for n in range(trace.n_layers)),
-        ]
-        return torch.stack([length(probe.recorded[trace.prefix + n][0]).median() for n in names])
-
+    names = ["embedding.output", *(f"{n}.feed_forward.stream_out" for n in range(trace.n_layers))]
     others = frozenset(edit for edit in trace.edits if edit.part != "norm")
-    return lengths(others), lengths(others | {Edit("norm")})
+    streams = run.rerun(trace, [(), "norm"], keep=names, off=others).values()
+    with_norms, without = torch.stack([length(x).median(dim=1).values for x in streams], dim=1)
+    return with_norms, without
 
 
 def last_finite(sizes: Tensor) -> tuple[int, float]:
@@ -88,6 +81,7 @@ def last_finite(sizes: Tensor) -> tuple[int, float]:
 
 def change_when_scaled(trace: Trace, layer: int, sublayer: str, token: int, factor: float) -> float:
     """How far a norm's output moves, relative to its length, when its input is multiplied."""
-    x, norm = trace[f"{layer}.{sublayer}.before_norm"][token], norm_part(trace, layer, sublayer)
-    usual, scaled = (norm(x * times, trace.probe(layer)) for times in (1, factor))
+    before, after = f"{layer}.{sublayer}.before_norm", f"{layer}.{sublayer}.after_norm"
+    each = [Replace(trace.prefix + before, trace[before] * times, token) for times in (1, factor)]
+    usual, scaled = run.rerun(trace, each, keep=[after], tokens=range(token, token + 1))[after]
     return float(length(scaled - usual) / length(usual).clamp(min=1e-12))

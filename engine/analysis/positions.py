@@ -7,12 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..language_model import Model
+from .. import run
 from ..model.positions import angles, rotate, rotation, sinusoids
-from ..run.edits import Edit
-from ..run.trace import Trace
+from ..run import Edit, Runnable, Trace
 from ..tokenizers import Tokenizer
-from .rerun import final_vectors, probe_for
 
 
 def table(length: int, d_model: int, base: float) -> Tensor:
@@ -40,7 +38,7 @@ def one_value(
     return divisor, angle, float(sinusoids(place, d_model, base)[0, dimension])
 
 
-def learned_table(model: Model, length: int) -> Tensor:
+def learned_table(model: Runnable, length: int) -> Tensor:
     return model.network.embedding.position_table[:length].T
 
 
@@ -102,7 +100,6 @@ def matching(first: Trace, second: Trace) -> list[int] | None:
     return [free[id_].pop(0) for id_ in first.ids]
 
 
-@torch.inference_mode()
 def reorderings(first: Trace, second: Trace, order: list[int]) -> list[Reordering]:
     """Each token's final vector in both orders, with positions and the mask on and off."""
     config, found = first.model.config, []
@@ -112,7 +109,7 @@ def reorderings(first: Trace, second: Trace, order: list[int]) -> list[Reorderin
         for masked in (True, False) if has_mask else (False,):
             edits = first.edits - {Edit("positions"), Edit("mask")}
             edits |= {Edit(p) for p, on in (("positions", positions), ("mask", masked)) if not on}
-            a, b = (final_vectors(trace, probe_for(trace, edits)) for trace in (first, second))
+            a, b = (run.rerun(trace, off=edits)["final"][0] for trace in (first, second))
             change = (a - b[order]).norm(dim=-1) / a.norm(dim=-1).clamp(min=1e-12)
             found.append(Reordering(positions, masked, change))
     return found

@@ -8,14 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..run.edits import Edit
+from .. import run
+from ..run import Edit, Replace, Trace
+from ..run.reruns import TOKENS_AT_ONCE
 from ..run.sampling import Sampling, distribution, draw, filtered, seeded, tempered
-from ..run.trace import Trace
 from .arithmetic import Products, dot
-from .rerun import final_vectors, probe_for
 
 ROWS_AT_ONCE = 32  # of logits: all 256 would take 50 MB with GPT-2
-MASKED_TOKENS_AT_ONCE = 512
 
 
 class Guess(NamedTuple):
@@ -32,12 +31,11 @@ def top_guesses(trace: Trace, position: int, count: int) -> list[Guess]:
     return best_of(trace.logits_at(position), count)
 
 
-@torch.inference_mode()
 def logits_under(trace: Trace, edits: frozenset[Edit], position: int) -> Tensor | None:
     """The scores with other edits, or None if they make the numbers overflow."""
     if edits == trace.edits:
         return trace.logits_at(position)
-    final = final_vectors(trace, probe_for(trace, edits))
+    final = run.rerun(trace, off=edits)["final"][0]
     return trace.model.logits(final[position, None])[0] if final.square().sum().isfinite() else None
 
 
@@ -132,24 +130,22 @@ def surprise_groups(trace: Trace) -> list[range]:
     places, size = range(1, len(trace)), ROWS_AT_ONCE
     if trace.model.objective == "masked":
         places = trace.model.tokenizer.own_places(len(trace))
-        size = max(1, MASKED_TOKENS_AT_ONCE // len(trace))
+        size = max(1, TOKENS_AT_ONCE // len(trace))
     return [places[at : at + size] for at in range(0, len(places), size)]
 
 
-@torch.inference_mode()
 def surprises(trace: Trace, group: range) -> dict[int, float]:
     """These tokens' cross-entropies, by place. An encoder is asked with that token masked."""
     model, ids = trace.model, torch.tensor(trace.ids)
-    places, rows = torch.tensor(group), torch.arange(len(group))
+    places, mask = torch.tensor(group), model.tokenizer.roles.get("mask")
     if model.objective == "masked":
-        batch = ids.repeat(len(group), 1)
-        batch[rows, places] = model.tokenizer.roles["mask"]
-        probe, segments = probe_for(trace, trace.edits), model.segments_of(trace.ids)
-        final = model.network(batch, probe, segments=segments)[rows, places]
+        blank = model.network.embedding.table[mask]
+        each = [Replace("embedding.rows", blank, token) for token in group]
+        final = run.rerun(trace, each, tokens=group)["final"].diagonal().T
     else:
         final = trace["final"][places - 1]
     losses = F.cross_entropy(model.logits(final), ids[places], reduction="none")
-    pairs, mask = zip(group, losses.tolist(), strict=True), model.tokenizer.roles.get("mask")
+    pairs = zip(group, losses.tolist(), strict=True)
     return {at: loss for at, loss in pairs if trace.ids[at] != mask}
 
 

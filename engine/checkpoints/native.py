@@ -10,10 +10,11 @@ import safetensors.torch
 
 from ..errors import InputError
 from ..gpu_lock import turn_on
-from ..language_model import Model, Objective
+from ..language_model import Model
 from ..memory import require_memory
 from ..model import Config
 from ..run.edits import checked
+from ..run.runnable import Objective
 from ..tokenizers import BytePairTokenizer, CharacterTokenizer, Tokenizer, WordTokenizer
 from ..tokenizers.base import ListedTokenizer
 from ..tokenizers.bpe import CHUNK_PATTERN, GPT2_PATTERN
@@ -60,7 +61,7 @@ def _describe(tokenizer: Tokenizer) -> _Vocabulary:
         )
     if not isinstance(tokenizer, BytePairTokenizer) or tokenizer.end_ids:
         raise InputError("Only models trained with Glassformer can be saved as its checkpoints.")
-    merged = range(256, tokenizer.vocab_size - mask)
+    merged = range(256, tokenizer.roles.get("mask", tokenizer.vocab_size))
     return _Vocabulary(
         "BPE", [tokenizer.piece(id_).hex() for id_ in merged], mask, tokenizer.pattern
     )

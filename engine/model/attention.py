@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..kernels import Linear
-from ..run.probe import Probe
 from .config import Config
 from .context import Context
 from .positions import rotate
+from .probe import Probe
 
 
 def attention_weights(q: Tensor, k: Tensor, visible: Tensor, probe: Probe) -> Tensor:
@@ -24,14 +24,15 @@ def attention_weights(q: Tensor, k: Tensor, visible: Tensor, probe: Probe) -> Te
     return probe("weights", masked.softmax(dim=-1))  # each query's row sums to 1
 
 
-def attend(q: Tensor, k: Tensor, v: Tensor, visible: Tensor, probe: Probe) -> Tensor:
+def attend(q: Tensor, k: Tensor, v: Tensor, context: Context, probe: Probe) -> Tensor:
     """Each query takes a weighted average of the values."""
     group = q.size(1) // k.size(1)  # how many heads share one set of keys and values
     if not probe.wants_steps:  # the same arithmetic in one fused call
         scale = 1.0 if probe.off("score_scale") else None
-        return F.scaled_dot_product_attention(q, k, v, visible, scale=scale, enable_gqa=group > 1)
+        mask, shares = context.mask, group > 1
+        return F.scaled_dot_product_attention(q, k, v, mask, scale=scale, enable_gqa=shares)
     k, v = k.repeat_interleave(group, dim=1), v.repeat_interleave(group, dim=1)
-    return attention_weights(q, k, visible, probe) @ v  # (batch, head, query, d_k)
+    return attention_weights(q, k, context.visible, probe) @ v  # (batch, head, query, d_k)
 
 
 class Attention(nn.Module):
@@ -56,7 +57,7 @@ class Attention(nn.Module):
         q, k, v = probe("queries", q), probe("keys", k), probe("values", v)
         if context.cache is not None:
             k, v = context.cache.extend(probe.layer, k, v)
-        heads = probe("heads", attend(q, k, v, context.visible, probe))
+        heads = probe("heads", attend(q, k, v, context, probe))
         side_by_side = heads.transpose(1, 2).flatten(2)  # (batch, token, head * d_k)
         return self.output(side_by_side)  # (batch, token, d_model)
 

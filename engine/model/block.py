@@ -1,15 +1,13 @@
 """Attention and the feed-forward network, each wrapped in a residual connection and a norm."""
 
-from collections.abc import Callable
-
 from torch import Tensor, nn
 
-from ..run.probe import Probe
 from .attention import Attention
 from .config import Config
 from .context import Context
 from .feed_forward import FeedForward
 from .norm import Norm
+from .probe import Change, Probe
 
 
 class Block(nn.Module):
@@ -25,19 +23,38 @@ class Block(nn.Module):
         self.feed_forward_norm = Norm(config)
 
     def forward(self, x: Tensor, own: Context, cross: Context | None, probe: Probe) -> Tensor:
-        x = self.sublayer("attention", x, probe, self.attention_norm, self.attention, own)
-        if cross is not None:
-            norm, attention = self.cross_attention_norm, self.cross_attention
-            x = self.sublayer("cross_attention", x, probe, norm, attention, cross)
-        return self.sublayer("feed_forward", x, probe, self.feed_forward_norm, self.feed_forward)
+        """x is the residual stream, (batch, token, d_model). Each sublayer adds an update to it."""
+        x, attention, norm = self.enter("attention", x, probe, own)
+        if self.norm_first:
+            x = x + attention(norm(x))  # pre-norm, as in GPT-2 and Llama
+        else:
+            x = norm(x + attention(x))  # post-norm, as in the 2017 paper and BERT
+        x = self.leave("attention", x, probe)
 
-    def sublayer(
-        self, name: str, x: Tensor, probe: Probe, norm: Norm, f: Callable[..., Tensor], *to: Context
-    ) -> Tensor:
-        """Post-norm is Norm(x + f(x)). Pre-norm is x + f(Norm(x))."""
+        if cross is not None:  # a translator's decoder also reads the encoder
+            x, cross_attention, norm = self.enter("cross_attention", x, probe, cross)
+            x = x + cross_attention(norm(x)) if self.norm_first else norm(x + cross_attention(x))
+            x = self.leave("cross_attention", x, probe)
+
+        x, feed_forward, norm = self.enter("feed_forward", x, probe)
+        x = x + feed_forward(norm(x)) if self.norm_first else norm(x + feed_forward(x))
+        return self.leave("feed_forward", x, probe)
+
+    # The rest is no arithmetic: it only shows the probe what goes in and out.
+
+    def enter(
+        self, name: str, x: Tensor, probe: Probe, *context: Context
+    ) -> tuple[Tensor, Change, Change]:
+        """The stream, the sublayer of that name, and its norm."""
         probe = probe.at(name)
-        x = probe("stream_in", x)  # (batch, token, d_model): the residual stream
-        update = f(probe("input", norm(x, probe) if self.norm_first else x), *to, probe)
-        update = probe("output", 0 * x if probe.off(name) else probe.dropout(update))
-        total = probe("sum", update if probe.off("residual") else x + update)
-        return probe("stream_out", total if self.norm_first else norm(total, probe))
+
+        def sublayer(x: Tensor) -> Tensor:
+            return probe("output", getattr(self, name)(probe("input", x), *context, probe))
+
+        def norm(x: Tensor) -> Tensor:
+            return getattr(self, f"{name}_norm")(x if self.norm_first else probe("sum", x), probe)
+
+        return probe("stream_in", x), sublayer, norm
+
+    def leave(self, name: str, x: Tensor, probe: Probe) -> Tensor:
+        return probe(f"{name}.stream_out", probe(f"{name}.sum", x) if self.norm_first else x)

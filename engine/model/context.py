@@ -1,6 +1,7 @@
 """What a pass carries besides the tokens' vectors. It belongs to the caller, not the model."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -10,16 +11,14 @@ from torch import Tensor
 class KVCache:
     """The keys and values of tokens already read, so that each is computed only once."""
 
-    layers: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
+    length: int = 0  # how many tokens that is
+    layers: dict[str, tuple[Tensor, Tensor]] = field(default_factory=dict)
 
-    def __len__(self) -> int:
-        return self.layers[0][0].size(-2) if self.layers else 0
-
-    def extend(self, layer: int, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+    def extend(self, layer: str, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         if layer in self.layers:
             old_k, old_v = self.layers[layer]
             k, v = torch.cat([old_k, k], dim=-2), torch.cat([old_v, v], dim=-2)
-        self.layers[layer] = k, v
+        self.layers[layer], self.length = (k, v), k.size(-2)
         return k, v
 
 
@@ -31,6 +30,11 @@ class Context:
     rotation: tuple[Tensor, Tensor] | None = None  # cosines and sines, for rotary positions
     cache: KVCache | None = None
     memory: Tensor | None = None  # the encoder's output, for cross-attention
+
+    @cached_property
+    def mask(self) -> Tensor:
+        """`visible` as numbers to add to the scores, made once for all layers."""
+        return torch.where(self.visible, 0.0, -torch.inf)
 
 
 def visibility(places: Tensor, n_keys: int, causal: bool, real: Tensor | None = None) -> Tensor:

@@ -6,10 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..run.probe import Probe
 from .config import Config
 from .norm import Norm
 from .positions import sinusoids
+from .probe import Probe
 
 
 class Embedding(nn.Module):
@@ -39,7 +39,7 @@ class Embedding(nn.Module):
         x = probe("sum", x)
         if config.embedding_norm:
             x = self.norm(x, probe)
-        return probe("output", probe.dropout(x))
+        return probe("output", x)
 
     def position_vectors(self, places: Tensor) -> Tensor:
         if self.config.positions == "learned":

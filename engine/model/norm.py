@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..run.probe import Probe
 from .config import Config
+from .probe import Probe
 
 
 class Norm(nn.Module):

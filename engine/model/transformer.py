@@ -1,10 +1,11 @@
 """The whole model: embeddings, a stack of blocks, and a score for every token it knows."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from ..kernels import Linear, linear
-from ..run.probe import Probe
 from .block import Block
 from .config import Config
 from .context import Context, KVCache, visibility
@@ -12,6 +13,7 @@ from .embedding import Embedding
 from .feed_forward import ACTIVATIONS
 from .norm import Norm
 from .positions import rotation
+from .probe import Probe
 
 
 class Stack(nn.Module):
@@ -24,22 +26,21 @@ class Stack(nn.Module):
         # Pre-norm blocks never normalise the stream itself, so it is done once at the end.
         self.final_norm = Norm(config) if config.norm_position == "pre" else None
 
-    def forward(
-        self, x: Tensor, own: Context, cross: Context | None, probe: Probe, first: int = 0
-    ) -> Tensor:
+    def forward(self, x: Tensor, own: Context, cross: Context | None, probe: Probe) -> Tensor:
         for layer, block in enumerate(self.blocks):
-            if layer >= first:
-                x = block(x, own, cross, probe.at(layer))
-        return probe("final", self.finish(x, probe.at("final")))
+            x = block(x, own, cross, probe.at(layer))
+        return self.finish(x, probe)
 
     def finish(self, x: Tensor, probe: Probe) -> Tensor:
-        return x if self.final_norm is None else self.final_norm(x, probe)
+        if self.final_norm is not None:
+            x = self.final_norm(x, probe.at("final"))
+        return probe("final", x)
 
     def context(
         self, places: Tensor, probe: Probe, real: Tensor | None = None, cache: KVCache | None = None
     ) -> Context:
         config = self.config
-        n_keys = len(places) + (len(cache) if cache else 0)
+        n_keys = len(places) + (cache.length if cache else 0)
         visible = visibility(places, n_keys, self.causal and not probe.off("mask"), real)
         rotary = config.positions == "rotary" and not probe.off("positions")
         turn = rotation(places, config.d_k, config.position_base) if rotary else None
@@ -73,7 +74,7 @@ class Transformer(nn.Module):
         cross: Context | None = None,  # from `encode`
     ) -> Tensor:
         """One final vector per token. `logits` turns any of them into scores."""
-        places = torch.arange(ids.size(1), device=ids.device) + (len(cache) if cache else 0)
+        places = torch.arange(ids.size(1), device=ids.device) + (cache.length if cache else 0)
         x = self.embedding(ids, places, segments, probe.at("embedding"))
         return self.stack(x, self.stack.context(places, probe, real, cache), cross, probe)
 
@@ -85,12 +86,14 @@ class Transformer(nn.Module):
         x = self.embedding(ids, places, None, probe.at("embedding"))
         return Context(own.visible[:, :, :1], memory=self.encoder(x, own, None, probe))
 
-    def logits(self, final: Tensor) -> Tensor:
+    def logits(self, final: Tensor, only: Sequence[int] | None = None) -> Tensor:
         """A token's score is the dot product of the final vector with that token's row."""
+        rows = self.output_rows if only is None else self.output_rows[list(only)]
         if not self.config.output_transform:
-            return linear(final, self.output_rows)  # (..., vocab_size)
+            return linear(final, rows)  # (..., vocab_size), or a score for each id in `only`
         final = ACTIVATIONS[self.config.activation](self.transform(final))
-        return linear(self.transform_norm(final, Probe()), self.output_rows, self.output_bias)
+        bias = self.output_bias if only is None else self.output_bias[list(only)]
+        return linear(self.transform_norm(final, Probe()), rows, bias)
 
     @property
     def output_rows(self) -> Tensor:

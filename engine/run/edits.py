@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ..errors import InputError
-
-if TYPE_CHECKING:
-    from ..model import Config
+from ..model import Config
+from .patches import TensorEdit
 
 PARTS = {
     "embedding_scale": "√d_model scaling",
@@ -63,13 +61,20 @@ class Edit:
         return ".".join(str(field) for field in fields if field is not None)
 
     @property
+    def prefix(self) -> str:
+        """How the names of its layer's tensors begin. Empty if it applies everywhere."""
+        if self.layer is None:
+            return ""
+        return f"encoder.{self.layer}." if self.encoder else f"{self.layer}."
+
+    @property
     def label(self) -> str:
         name = ("encoder " if self.encoder else "") + PARTS[self.part]
         if self.head is not None:
             return f"{name} {self.layer}.{self.head}"
         return name if self.layer is None else f"{name} in layer {self.layer}"
 
-    def fits(self, config: "Config") -> bool:
+    def fits(self, config: Config) -> bool:
         """Does a model with this config have the part?"""
         crosses = config.n_encoder_layers > 0 and not self.encoder
         has_part = {
@@ -84,10 +89,19 @@ class Edit:
         return has_part and has_layer and 0 <= (self.head or 0) < config.n_heads
 
 
-def checked(edits: Iterable[Edit | str] | Edit | str, config: "Config") -> frozenset[Edit]:
-    edits = [edits] if isinstance(edits, Edit | str) else edits
-    parsed = frozenset(Edit.parse(edit) if isinstance(edit, str) else edit for edit in edits)
-    for edit in parsed:
+Edits = Iterable[Edit | str | TensorEdit] | Edit | str | TensorEdit
+
+
+def checked(edits: Iterable[Edit | str], config: Config) -> frozenset[Edit]:
+    off = frozenset(edit if isinstance(edit, Edit) else Edit.parse(str(edit)) for edit in edits)
+    for edit in off:
         if not edit.fits(config):
             raise InputError(f"This model has no {edit.label} to switch off.")
-    return parsed
+    return off
+
+
+def parsed(edits: Edits, config: Config) -> tuple[frozenset[Edit], list[TensorEdit]]:
+    """The parts to switch off, and the changes to tensors in the order given."""
+    listed = list(edits) if isinstance(edits, Iterable) and not isinstance(edits, str) else [edits]
+    off = checked((edit for edit in listed if not isinstance(edit, TensorEdit)), config)
+    return off, [edit for edit in listed if isinstance(edit, TensorEdit)]

@@ -1,7 +1,7 @@
 """The loop: predict, draw a token, append it, predict again."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import torch
 
@@ -9,11 +9,10 @@ from ..errors import InputError, NumbersOverflowedError
 from ..gpu_lock import turn_on
 from ..model import KVCache
 from .edits import Edit
-from .probe import Probe
+from .patches import Patch
+from .probing import probe_for, require_reached
+from .runnable import Runnable
 from .sampling import Sampling, distribution, draw, seeded
-
-if TYPE_CHECKING:
-    from ..language_model import Model
 
 RIVALS = 5
 
@@ -28,35 +27,38 @@ class Step(str):
 
 
 def steps(
-    model: "Model",
+    model: Runnable,
     prompt: Sequence[int],
     count: int,
     sampling: Sampling,
     edits: frozenset[Edit] = frozenset(),
     seed: int | None = None,
     written: Sequence[int] = (),
+    patches: Sequence[Patch] = (),
 ) -> Iterator[Step]:
     """Up to `count` tokens after `prompt` and `written`, the end token included."""
     network, tokenizer = model.network, model.tokenizer
-    probe, generator = Probe(edits | model.without), seeded(seed)
+    off, generator = edits | model.without, seeded(seed)
     for _ in written:  # use up their draws, so that going on gives what never stopping would
         draw(torch.ones(model.config.vocab_size), generator)
-    ids, cross = [*prompt, *written], None
-    if model.objective == "translate":
-        ids = [tokenizer.roles["bos"], *written]
-        with turn_on(model.device), torch.inference_mode():
-            cross = network.encode(model.batch_of(prompt), probe)
+    translates = model.objective == "translate"
+    ids = [tokenizer.roles["bos"], *written] if translates else [*prompt, *written]
     # Without the causal mask a new token changes the earlier ones, so nothing can be kept.
-    cache = KVCache() if model.config.causal and not probe.off("mask") else None
-    start = 0 if cross is None else 1  # a translation's text begins after BOS
+    cache = KVCache() if model.config.causal and Edit("mask") not in off else None
+    cross, start = None, 1 if translates else 0  # a translation's text begins after BOS
     shown = len(tokenizer.decode(ids[start:]))
     for number in range(1, count + 1):
         if len(ids) > model.config.context:
             raise InputError(f"{model.name} holds {model.config.context:,} tokens, and is full.")
         # Never held across a yield: the mode would leak into the caller's code.
         with turn_on(model.device), torch.inference_mode():
-            unread = model.batch_of(ids[len(cache) if cache else 0 :])
-            logits = network.logits(network(unread, probe, cache=cache, cross=cross)[:, -1])[0]
+            read = cache.length if cache else 0
+            probe = probe_for(model.config, off, patches, first=read)
+            if translates and number == 1:
+                cross = network.encode(model.batch_of(prompt), probe)
+            final = network(model.batch_of(ids[read:]), probe, cache=cache, cross=cross)
+            require_reached(probe, patches if number == 1 else ())
+            logits = network.logits(final[:, -1])[0]
             chances = logits.softmax(dim=-1)
             if chances[0].isnan():
                 raise NumbersOverflowedError("The numbers overflowed, so nothing is predicted.")
@@ -71,7 +73,9 @@ def steps(
         text = tokenizer.decode(ids[start:])
         step, shown = Step(text[shown:]), len(text)
         step.id, step.probability, step.rivals = chosen, probability, rivals
-        step.stop = "end" if chosen in tokenizer.end_ids else "length" if number == count else None
+        step.stop = "length" if number == count else None
+        if chosen in tokenizer.end_ids:
+            step.stop = "end"
         yield step
         if step.stop:
             return

@@ -1,22 +1,30 @@
 """Every intermediate tensor of one pass. Pages are views of this."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from ..errors import InputError
 from ..gpu_lock import takes_turns
-from ..model import Context, Stack
+from ..model import Probe, Stack
 from ..model.attention import attention_weights
 from ..model.block import Block
+from ..model.context import visibility
+from ..model.names import SUBLAYERS
+from ..model.probe import Plan
 from .edits import Edit
-from .probe import Probe
+from .patches import Patch
+from .runnable import Runnable
 
-if TYPE_CHECKING:
-    from ..language_model import Model
+Tensors = dict[str, Tensor]
+
+
+def attention_name(cross: bool) -> str:
+    return "cross_attention" if cross else "attention"
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,8 @@ class Chunk:
 
     @cached_property
     def nbytes(self) -> int:
-        return sum({t.data_ptr(): t.nbytes for t in self.recorded.values()}.values())
+        storages = (tensor.untyped_storage() for tensor in self.recorded.values())
+        return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +48,10 @@ class Trace:
     An encoder-decoder's trace describes the decoder; `trace.encoder` describes the other stack.
     """
 
-    model: "Model"
+    model: Runnable
     ids: list[int]
-    edits: frozenset[Edit]
+    edits: frozenset[Edit]  # the parts that were switched off
+    patches: tuple[Patch, ...]  # each `Replace` and `Add`
     chunks: tuple[Chunk, ...]
     encoder: "Trace | None" = None
     is_encoder: bool = False
@@ -58,10 +68,10 @@ class Trace:
     @takes_turns
     def __getitem__(self, name: str) -> Tensor:
         name = self.prefix + name
-        if self.model.config.n_encoder_layers:  # one chunk, with tensors of two lengths
+        if len(self.chunks) == 1:  # which in a translator has tensors of two lengths
             return self.chunks[0].recorded[name][0]
-        parts = [chunk.recorded[name][0, ..., : chunk.length, :] for chunk in self.chunks]
-        return parts[0] if len(parts) == 1 else torch.cat(parts, dim=-2)
+        parts = [chunk.recorded[name][0].narrow(-2, 0, chunk.length) for chunk in self.chunks]
+        return torch.cat(parts, dim=-2)
 
     @property
     def names(self) -> list[str]:
@@ -69,7 +79,7 @@ class Trace:
         own = (name for name in recorded if name.startswith("encoder.") == self.is_encoder)
         return [name.removeprefix(self.prefix) for name in own]
 
-    @property
+    @cached_property
     def device(self) -> torch.device:
         return self.model.device
 
@@ -91,7 +101,7 @@ class Trace:
 
     @property
     def sublayers(self) -> list[str]:
-        return ["attention", *(["cross_attention"] if self.encoder else []), "feed_forward"]
+        return [name for name in SUBLAYERS if self.encoder or name != "cross_attention"]
 
     @property
     def causal(self) -> bool:
@@ -99,7 +109,7 @@ class Trace:
 
     def is_off(self, part: str, layer: int | None = None) -> bool:
         """Is that part switched off, in that layer or else everywhere?"""
-        return (self.probe() if layer is None else self.probe(layer)).off(part)
+        return (self._probe() if layer is None else self._probe().at(layer)).off(part)
 
     @property
     def nbytes(self) -> int:
@@ -108,21 +118,24 @@ class Trace:
     def block(self, layer: int) -> Block:
         return cast(Block, self.stack.blocks[layer])
 
-    def probe(self, *places: str | int, steps: bool = False) -> Probe:
-        """A fresh probe with this trace's edits, for running one part again."""
-        probe = Probe(self.edits | self.model.without, steps=steps)
-        for place in ("encoder", *places) if self.is_encoder else places:
-            probe = probe.at(place)
-        return probe
+    def _probe(self) -> Probe:
+        """For deriving what wasn't recorded. It skips the steps that the pass skipped."""
+        off = {(edit.part, edit.prefix) for edit in self.edits | self.model.without}
+        return Probe(Plan(off=off), self.prefix)
 
     @takes_turns
-    def contexts(self) -> tuple[Context, Context | None]:
-        """What self-attention and cross-attention were allowed to see."""
-        own = self.stack.context(torch.arange(len(self), device=self.model.device), self.probe())
-        if self.encoder is None:
-            return own, None
-        everything = own.visible.new_ones(1, 1, 1, len(self.encoder))
-        return own, Context(everything, memory=self.encoder["final"][None])
+    def steps(self, layer: int, sublayer: str, work: Callable[[Probe], object]) -> Tensors:
+        """What a fused call would hide: every tensor of `work`, which is a norm or a softmax."""
+        probe = self._probe().at(layer).at(sublayer)
+        probe.plan.unfused, probe.plan.keep = {probe.prefix}, None
+        work(probe)
+        return {name.removeprefix(probe.prefix): x for name, x in probe.plan.recorded.items()}
+
+    @takes_turns
+    @torch.no_grad()
+    def logits_if_last(self, stream: Tensor) -> Tensor:
+        """The scores that vectors of the residual stream would give if no more blocks followed."""
+        return self.model.logits(self.stack.finish(stream, self._probe()))
 
     def hidden(self, depth: int) -> Tensor:
         """The residual stream after `depth` blocks: (tokens, d_model)."""
@@ -135,27 +148,32 @@ class Trace:
             raise InputError(f"There is no layer {layer}: they run from 0 to {self.n_layers - 1}.")
         if cross and self.encoder is None:
             raise InputError("Only the decoder of an encoder-decoder has cross-attention.")
-        tensor = self[f"{layer}.{'cross_' * cross}attention.{name}"]
+        tensor = self[f"{layer}.{attention_name(cross)}.{name}"]
         group = self.model.config.n_heads // len(tensor)
         return tensor if group == 1 else tensor.repeat_interleave(group, dim=0)
 
     @cached_property
-    def _visible(self) -> tuple[Tensor, Tensor | None]:
-        own, cross = self.contexts()
-        return own.visible[0, 0], None if cross is None else cross.visible[0, 0]
-
-    def visible(self, cross: bool = False) -> Tensor:
-        """(queries, keys): True where attention may look."""
-        mask = self._visible[cross]
-        assert mask is not None
-        return mask.expand(len(self), -1)
+    def _visible(self) -> Tensor:
+        return visibility(torch.arange(len(self), device=self.device), len(self), self.causal)[0, 0]
 
     @takes_turns
-    def attention(self, layer: int, cross: bool = False) -> Tensor:
-        """Attention weights: (heads, queries, keys)."""
+    def visible(self, cross: bool = False) -> Tensor:
+        """(queries, keys): True where attention may look."""
+        if cross and self.encoder:
+            return self._visible.new_ones(len(self), len(self.encoder))
+        return self._visible
+
+    @takes_turns
+    def attention(self, layer: int, cross: bool = False, last: int = 0) -> Tensor:
+        """Attention weights: (heads, queries, keys), for all queries or the `last` few."""
         layer += self.n_layers if -self.n_layers <= layer < 0 else 0
         q, k = self.per_head(layer, "queries", cross), self.per_head(layer, "keys", cross)
-        return attention_weights(q, k, self.visible(cross), self.probe(layer))
+        if (name := f"{layer}.{attention_name(cross)}.weights") in self:  # it ran step by step
+            return self[name][:, -last:]
+        visible = self.visible(cross)
+        if last:
+            q, visible = q[:, -last:], visible[-last:]
+        return attention_weights(q, k, visible, self._probe().at(layer))
 
     @cached_property
     def predicts_at(self) -> int:

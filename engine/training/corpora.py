@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..language_model import Objective
+from ..run.runnable import Objective
 from ..tokenizers import CharacterTokenizer, Tokenizer, WordTokenizer
 from ..tokenizers.corpus_trainer import train_on_corpus
 from . import tasks, translation, world
@@ -102,8 +102,9 @@ def from_world(
 ) -> RunningText:
     train, held_out = " ".join(world.sentences(count)), " ".join(world.sentences(600, True))
     data = _running_text(train, held_out, tokens, context, objective, world.ABOUT)
-    masked = objective == "masked"
-    data.example = "the cat chased the mouse and the" + " [MASK] hid" * masked
+    data.example = "the cat chased the mouse and the"
+    if objective == "masked":
+        data.example += " [MASK] hid"
     if len(data.tokenizer.encode(data.example)) >= context:
         data.example = "the cat"
     if data.tokenizer.kind == "word":  # prompts begin where sentences do

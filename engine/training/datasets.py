@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..language_model import Objective
+from ..run.runnable import Objective
 from ..run.sampling import seeded
 from ..tokenizers import Tokenizer
 

@@ -31,10 +31,10 @@ def _work(config: Config, recipe: Recipe) -> float:
         tokens = tokens * 3 // 5
     weights = _blocks(config) * width * (4 * width + 2 * config.d_ff)
     table = config.vocab_size * width
-    per_block = width * (ACTIVATION_COST + DROPOUT_COST * bool(recipe.dropout))
+    per_block = width * (ACTIVATION_COST + (DROPOUT_COST if recipe.dropout else 0))
     per_block += config.context * (10 * width + SCORE_COST * config.n_heads)
     per_token = 3 * (weights + table) + _blocks(config) * per_block + LOGIT_COST * config.vocab_size
-    muon = MUON_COST * width * weights * (recipe.optimiser == "muon")
+    muon = MUON_COST * width * weights if recipe.optimiser == "muon" else 0
     return tokens * per_token + muon + UPDATE_COST * (weights + 2 * table)
 
 

@@ -16,9 +16,9 @@ from ..errors import InputError
 from ..gpu_lock import takes_turns, turn_on
 from ..language_model import Model
 from ..memory import require_memory
-from ..model import Config, Transformer
+from ..model import Config, Probe, Transformer
 from ..run.edits import checked
-from ..run.probe import Probe
+from ..run.probing import dropout, probe_for
 from ..run.sampling import seeded
 from .datasets import IGNORED, Batch, Dataset, in_parts
 from .devices import free_gpu_memory, has_bfloat16, ran_out_of_memory
@@ -127,13 +127,13 @@ class Trainer:
     def learn(self, batch: Batch, rate: float) -> Tensor:
         """One step. Returns each target's cross-entropy before it, which is 0 where ignored."""
         recipe, batch = self.recipe, batch.to(self.device)
-        probe = Probe(self.without, dropout=recipe.dropout, generator=self._dropout)
+        config = self.network.config
+        probe = probe_for(config, self.without, then=dropout(config, recipe.dropout, self._dropout))
         self.network.zero_grad()
         targets = batch.targets.flatten()
         count = (targets != IGNORED).sum()
         # A CPU is several times faster on a large vocabulary when it scores few tokens at a time.
-        vocab_size = self.network.config.vocab_size
-        size = max(64, LOGITS_AT_ONCE // vocab_size) if self.device == CPU else len(targets)
+        size = max(64, LOGITS_AT_ONCE // config.vocab_size) if self.device == CPU else len(targets)
         with torch.enable_grad():
             final = self.final_vectors(batch, probe).flatten(0, 1)
             parts = [part.requires_grad_() for part in final.detach().split(size)]
@@ -192,7 +192,7 @@ class Trainer:
     def score(self, whole: bool = False) -> Score:
         """The loss on held-out data: all of it, or a fixed sample."""
         held_out = self.data.held_out if whole else self.data.quick_held_out
-        probe, total, right = Probe(self.without), 0.0, 0
+        probe, total, right = probe_for(self.network.config, self.without), 0.0, 0
         for part in in_parts(held_out, self.data.tokenizer.vocab_size):
             with self._watching_memory():
                 batch = part.to(self.device)

@@ -159,7 +159,7 @@ def _match(rng: random.Random) -> str:
 
 def _agreement(rng: random.Random) -> str:
     many = rng.random() < 0.5
-    subject = rng.choice(JOBS) + "s" * many
+    subject = rng.choice(JOBS) + ("s" if many else "")
     if rng.random() < 0.3:
         subject = f"{rng.choice(LOOKS)} {subject}"
     if rng.random() < 0.6:  # a nearer noun that the verb must not agree with

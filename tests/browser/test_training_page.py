@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from pytest import approx
 
 from engine.checkpoints import native
-from engine.run.probe import Probe
+from engine.model import Probe
 from engine.training import corpora
 from tests.browser.driver import Visitor, free_port, serving
 from tests.browser.oracle import number_after, worked

@@ -7,6 +7,7 @@ import torch
 
 from engine import Config, Model
 from engine.checkpoints.assembly import assemble, skeleton
+from engine.model.probe import Plan, Probe
 from engine.tokenizers import CharacterTokenizer
 
 TEXT = "the cat chased the mouse"
@@ -62,6 +63,16 @@ def with_weights(model, change):
     weights = {name: tensor.clone() for name, tensor in model.network.state_dict().items()}
     change(weights)
     return Model(model.name, assemble(model.config, weights), model.tokenizer, model.objective)
+
+
+class Everywhere:
+    def __contains__(self, _):
+        return True
+
+
+def recording(steps=False):
+    """A probe that keeps every tensor, and may make every part run step by step."""
+    return Probe(Plan(unfused=Everywhere() if steps else (), keep=None))
 
 
 def assert_close(ours, expected, tolerance=2e-5):

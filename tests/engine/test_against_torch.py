@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch import nn
 
-from engine.run.probe import Probe
-from tests.engine.small_models import TEXT, assert_close, small_model
+from engine.model import Probe
+from tests.engine.small_models import TEXT, assert_close, recording, small_model
 
 IDS = torch.randint(4, 30, (3, 9), generator=torch.Generator().manual_seed(0))
 REAL = torch.arange(9) < torch.tensor([[9], [5], [1]])
@@ -67,7 +67,7 @@ def test_encoder_layers_with_padding(causal, norm_position, steps):
         x = torch_layer(block, model.config)(x, later(9) if causal else None, ~REAL)
     if norm := model.network.stack.final_norm:
         x = nn.functional.layer_norm(x, [32], norm.gamma, norm.beta)
-    assert_close(model.network(IDS, Probe(steps=steps), real=REAL)[REAL], x[REAL])
+    assert_close(model.network(IDS, recording(steps), real=REAL)[REAL], x[REAL])
 
 
 @pytest.mark.parametrize("steps", [False, True], ids=["fused", "explicit"])
@@ -79,7 +79,7 @@ def test_encoder_and_decoder_with_padding(steps):
         memory = torch_layer(block, model.config)(memory, src_key_padding_mask=~REAL)
     for block in network.stack.blocks:
         x = torch_layer(block, model.config)(x, memory, later(6), memory_key_padding_mask=~REAL)
-    probe = Probe(steps=steps)
+    probe = recording(steps)
     ours = network(target, probe, cross=network.encode(IDS, probe, REAL))
     assert_close(ours, x)
     assert_close(network.logits(ours), x @ network.embedding.table.T)

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from engine import Edit, InputError, Model
 from engine.checkpoints.assembly import assemble
 from engine.errors import NumbersOverflowedError
-from engine.run.probe import Probe
+from engine.model import Context, Probe
 from tests.engine.small_models import TEXT, assert_close, small_model, with_weights
 
 
@@ -99,7 +99,7 @@ def test_without_its_activation_the_network_is_one_affine_map():
 def test_block_wiring(design, edit):
     model = small_model(design)
     trace, off = model.trace(TEXT, edit), Edit.parse(edit)
-    own, x = trace.contexts()[0], trace.hidden(0)[None]
+    own, x = Context(trace.visible()), trace.hidden(0)[None]
 
     def normed(x, norm, layer):
         skipped = off.part == "norm" and off.layer in (None, layer)

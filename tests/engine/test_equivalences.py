@@ -9,9 +9,17 @@ import pytest
 import torch
 
 import engine
-from engine.model import KVCache
-from engine.run.probe import Probe
-from tests.engine.small_models import DECODERS, DESIGNS, TEXT, assert_close, small_model
+from engine.model import KVCache, Probe
+from engine.run.probing import probe_for
+from tests.engine.small_models import (
+    DECODERS,
+    DESIGNS,
+    TEXT,
+    Everywhere,
+    assert_close,
+    recording,
+    small_model,
+)
 
 LONG = "the quick brown fox jumps over the lazy dog"
 
@@ -36,11 +44,12 @@ def fresh(model, text, edits=()):
 def test_fused_equals_explicit(design, edits):
     model = small_model(design)
     trace = model.trace(TEXT, edits)
-    probe = trace.probe(steps=True)
+    probe = probe_for(model.config, trace.edits, keep=None)
+    probe.plan.unfused = Everywhere()
     cross = trace.encoder and model.network.encode(model.batch_of(trace.encoder.ids), probe)
     assert_close(model.network(model.batch_of(trace.ids), probe, cross=cross)[0], trace["final"])
     for layer in range(trace.n_layers):
-        assert_close(probe.recorded[f"{layer}.attention.weights"][0], trace.attention(layer))
+        assert_close(probe.plan.recorded[f"{layer}.attention.weights"][0], trace.attention(layer))
 
 
 @pytest.mark.parametrize("steps", [False, True], ids=["fused", "explicit"])
@@ -49,8 +58,8 @@ def test_cached_equals_uncached(design, steps):
     model = small_model(design)
     ids, cache = model.batch_of(model.encode(TEXT)), KVCache()
     parts = ids.split([5, 1, 1, 7, 10], dim=1)
-    cached = [model.network(part, Probe(steps=steps), cache=cache) for part in parts]
-    assert len(cache) == len(TEXT)
+    cached = [model.network(part, recording(steps), cache=cache) for part in parts]
+    assert cache.length == len(TEXT)
     assert_close(torch.cat(cached, dim=1), model.network(ids, Probe()))
 
 

@@ -9,17 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-import torch
 
 import engine
-from engine import Edit, InputError, containers
+from engine import InputError, containers
 from engine.analysis import residual
-from engine.run.probe import Probe
 from engine.training import corpora
 from engine.training.job import Job, Line, Rules, Run
 from engine.training.loop import Trainer
 from engine.training.recipes import FAST, customised
-from tests.engine.small_models import DESIGNS, TEXT, assert_close, small_model, with_weights
+from tests.engine.small_models import TEXT, small_model, with_weights
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's own counts")
 
@@ -76,26 +74,6 @@ def test_a_model_can_forget_its_last_trace():
     assert watched()
     model.forget()
     assert watched() is None
-
-
-@pytest.mark.parametrize("edits", [(), ("residual",), ("head.1.0", "feed_forward.2", "norm.0")])
-@pytest.mark.parametrize("design", DESIGNS)
-def test_gradients_taken_block_by_block_equal_those_of_a_whole_pass(design, edits):
-    model = small_model(design)
-    trace = model.trace(TEXT, edits, output="the cat")
-    others = {edit for edit in trace.edits if edit.part != "residual"}
-    pair = residual.gradient_sizes(trace, 3, deep=False)
-    model.network.requires_grad_()
-    for ours, off in zip(pair, (others, others | {Edit("residual")}), strict=True):
-        probe = Probe(off, record=True)
-        cross = trace.encoder and model.network.encode(
-            model.batch_of(trace.encoder.ids), Probe(trace.edits)
-        )
-        final = model.network(model.batch_of(trace.ids), probe, cross=cross)
-        loss = -model.network.logits(final[0, 3]).log_softmax(-1)[int(trace.logits_at(3).argmax())]
-        inputs = [probe.recorded[f"{layer}.attention.stream_in"] for layer in range(3)]
-        expected = [gradient.norm() for gradient in torch.autograd.grad(loss, inputs)]
-        assert_close(ours, torch.stack(expected), 1e-4)
 
 
 MEASURE = """

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 
 from engine.checkpoints.native import to_bytes
 from engine.errors import InputError
-from engine.run.probe import Probe
+from engine.model import Probe
 from engine.run.sampling import seeded
 from engine.training import corpora, loop
 from engine.training.datasets import IGNORED

@@ -237,7 +237,7 @@ def maths(page: Page) -> None:
     layout.maths_and_code(
         page,
         formulas,
-        [Block.forward, Block.sublayer],
+        [Block.forward],
         {"x, in and out": page.trace["final"].shape},
     )
 

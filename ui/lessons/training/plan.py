@@ -10,8 +10,8 @@ import torch
 
 from engine import Config, InputError, Model
 from engine.checkpoints.assembly import count_parameters
-from engine.language_model import Objective
 from engine.memory import require_memory
+from engine.run.runnable import Objective
 from engine.training import corpora, tasks
 from engine.training.ablations import Ablation
 from engine.training.datasets import Dataset

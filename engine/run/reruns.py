@@ -1,0 +1,162 @@
+"""Running a trace's text again under other edits, and keeping only what is asked for."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..errors import InputError
+from ..gpu_lock import takes_turns
+from ..kernels import without_autograd
+from ..model import Probe
+from ..model.names import site_of
+from ..model.probe import Change
+from .edits import Edit, Edits, parsed
+from .patches import Patch, fitted
+from .probing import probe_for, require_reached, silences, zeros_for
+from .resuming import EMBEDDING, Resumed, depth_of, first_difference
+from .trace import Tensors, Trace
+
+TOKENS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Variants of a trace that skip the same steps, and agree with it before the same depth."""
+
+    trace: Trace
+    off: frozenset[Edit]
+    rows: list[list[Patch]]
+    depth: int
+    tokens: range
+
+    def probe(self, keep: Iterable[str], then: Iterable[tuple[str, Change]] = ()) -> Probe:
+        model, first = self.trace.model, self.tokens.start
+        edits = self.off | model.without, self.trace.patches
+        return probe_for(model.config, *edits, rows=self.rows, first=first, keep=[*keep], then=then)
+
+    def resumed(self, probe: Probe) -> Resumed:
+        ids = self.trace.ids[: self.tokens.stop]
+        return Resumed(self.trace, probe, ids, self.tokens.start, self.depth, len(self.rows))
+
+    def require_reached(self, probe: Probe, names: Iterable[str]) -> None:
+        require_reached(probe, (patch for row in self.rows for patch in row), names)
+
+
+def in_batches(
+    work: Callable[[Batch], Tensors],
+    trace: Trace,
+    each: Sequence[Edits],
+    off: frozenset[Edit] | None,
+    names: Sequence[str],
+    tokens: range,
+) -> Tensors:
+    """Do `work` on as few tokens and layers as give `names` at `tokens`, for every variant."""
+    if isinstance(each, str) or not each or not names:
+        raise InputError("A rerun needs a list of variants, and the name of at least one tensor.")
+    config, sites = trace.model.config, [site_of(name) for name in names]
+    groups = defaultdict(list)
+    for number, edits in enumerate(each):
+        switches, changes = parsed(edits, config)
+        zeros = zeros_for(switches, config)
+        own = [*zeros, *fitted(changes, config, len(trace), len(trace.encoder or trace))]
+        skipped = (trace.edits if off is None else off) | {e for e in switches if not silences(e)}
+        depth, first = first_difference(trace, skipped, [*trace.patches, *own])
+        depth = min(depth, *(depth_of(site, trace) for site in sites))
+        # A later token never reaches an earlier one under the causal mask. A grid has all keys.
+        edited = [patch.edit.site for patch in (*trace.patches, *own)]
+        has_grid = any(site.axes[-1] == "key" for site in (*sites, *edited))
+        is_causal = trace.stack.causal and Edit("mask") not in skipped | trace.model.without
+        stop = tokens.stop if is_causal and not has_grid else len(trace)
+        groups[skipped, depth, stop].append((min(first, tokens.start), number, own))
+    order, results = list[int](), []
+    for (skipped, depth, stop), waiting in groups.items():
+        waiting.sort(key=lambda variant: variant[0])
+        while waiting:
+            window = range(waiting[0][0], stop)
+            size = max(1, TOKENS_AT_ONCE // len(window))
+            now, waiting = waiting[:size], waiting[size:]
+            order += [number for _, number, _ in now]
+            results.append(work(Batch(trace, skipped, [own for *_, own in now], depth, window)))
+    back = torch.tensor(order).argsort()
+    return {name: torch.cat([result[name] for result in results])[back] for name in results[0]}
+
+
+@takes_turns
+@without_autograd()
+def rerun(
+    trace: Trace,
+    each: Sequence[Edits] = ((),),
+    *,
+    keep: Sequence[str] = ("final",),
+    tokens: range | None = None,
+    off: frozenset[Edit] | None = None,
+) -> Tensors:
+    """The tensors named in `keep`, as (variant, [head,] token, width), at `tokens` or all.
+
+    Each variant has the trace's edits and its own. `off` stands in for the trace's switches.
+    """
+    wanted = range(len(trace)) if tokens is None else tokens
+    if not 0 <= wanted.start < wanted.stop <= len(trace) or wanted.step != 1:
+        raise InputError(f"The tokens must be adjacent, and from 0 to {len(trace) - 1}.")
+    names = [trace.prefix + name for name in keep]
+
+    def run(batch: Batch) -> Tensors:
+        probe, first = batch.probe(names), batch.tokens.start
+        last = max(depth_of(site_of(name), trace) for name in names)
+        batch.resumed(probe).through(range(batch.depth, last + 1))
+        batch.require_reached(probe, names)
+        kept = {}
+        for short, name in zip(keep, names, strict=True):
+            x = probe.plan.recorded[name]
+            if site_of(name).of_source == trace.is_encoder:
+                x = x[..., wanted.start - first : wanted.stop - first, :]
+            kept[short] = x.expand(len(batch.rows), *x.shape[1:]).contiguous()
+        return kept
+
+    return in_batches(run, trace, each, off, names, wanted)
+
+
+def scored_at(trace: Trace, at: int | None, only: Sequence[int] | None) -> int:
+    """The token that makes the prediction, once the request has been checked."""
+    vocab_size = trace.model.config.vocab_size
+    if only is not None and not (len(only) and 0 <= min(only) <= max(only) < vocab_size):
+        raise InputError(f"Give one or more token ids to score, from 0 to {vocab_size - 1}.")
+    if at is not None and not -len(trace) <= at < len(trace):
+        raise InputError(f"There is no token {at}: they run from 0 to {len(trace) - 1}.")
+    return trace.predicts_at if at is None else at % len(trace)
+
+
+def scores(
+    trace: Trace, each: Sequence[Edits], *, at: int | None = None, only: Sequence[int] | None = None
+) -> Tensor:
+    """Each variant's logits at one token: (variant, vocab), or (variant, id) for `only` those."""
+    at = scored_at(trace, at, only)
+    return trace.model.logits(rerun(trace, each, tokens=range(at, at + 1))["final"][:, 0], only)
+
+
+@takes_turns
+@without_autograd()
+def padded(trace: Trace, filler: list[int], hidden: bool) -> Tensor:
+    """The text's final vectors with `filler` after it, which a padding mask may have `hidden`."""
+    model, ids = trace.model, trace.ids + filler
+    probe = probe_for(model.config, trace.edits | model.without, trace.patches)
+    real = model.batch_of(range(len(ids))) < len(trace) if hidden else None
+    resumed = Resumed(trace, probe, ids, 0, EMBEDDING, real=real)
+    return resumed.through(range(EMBEDDING, trace.n_layers + 1))[0, : len(trace)]
+
+
+@takes_turns
+@without_autograd()
+def with_norms_moved(trace: Trace, layer: int, keep: Sequence[str]) -> Tensors:
+    """One block's tensors, had it been post-norm where it is pre-norm, or the reverse."""
+    block = copy.copy(trace.block(layer))
+    block.norm_first = not block.norm_first
+    batch = Batch(trace, trace.edits, [[]], layer, range(len(trace)))
+    probe = batch.probe(trace.prefix + name for name in keep)
+    resumed = batch.resumed(probe)
+    block(resumed.input_to(layer), resumed.own, resumed.cross, resumed.probe.at(layer))
+    return {name: probe.plan.recorded[trace.prefix + name][0] for name in keep}

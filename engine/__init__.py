@@ -4,11 +4,11 @@ model = engine.load("tiny")
 trace = model.trace("The cat chased the mouse")
 """
 
-from . import before_torch  # noqa: F401
+from . import before_torch, show  # noqa: F401
 from .checkpoints import load, save
 from .errors import InputError
 from .language_model import Model
 from .model import Config
 from .run import Add, Edit, Replace, Trace
 
-__all__ = ["Add", "Config", "Edit", "InputError", "Model", "Replace", "Trace", "load", "save"]
+__all__ = ["Add", "Config", "Edit", "InputError", "Model", "Replace", "Trace", "load", "save", "show"]

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 class Stage:
     name: str
     label: str
-    in_pipeline: bool = True
+    section: str = "Stages"  # of the header
+    beat: str = ""  # the story's beat at which its part begins
 
     @property
     def script(self) -> str:
@@ -22,16 +23,16 @@ class Stage:
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("overview", "Overview", in_pipeline=False),
-        Stage("tokenizer", "Tokenizer"),
-        Stage("embeddings", "Embeddings"),
-        Stage("positions", "Positions"),
-        Stage("attention", "Attention"),
-        Stage("feed_forward", "Feed-forward"),
-        Stage("layer_norm", "Layer norm"),
-        Stage("block", "Block"),
-        Stage("next_token", "Next token"),
-        Stage("training", "Training", in_pipeline=False),
-        Stage("chat", "Chat", in_pipeline=False),
+        Stage("overview", "Watch", "Watch"),
+        Stage("tokenizer", "Tokenizer", beat="pieces"),
+        Stage("embeddings", "Embeddings", beat="row"),
+        Stage("positions", "Positions", beat="place"),
+        Stage("attention", "Attention", beat="query"),
+        Stage("feed_forward", "Feed-forward", beat="widen"),
+        Stage("layer_norm", "Layer norm", beat="add_and_norm"),
+        Stage("block", "Block", beat="travel"),
+        Stage("next_token", "Next token", beat="scoring"),
+        Stage("training", "Training", "Labs"),
+        Stage("chat", "Chat", "Labs"),
     )
 }

@@ -1,23 +1,18 @@
-"""The numbers behind the overview: a few tokens' vectors at each point of one layer."""
+"""Who reads from whom, block by block: the numbers behind the picture of the whole model."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from ..run import Edit, Trace
-from .arithmetic import length
+from ..run.trace import Trace
+from .arithmetic import length, widened
+from .direct_effect import heads_on
 
-
-@dataclass(frozen=True)
-class Flow:
-    lanes: range  # the tokens that are drawn
-    vectors: dict[str, Tensor]  # each (lanes, width)
-    attention: Tensor  # (lanes, all keys), averaged over the heads that are on
-    cross_attention: Tensor | None
-    changes: Tensor  # (layers, lanes): how far each block moves a vector, relative to its length
-    adds_positions: bool
-    off: frozenset[str]  # the sublayers that are switched off in this layer
+NEARLY_EMPTY = 0.4  # of the length of a head's median value
 
 
 def window(count: int, around: int, most: int) -> range:
@@ -26,35 +21,63 @@ def window(count: int, around: int, most: int) -> range:
     return range(max(0, end - most), end)
 
 
-def _mean_attention(trace: Trace, layer: int, cross: bool) -> Tensor:
-    weights = trace.attention(layer, cross)
-    part, head = ("cross_attention", "cross_head") if cross else ("attention", "head")
-    off = trace.edits | trace.model.without
-    on = [n for n in range(len(weights)) if Edit(head, layer, n, trace.is_encoder) not in off]
-    if not on or trace.is_off(part, layer):
-        return torch.zeros_like(weights[0])
-    return weights[on].mean(dim=0)
+def slots(count: int, wanted: Iterable[int], most: int) -> list[range]:
+    """Each token that there is room for, the most wanted first, and the stretches between them."""
+
+    def around(kept: set[int]) -> list[range]:
+        edges = sorted({0, count, *kept, *(at + 1 for at in kept)})
+        return [range(start, stop) for start, stop in pairwise(edges)]
+
+    kept: set[int] = set()
+    for at in wanted:
+        if len(around(kept | {at})) <= most:
+            kept.add(at)
+    return around(kept)
 
 
-def flow(trace: Trace, layer: int, lanes: range) -> Flow:
-    shown = slice(lanes.start, lanes.stop)
-    vectors = {
-        "embedding": trace.hidden(0),
-        "attention": trace[f"{layer}.attention.output"],
-        "neurons": trace[f"{layer}.feed_forward.activated"],
-        "stream": trace.hidden(layer + 1),
-        "final": trace["final"],
-    }
-    for name in ("queries", "keys", "values"):
-        vectors[name] = trace.per_head(layer, name).transpose(0, 1).flatten(1)
-    streams = torch.stack([trace.hidden(depth)[shown] for depth in range(trace.n_layers + 1)])
-    sizes = torch.maximum(length(streams[1:]), length(streams[:-1])).clamp(min=1e-12)
-    return Flow(
-        lanes,
-        {name: rows[shown].clone() for name, rows in vectors.items()},
-        _mean_attention(trace, layer, False)[shown],
-        _mean_attention(trace, layer, True)[shown] if trace.encoder else None,
-        length(streams.diff(dim=0)) / sizes,
-        "embedding.positions" in trace,
-        frozenset(name for name in trace.sublayers if trace.is_off(name, layer)),
-    )
+def lane_ids(trace: Trace) -> list[int]:
+    """Every token has a lane. A source text's come first, and then those of what is written."""
+    return [*trace.encoder.ids, *trace.ids] if trace.encoder else trace.ids
+
+
+@dataclass(frozen=True)
+class Flow:
+    lanes: Sequence[int]
+    vectors: Tensor  # (lanes, d_model), as they enter the first block
+    takes: Tensor  # (blocks, lanes, all lanes): the part of what a lane takes in that each gives
+
+
+def is_nearly_empty(values: Tensor) -> Tensor:
+    """(..., tokens). A head with nothing to read parks its attention on such a value."""
+    sizes = length(values)
+    return sizes < NEARLY_EMPTY * sizes.median(dim=-1, keepdim=True).values
+
+
+def _takes(trace: Trace, layer: int, rows: list[int], cross: bool = False) -> Tensor:
+    """(2, rows, tokens): the squared length of share × value over all heads, and the same
+    without what is parked."""
+    values = trace.per_head(layer, "values", cross)
+    sizes = length(values) * heads_on(trace, layer, cross)[:, None]
+    sizes = widened(torch.stack([sizes, sizes * ~is_nearly_empty(values)]))
+    shares = widened(trace.attention(layer, cross)[:, rows])
+    return (shares * sizes[:, :, None]).square().sum(dim=1)
+
+
+@torch.no_grad()
+def flow(trace: Trace, lanes: Sequence[int]) -> Flow:
+    """`lanes` are in rising order. An encoder's blocks come before its decoder's."""
+    source = trace.encoder
+    first = len(source) if source else 0
+    read, own = [at for at in lanes if at < first], [at - first for at in lanes if at >= first]
+    blocks, vectors = [], [trace.hidden(0)[own]]
+    if source:
+        vectors.insert(0, source.hidden(0)[read])
+        for layer in range(source.n_layers):
+            blocks.append(F.pad(_takes(source, layer, read), (0, len(trace), 0, len(own))))
+    for layer in range(trace.n_layers):
+        parts = [_takes(trace, layer, own, cross=True)] if source else []
+        taken = torch.cat([*parts, _takes(trace, layer, own)], dim=-1)
+        blocks.append(F.pad(taken, (0, 0, len(read), 0)))
+    everything, unparked = torch.stack(blocks, dim=1)
+    takes = (unparked / everything.sum(dim=-1, keepdim=True)).nan_to_num(0).float()
+    return Flow(lanes, torch.cat(vectors), takes)

@@ -48,3 +48,8 @@ def _marked(template: str) -> str:
 def explained(template: str, *values: object) -> Markup:
     """As `fill`, with the template's terms underlined. A mark in a value stays as it is typed."""
     return fill(_marked(template), *values)
+
+
+def as_text(markup: Markup) -> str:
+    """As it reads while every definition is closed."""
+    return Markup(re.sub("<span popover.*?</span>", "", markup)).striptags()

@@ -11,7 +11,8 @@ from urllib.parse import parse_qsl
 import msgspec
 from streamlit.testing.v1 import AppTest
 
-from engine.figures.markup import event
+from engine.figures.markup import button, event, tag
+from tests.films import beats_of
 from ui.host import bridge
 from ui.stages import STAGES
 from ui.view import lesson
@@ -25,13 +26,23 @@ class Shown:
     app: AppTest
     hello: bridge.Hello
     specs: dict = field(default_factory=dict)
+    served: dict = field(default_factory=dict)
     events: list = field(default_factory=list)
 
     @property
     def markup(self):
         """Without the glossary's definitions, which stay closed until they are asked for."""
         drawn = "".join(element.proto.body for element in self.app.get("html"))
+        for beat in (self.beat(key[5:]) for key in self.specs if key.startswith("film-")):
+            drawn += str(tag("p", beat.text, beat.link and button(*beat.link)))
         return re.sub(r"<span popover.*?</span>", "", drawn)
+
+    def beat(self, key="overview"):
+        """The one that the player shows."""
+        spec = self.specs[f"film-{key}"]
+        if not spec["beat"]:
+            return beats_of(spec["poster"])[0]
+        return beats_of(spec.get("reel") or self.served[spec["address"]])[spec["beat"] - 1]
 
     @property
     def text(self):
@@ -70,12 +81,16 @@ class Shown:
                 self.specs.clear()
             self.specs[key] = json.loads(bridge.encode(spec))
 
+        def serve_file(name, data):
+            self.served[name] = data
+            return name
+
         # Looking through every installed package for components would take most of each run.
         scan = "streamlit.components.v2.manifest_scanner.scan_component_manifests"
         with (
             patch.object(bridge, "mount", mount),
             patch.object(bridge, "inbox", lambda: bridge.Inbox(self.events, self.hello)),
-            patch.object(bridge, "serve_file", lambda name, data: name),
+            patch.object(bridge, "serve_file", serve_file),
             patch(scan, list),
         ):
             self.app.run()

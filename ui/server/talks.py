@@ -3,7 +3,7 @@
 import tomllib
 import zlib
 from functools import cache, cached_property
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 import tomli_w
@@ -27,6 +27,7 @@ class Scene(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     page: str
     notes: str = ""
     view: Annotated[dict[str, str | int | float], msgspec.Meta(max_length=60)] = {}
+    keep: tuple[Literal["model", "text"], ...] = ()  # as the visitor has them
 
     @property
     def values(self) -> dict[str, str]:
@@ -91,8 +92,9 @@ def write(talk: Talk) -> bytes:
     parts = [tomli_w.dumps({"format": FORMAT_VERSION, "title": talk.title})]
     for scene in talk.scenes:
         fields = {"title": scene.title, "page": scene.page, "notes": scene.notes}
+        kept = {"keep": scene.keep} if scene.keep else {}
         view = f"[scene.view]\n{tomli_w.dumps(scene.view)}" if scene.view else ""
-        parts.append(f"[[scene]]\n{tomli_w.dumps(fields)}{view}")
+        parts.append(f"[[scene]]\n{tomli_w.dumps(fields | kept)}{view}")
     return "\n".join(parts).encode()
 
 

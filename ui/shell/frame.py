@@ -19,7 +19,7 @@ from ..view import changes, prompt, state, url
 from ..view.page import Page
 from ..widgets import layout
 from ..widgets.text import html, notice
-from . import events, frame_parts, memory, model_choice, presenting, sharing, talk_editor
+from . import events, frame_parts, header, memory, model_choice, presenting, sharing, talk_editor
 
 HEARTBEAT_SECONDS = 15  # a run isn't abandoned while its owner has any page open
 RETRY_SECONDS = 3
@@ -51,6 +51,8 @@ def _prompt_parts(page: Page) -> tuple[dict[str, Markup | None], InputError | No
         tokens, problem = frame_parts.tokens(page), None
     except InputError as error:
         tokens, problem = frame_parts.undo(page), error.with_traceback(None)
+    if page.lesson.name == "overview":  # its picture has the tokens, and its header the rest
+        tokens = None
     parts = {"picker": model_choice.picker(page), "examples": frame_parts.examples(page)}
     return {**parts, "tokens": tokens, "edits": frame_parts.edits(page)}, problem
 
@@ -76,7 +78,7 @@ def _mirrored() -> dict[str, Any]:
 
 def _draw_frame(page: Page, parts: dict[str, Markup | None], talk_stamp: int) -> dict[str, Any]:
     view = state.view()
-    parts = {"top": frame_parts.top(page), "scene": presenting.scene_bar(page), **parts}
+    parts = {**header.parts(page), "scene": presenting.scene_bar(page), **parts}
     if view.dialog in DIALOGS:
         title, body = DIALOGS[view.dialog]
         parts["dialog"] = frame_parts.dialog(title, body())
@@ -144,6 +146,8 @@ def show(name: str) -> None:
         try:
             if not problem:
                 layout.sections(page)
+                if way_on := header.way_on(page):
+                    html(way_on)
         except InputError as error:
             problem = error.with_traceback(None)
         if problem:

@@ -9,46 +9,13 @@ from engine.checkpoints.catalogue import BUNDLED
 from engine.figures.markup import action, button, chip, chips, event, joined, quiet, row, tag
 from engine.tokenizers.display import visible
 
-from .. import assets
 from ..server import library
-from ..stages import STAGES
 from ..view import changes, prompt, state
 from ..view.page import Page
-from ..view.shared import OFF, PRESENT, STACK, TALK, TEXT, TOKEN
+from ..view.shared import OFF, STACK, TALK, TEXT, TOKEN
 from ..widgets import offers, overflow
 
 _NEARLY_A_MASK = re.compile(r"[\[<] ?mask ?[\]>]|_{3,}", re.IGNORECASE)
-
-
-def top(page: Page) -> Markup:
-    links = [
-        tag(
-            "a",
-            stage.label,
-            href=stage.path,
-            data_event=event(page=stage.name),
-            aria_current="page" if stage.name == page.lesson.name else None,
-            class_=None if stage.in_pipeline else "gf-aside",
-        )
-        for stage in STAGES.values()
-    ]
-    tools = [
-        button("Start here", action("talk", "tour"), primary=True),
-        button("Talks", action("dialog", "talks")),
-        button(
-            "Present",
-            event({PRESENT: None if page.presenting else 1}),
-            aria_pressed=str(page.presenting).lower(),
-        ),
-        button("Share", action("dialog", "share")),
-    ]
-    return tag(
-        "div",
-        tag("div", Markup(assets.text("logo.svg")), tag("span", "Glassformer"), class_="gf-brand"),
-        tag("nav", *links, aria_label="Stages"),
-        tag("div", *tools, class_="gf-tools"),
-        class_="gf-top",
-    )
 
 
 def edits(page: Page) -> Markup | None:
@@ -81,7 +48,7 @@ def _about(page: Page) -> Markup:
     model, config = page.model, page.config
     about = (
         f"{model.about} {model.n_parameters:,} parameters, "
-        f"{config.n_layers + config.n_encoder_layers} layers."
+        f"{config.n_layers + config.n_encoder_layers} blocks."
     )
     if model.without:
         about += f" Trained without: {', '.join(edit.label for edit in model.without)}."
@@ -89,6 +56,12 @@ def _about(page: Page) -> Markup:
     if page.can.read_source:
         summary = "English into simplified Japanese, verb last"
     return tag("details", tag("summary", summary), about, class_="gf-about")
+
+
+def about_the_prompt(page: Page) -> Iterator[Markup | None]:
+    yield from (undo(page), _about(page))
+    if page.choice == "tiny" and not page.missing and not page.presenting and library.fits("gpt2"):
+        yield offers.offer(page, "gpt2")
 
 
 def tokens(page: Page) -> Markup:
@@ -103,10 +76,7 @@ def tokens(page: Page) -> Markup:
             ]
         events = [event({TOKEN: at}) for at in range(len(page.shown_ids))]
         parts.append(chips(page.model.tokenizer, page.shown_ids, events, page.token))
-    parts += [undo(page), _about(page)]
-    if page.choice == "tiny" and not page.missing and not page.presenting and library.fits("gpt2"):
-        parts.append(offers.offer(page, "gpt2"))
-    return tag("div", *parts, class_="gf-under")
+    return tag("div", *parts, *about_the_prompt(page), class_="gf-under")
 
 
 def _blank_hint(page: Page) -> Markup | None:

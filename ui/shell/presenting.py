@@ -21,6 +21,7 @@ from ..view.settings import PRIVATE
 from ..view.shared import (
     ANY_MODEL,
     HEAD,
+    IDS,
     LAYER,
     OFF,
     PRESENT,
@@ -29,6 +30,7 @@ from ..view.shared import (
     TAB,
     TALK,
     TEMPERATURE,
+    TEXT,
     TOP_K,
     TOP_P,
 )
@@ -36,6 +38,7 @@ from ..view.state import EVERY_PAGE
 from ..widgets import layout
 from . import model_choice
 
+KEPT = {"model": ANY_MODEL, "text": [TEXT, IDS]}
 MOST_AHEAD = 50 * MB  # a larger trace has to wait for room
 
 
@@ -64,7 +67,11 @@ def go(name: str, number: int) -> None:
             changes.remember_prompt(*ANY_MODEL, OFF, LAYER, HEAD, TEMPERATURE, TOP_K, TOP_P, SEED)
             view.before_talk = {name: dict(view.of(name)) for name in view.values.keys() & STAGES}
         scene, present = talk.scenes[number - 1], view.of(EVERY_PAGE).get(PRESENT.name)
-        changes.open_link(scene.page, scene.values)
+        now = view.of(EVERY_PAGE)
+        kept = {it.name: now[it.name] for name in scene.keep for it in KEPT[name] if it.name in now}
+        private = view.private if "text" in scene.keep else None
+        changes.open_link(scene.page, kept | scene.values)
+        view.private = private
         changes.apply(scene.page, {TALK: name, SCENE: number, PRESENT: present})
         view.dialog = ""
 

@@ -1,15 +1,21 @@
 """The one way that a figure gets on screen."""
 
-from engine.figures.base import Drawing, Plot
+from collections.abc import Callable
+
+from engine.figures.base import Drawing, Plot, Table
 from engine.figures.export import csv_text
 
 from ..host import bridge
 from ..view import state
 
 
-def show(key: str, figure: Plot | Drawing) -> None:
-    """Figures with the same key are redrawn in place. The key also names its exported files."""
+def answer_export(key: str, table: Callable[[], Table]) -> None:
     view = state.view()
     if request := view.exports.pop(key, None):
-        view.files[request] = f"{key}.csv", csv_text(figure.table()).encode()
+        view.files[request] = f"{key}.csv", csv_text(table()).encode()
+
+
+def show(key: str, figure: Plot | Drawing) -> None:
+    """Figures with the same key are redrawn in place. The key also names its exported files."""
+    answer_export(key, figure.table)
     bridge.mount(f"figure-{key}", {"key": key, **figure.spec()})

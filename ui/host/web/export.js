@@ -1,4 +1,5 @@
 // Saving files, and a figure as it is on screen, in the current theme.
+import { emit } from "./events.js";
 import { app } from "./streamlit.js";
 
 const STYLES = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray", "opacity",
@@ -32,13 +33,16 @@ async function embeddedFont(family) {
   return style;
 }
 
+// Mixed colours are computed in a notation that drawing programs don't read.
+const plainColours = (value) => value.replace(/color\(srgb ([^)/]+)\)/, (_, parts) => `rgb(${parts.split(" ").map((part) => Math.round(255 * part))})`);
+
 // A file has no stylesheet, so each shape takes its computed style with it.
 function standalone(svg) {
   const copy = svg.cloneNode(true);
   const copies = copy.querySelectorAll("*");
   svg.querySelectorAll("*").forEach((shape, index) => {
     const style = getComputedStyle(shape);
-    for (const name of STYLES) copies[index].style.setProperty(name, style.getPropertyValue(name));
+    for (const name of STYLES) copies[index].style.setProperty(name, plainColours(style.getPropertyValue(name)));
   });
   copy.removeAttribute("style");
   if (!svg.hasAttribute("viewBox")) return copy;
@@ -56,7 +60,7 @@ async function plotted(canvas) {
   return svg;
 }
 
-export async function exportImage({ spec, canvas }, format) {
+async function exportImage({ spec, canvas }, format) {
   const svg = spec.kind === "drawing" ? standalone(canvas.firstChild) : await plotted(canvas);
   svg.style.background = getComputedStyle(app()).backgroundColor;
   svg.prepend(await embeddedFont(getComputedStyle(canvas).fontFamily));
@@ -67,4 +71,13 @@ export async function exportImage({ spec, canvas }, format) {
   const surface = new OffscreenCanvas(image.width * 2, image.height * 2);
   surface.getContext("2d").drawImage(image, 0, 0, surface.width, surface.height);
   save(await surface.convertToBlob(), `${spec.key}.png`);
+}
+
+export function exportButtons(figure) {
+  const row = Object.assign(document.createElement("span"), { className: "gf-export" });
+  for (const format of ["PNG", "SVG", "CSV"]) {
+    const button = Object.assign(row.appendChild(document.createElement("button")), { textContent: format, ariaLabel: `Download as ${format}` });
+    button.onclick = () => (format === "CSV" ? emit({ action: "csv", argument: figure().spec.key }) : exportImage(figure(), format.toLowerCase()));
+  }
+  return row;
 }

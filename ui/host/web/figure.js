@@ -1,6 +1,6 @@
 // One figure: a Plotly chart or an SVG drawing, with sliders that flip through ready-made frames.
 import { awaiting, emit } from "./events.js";
-import { exportImage } from "./export.js";
+import { exportButtons } from "./export.js";
 import { fitSoon } from "./fit.js";
 import { drawPlot, narrow, phone } from "./plot.js";
 import { inHero } from "./streamlit.js";
@@ -9,14 +9,9 @@ const states = new WeakMap();
 
 function build(host) {
   host.innerHTML = `<figure class="gf-figure"><div class="gf-sliders"></div><div class="gf-canvas"></div>
-    <div class="gf-foot"><figcaption></figcaption><span class="gf-export">
-    <button>PNG</button><button>SVG</button><button>CSV</button></span></div></figure>`;
+    <div class="gf-foot"><figcaption></figcaption></div></figure>`;
   const state = { host, canvas: host.querySelector(".gf-canvas"), sliders: new Map() };
-  for (const button of host.querySelectorAll(".gf-export button")) {
-    const format = button.textContent.toLowerCase();
-    button.ariaLabel = `Download as ${button.textContent}`;
-    button.onclick = () => (format === "csv" ? emit({ action: "csv", argument: state.spec.key }) : exportImage(state, format));
-  }
+  host.querySelector(".gf-foot").append(exportButtons(() => state));
   state.canvas.onpointerover = state.canvas.onpointerleave = ({ target }) => follow(state.canvas, target);
   state.canvas.addEventListener("focusin", ({ target }) => follow(state.canvas, target));
   new ResizeObserver(() => {

@@ -9,10 +9,12 @@ import { column } from "./streamlit.js";
 
 const TYPING_PAUSE_MS = 180;
 const frame = Object.assign(document.createElement("div"), { className: "gf-frame" });
-frame.innerHTML = `<div data-part="top"></div><div data-part="scene"></div>
-  <div class="gf-ask"><div data-part="picker"></div><textarea rows="1" aria-label="Prompt" dir="auto"
-  placeholder="Type your own sentence" spellcheck="false" autocapitalize="off"></textarea>
-  <div data-part="examples"></div></div><div data-part="tokens"></div><div data-part="edits"></div>
+frame.innerHTML = `<header class="gf-top"><div data-part="top"></div>
+  <div class="gf-ask"><textarea rows="1" aria-label="Prompt" dir="auto" placeholder="Type your own sentence"
+  spellcheck="false" autocapitalize="off"></textarea><div data-part="examples"></div><div data-part="picker"></div></div>
+  <div data-part="share"></div></header>
+  <div class="gf-second"><div data-part="strip"></div><div data-part="tools"></div></div>
+  <div data-part="scene"></div><div data-part="tokens"></div><div data-part="edits"></div>
   <div class="gf" data-part="refusal"></div>`;
 const parts = [...frame.querySelectorAll("[data-part]")];
 frame.append(dialog);

@@ -1,5 +1,6 @@
 // The keyboard: a clicker's keys in a talk, arrows within a group, and focus that survives redrawing.
 import { emit } from "./events.js";
+import { stepFilm } from "./film.js";
 import { ELEMENT } from "./streamlit.js";
 
 const SIDEWAYS = { ArrowRight: 1, ArrowLeft: -1 };
@@ -45,8 +46,13 @@ document.addEventListener("keydown", (event) => {
   if (event.altKey || event.ctrlKey || event.metaKey || !target.matches) return;
   byTab ||= key === "Tab";
   const step = !event.shiftKey && inTalk() && sceneStep(event);
+  const isFree = !event.shiftKey && !target.closest(`input, textarea, select, dialog, .gf-scroll, .gf-code, ${GROUP}`);
+  const filmStep = inTalk() ? step : isFree && (SIDEWAYS[key] ?? PAGES[key]);
   lastKey = key;
-  if (step) {
+  if (filmStep && stepFilm(filmStep, inTalk(), key in PAGES)) {
+    event.preventDefault();
+    event.stopPropagation();
+  } else if (step) {
     event.preventDefault();
     event.stopPropagation();
     emit({ action: step > 0 ? "next" : "previous" });

@@ -3,12 +3,13 @@ import "./clicks.js";
 import { acknowledge, askAgain, greet, mirror } from "./events.js";
 import { drawField } from "./field.js";
 import { drawFigure } from "./figure.js";
+import { drawFilm } from "./film.js";
 import { drawFrame } from "./frame.js";
 import { jsonIn } from "./held.js";
 
 export async function start(root) {
   const own = ["streamlit", "frame", "lessons", "presenting"].map((name) => new URL(`${name}.css`, import.meta.url));
-  await Promise.all([`${root.figures}theme.css`, `${root.figures}glossary.css`, ...own].map((href) => new Promise((done) => {
+  await Promise.all([`${root.figures}theme.css`, `${root.figures}glossary.css`, `${root.figures}player.css`, ...own].map((href) => new Promise((done) => {
     document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href, onload: done, onerror: done }));
   })));
 }
@@ -19,6 +20,7 @@ export function draw(component, root) {
   if (!source) return askAgain();
   const spec = JSON.parse(source);
   if (spec.kind === "plot" || spec.kind === "drawing") return drawFigure(host, spec, source, root);
+  if (spec.kind === "film") return drawFilm(host, spec, root);
   if (spec.kind === "field") return drawField(host, spec);
   const isNew = !host.dataset.painted;
   host.dataset.painted = performance.now();

@@ -95,7 +95,7 @@ def transcript(page: Page) -> None:
 def moment(page: Page, turn: Turn) -> None:
     at, most = STEP(page), prompt_tokens(page.model)
     step, length = turn.steps[at], len(actions.ids_before(turn, at))
-    stages = (stage for stage in STAGES.values() if stage.in_pipeline or stage.name == "overview")
+    stages = (stage for stage in STAGES.values() if stage.section != "Labs")
     links = row(
         "Open this moment in",
         *(button(stage.label, action("open_moment", stage.name)) for stage in stages),

@@ -1,95 +1,36 @@
 """The page's main figure and its experiments."""
 
-from collections.abc import Iterator
-
 import streamlit as st
-from markupsafe import Markup
 
 from engine import Edit, InputError
-from engine.analysis import flow, parameters
+from engine.analysis import parameters
 from engine.analysis.prediction import Guess
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import NAMES
-from engine.figures import charts, overview, wording
+from engine.figures import charts, wording
 from engine.figures.base import axis
 from engine.figures.markup import (
-    Event,
-    action,
-    button,
     card,
     cards,
     chip,
-    event,
     fill,
     percent,
-    row,
     table,
     tag,
 )
 from engine.model import Transformer
-from engine.tokenizers import display
 from ui.server import library, passes
-from ui.view import prompt, state
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page
-from ui.view.shared import (
-    WRITTEN,
-)
 from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import show_worked
 from ui.widgets.quiz import quiz
-from ui.widgets.switches import chance_without, compared, guesses_with, odds, part_name
-from ui.widgets.text import aside, html, lesson, myth, question, takeaway
+from ui.widgets.switches import chance_without, compared, guesses_with, part_name
+from ui.widgets.text import aside, html, myth, question, takeaway
 
 from . import settings
 from .settings import OTHER
-
-MOST_LANES = 12
-
-
-def hero(page: Page) -> None:
-    lesson(
-        "Overview",
-        "Your text becomes tokens, each token a list of numbers, and {} blocks rework those "
-        "numbers until they give a probability for {}.",
-        page.config.n_layers + page.config.n_encoder_layers,
-        wording.predicted(page.model),
-    )
-    trace, masked, encoder = page.whole, page.can.fill_blanks, None
-    most = MOST_LANES - 2 * page.can.read_source
-    main = passes.compute(flow.flow, trace, page.layer, flow.window(len(trace), page.token, most))
-    if source := trace.encoder:
-        layer = min(page.layer, source.n_layers - 1)
-        read = passes.compute(flow.flow, source, layer, flow.window(len(source), 0, most))
-        encoder = read, display.labels(page.model.tokenizer, source.ids), layer
-    guesses = [
-        (page.label(id_), probability, prompt.accepting(page, [id_]))
-        for id_, probability in page.guesses(7)
-    ]
-    turning = state.view().last_action == "add"
-    stack = main, page.labels, page.layer
-    chart.show(
-        "overview",
-        overview.whole_model(stack, encoder, page.token, page.position, guesses, masked, turning),
-    )
-    best = card("Its best guesses", odds(page, page.guesses(3)))
-    html(tag("div", best, class_="gf-phone-only"))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container(width="stretch"):
-            controls.layer(page)
-        with st.container(width="content"):
-            html(row(*next_moves(page, guesses[0][2])))
-
-
-def next_moves(page: Page, best: Event) -> Iterator[Markup]:
-    if page.written:
-        yield button("← Take the last word back", action("take_back"))
-    if page.has_ended:
-        yield button("Translate again", event({WRITTEN: None}), primary=True)
-    elif page.can.fill_blanks:
-        yield button("Fill it in →", best, primary=True, disabled=not prompt.can_fill(page))
-    else:
-        yield button("Add the next token →", action("add"), primary=True)
+from .watch import hero, save_story
 
 
 def names(page: Page) -> None:
@@ -268,4 +209,5 @@ LESSON = Lesson(
     ],
     settings,
     needs="steps",
+    actions={"save_story": save_story},
 )

@@ -1,0 +1,188 @@
+"""Chapter 3: the lanes go through the blocks, and a guess forms."""
+
+from itertools import groupby
+
+from ..film.frame import Frame
+from ..film.lettering import width_of
+from ..film.reel import Words
+from ..glossary import explained as say
+from ..markup import counted
+from .cast import chance, names_of, sentences, spoken
+from .lanes import Lanes
+from .parts import chip, heading
+from .script import Script
+
+CLEAR_RISE = 0.05  # in the answer's chance, across one block
+
+
+def _uncover_curves(lanes: Lanes, start: float, end: float) -> None:
+    for shape in lanes.frame.shapes:
+        if shape.name.startswith("reads "):
+            lanes.uncover(shape.name, start, end)
+
+
+def travel(script: Script, frame: Frame) -> Words:
+    cast = script.cast
+    lanes = Lanes(frame, cast, script.flow, *frame.pick((1150, 455), (440, 360)))
+    lanes.blocks()
+    lanes.all_curves(cast.reader)
+    lanes.tokens(cast.reader)
+    lanes.headings()
+    for slot in lanes.slots:
+        frame.cue(f"token {slot.start}", 0.05, 0.4)
+        frame.cue(f"vector {slot.start}", 0.05, 0.4)
+        lanes.uncover(f"lane {slot.start}", 0.4, 0.85)
+    for block in range(lanes.n_blocks):
+        late = 0.45 * block / lanes.n_blocks
+        frame.cue(f"block {block}", 0.42 + late, 0.52 + late)
+    _uncover_curves(lanes, 0.5, 1)
+    own, what = counted(script.trace.n_layers, "block"), "A [[block]] is one round of arithmetic"
+    if lanes.n_reading:
+        reading = counted(lanes.n_reading, "block")
+        caption = say("Each vector travels along its own lane, through {}.", reading)
+        line = say(
+            what + " that edits every vector. The translation has its own lanes, beginning with a "
+            "start mark. They go through {} more, and read yours.",
+            script.trace.n_layers,
+        )
+    else:
+        caption = say("Each vector travels along its own lane, through {}.", own)
+        line = say(
+            what + " that edits every vector. The guess will be read from the end of the "
+            "blue lane, which belongs to {}.",
+            script.reader,
+        )
+    return Words(caption, line, script.link("Explore blocks", "block"), moves=3.4)
+
+
+def _guess_rows(script: Script, frame: Frame, lanes: Lanes) -> None:
+    best, chances = script.facts.by_depth[0][1:], script.facts.by_depth[1][1:]
+    different = list(dict.fromkeys(best))
+    names = dict(zip(different, names_of(script.model, different), strict=True))
+    guesses, bars = frame.pick(((348, 380), (408, 456)), ((238, 308), (312, 360)))
+    first, count = lanes.n_reading, len(best)
+    for id_, run in groupby(range(count), best.__getitem__):
+        blocks = list(run)
+        along = lanes.along(first + blocks[0]) + 1, lanes.along(first + blocks[-1] + 1) - 1
+        area, name = lanes.area(along, guesses), f"so far {blocks[0]}"
+        fits = (
+            area.height >= 15 if frame.is_tall else area.width >= min(60, width_of(names[id_], 14))
+        )
+        look = "answer" if id_ == script.facts.answer.id else "plain"
+        tip = f"After block {blocks[0]}, the best guess is “{names[id_]}”."
+        chip(frame, name, area, names[id_] if fits else "", look, frame.small, tip=tip, radius=5)
+        lanes.uncover(name, 0.3 + 0.7 * blocks[0] / count, 0.3 + 0.7 * (blocks[-1] + 1) / count)
+    pitch = lanes.along(1) - lanes.along(0)
+    for block, share in enumerate(chances):
+        middle, name = lanes.along(first + block + 0.5), f"chance after {block}"
+        half, size = min(22, 0.4 * pitch), max(1.5, share * (bars[1] - bars[0]))
+        across = (bars[0], bars[0] + size) if frame.is_tall else (bars[1] - size, bars[1])
+        tip = f"After block {block}, “{script.guess_names[0]}” has {chance(share)}."
+        frame.box(
+            name,
+            lanes.area((middle - half, middle + half), across),
+            "second_fill",
+            radius=3,
+            tip=tip,
+        )
+        is_told = block in (script.facts.layer, count - 1) or pitch >= frame.pick(50, 16)
+        if is_told and (pitch >= frame.pick(50, 16) or block != count - 2):
+            x, y = frame.pick((min(middle, 1138), across[0] - 12), (bars[0] + 5, middle))
+            frame.text(name, x, y, chance(share), anchor=frame.pick("middle", "start"))
+        frame.cue(name, 0.3 + 0.7 * block / count, 0.3 + 0.7 * (block + 1) / count)
+    answer = f"“{script.guess_names[0]}”"
+    if frame.is_tall:
+        frame.note("so far title", 272, 92, 66, "best guess so far", "ink", bold=True)
+        frame.text("chance title", 334, 92, "chance", "second", bold=True, room=50)
+        frame.text("chance note", 334, 110, answer, "second", room=52)
+    else:
+        x = lanes.along(first) - 14
+        frame.text("so far title", x, 364, "best guess so far", size=19, anchor="end", bold=True)
+        title = f"chance of {answer}"
+        frame.text("chance title", x, 440, title, "second", 19, "end", 214, bold=True)
+
+
+def guess_forms(script: Script, frame: Frame) -> Words:
+    cast, facts = script.cast, script.facts
+    lanes = Lanes(frame, cast, script.flow, *frame.pick((1150, 338), (440, 232)))
+    lanes.blocks(marked=lanes.n_reading + facts.layer)
+    lanes.all_curves(cast.reader)
+    lanes.tokens(cast.reader)
+    lanes.headings()
+    frame.cue_the_rest(0, 0.3)
+    _guess_rows(script, frame, lanes)
+    best, chances = facts.by_depth
+    before, after = chances[facts.layer : facts.layer + 2]
+    if after - before >= CLEAR_RISE:
+        change = say(
+            "Block {} lifts {} from {} to {}.",
+            facts.layer,
+            script.answer,
+            spoken(before),
+            spoken(after),
+        )
+    else:
+        settled = max((depth for depth, id_ in enumerate(best) if id_ != best[-1]), default=0)
+        change = say("{} leads from block {} on.", script.answer, settled)
+    why = (
+        "Let's look inside it."
+        if after - before >= CLEAR_RISE
+        else f"Let's look inside block {facts.layer}."
+    )
+    return Words(
+        say("Block by block, a guess forms in the lane of {}.", script.reader),
+        sentences("We can stop after any block, and ask what it would say so far.", change, why),
+        script.link("Explore blocks", "block", tab="lens"),
+        moves=3.4,
+    )
+
+
+def inside(script: Script, frame: Frame) -> Words:
+    cast, facts = script.cast, script.facts
+    lanes = Lanes(frame, cast, script.flow, *frame.pick((1150, 445), (440, 352)))
+    block, (top, bottom) = lanes.n_reading + facts.layer, lanes.edges
+    whole = lanes.area((lanes.start, lanes.end), frame.pick((2, bottom + 10), (2, bottom + 6)))
+    frame.box(f"block {block}", whole, "panel", "line", 14, opacity=0.7)
+    reading, working = frame.pick(((370, 790), (850, 1110)), ((160, 320), (345, 425)))
+    frame.box("attention", lanes.area(reading, (top, bottom)), "", "attention", 10)
+    lanes.tracks(cast.reader)
+    lanes.curves("inside", {block: (reading[0] + 8, reading[1] - 8)}, cast.reader)
+    lanes.tokens(cast.reader)
+    lanes.headings(about_blocks=False)
+    for slot in lanes.slots:
+        if slot.start >= cast.written_from:
+            area = lanes.on_lane(slot.start, working, frame.pick(26, 20))
+            frame.box(f"network {slot.start}", area, "feed_forward_fill", "feed_forward", 6)
+    parts = [
+        ("attention", reading, "1. Attention", "lanes read from each other"),
+        ("feed_forward", working, "2. Feed-forward", "each lane is worked on alone"),
+    ]
+    for colour, (start, end), title, note in parts:
+        middle = (start + end) / 2
+        if frame.is_tall:
+            frame.text(f"{colour} title", 48, middle, title[3:], colour, 15, bold=True, turn=-90)
+        else:
+            heading(frame, colour, middle, 30, title, note, colour)
+    x, y, turn = frame.pick((292, 30, 0), (20, 284, -90))
+    frame.text("which block", x, y, f"Block {facts.layer}", size=frame.large, bold=True, turn=turn)
+    for shape in frame.shapes:
+        if shape.name.startswith("inside "):
+            lanes.uncover(shape.name, 0.65, 1)
+    how = "First the lanes read from each other, then each is worked on alone."
+    if facts.cross:
+        how = "Here attention runs twice: within the translation, and then to your sentence."
+    if facts.clue is None:
+        why = "No one reading stands out for this guess, so this block is just an example."
+    else:
+        why = say("In this one, {} reads a clue from {}.", script.reader, cast.name(facts.clue))
+    return Words(
+        say(
+            "Every block has two parts: [[attention]], then [[feed-forward|feed-forward network]]."
+        ),
+        sentences(how, why),
+        script.link("Explore blocks", "block"),
+        moves=2.2,
+    )
+
+
+BEATS = [travel, guess_forms, inside]

@@ -1,0 +1,176 @@
+"""The tokens of a story: what they are called, and which of them there is room to show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from markupsafe import Markup
+
+from ...analysis import flow
+from ...language_model import Model
+from ...run.trace import Trace
+from ...tokenizers import display
+from ..base import shortened
+from ..film.frame import TALL, WIDE, Frame
+from ..glosses import gloss
+from ..markup import fill, joined
+
+MOST_SLOTS = {WIDE: 12, TALL: 10}
+MARKS = {
+    "bos": "start mark",
+    "eos": "end mark",
+    "separator": "end mark",
+    "mask": "blank",
+    "unk": "unknown word",
+    "pad": "filler",
+}
+
+
+def chance(share: float) -> str:
+    """Whole numbers, but never 0% or 100% for what isn't."""
+    if share < 0.0005:
+        return "<0.1%" if share else "0%"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return f"{share:.1%}" if share < 0.0095 else f"{share:.0%}"
+
+
+def spoken(share: float) -> str:
+    return chance(share).replace(">", "over ").replace("<", "under ")
+
+
+def number(value: float, decimals: int = 2) -> str:
+    """Short enough for a cell."""
+    size = abs(value)
+    if size >= 100_000:
+        return f"{value:.0e}".replace("e+0", "e").replace("e+", "e").replace("-", "−")
+    decimals = 0 if size >= 100 else min(decimals, 1) if size >= 10 else decimals
+    return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−")
+
+
+def operand(value: float) -> str:
+    """In a sum that is written out, where a small number mustn't become zero."""
+    written = number(value) if abs(value) >= 0.095 else number(value, 3)
+    return f"({written})" if written[0] == "−" else written
+
+
+def sentences(*parts: Markup | str | None) -> Markup:
+    return joined([part for part in parts if part], " ")
+
+
+def quoted(label: str) -> Markup:
+    return fill("“<bdi>{}</bdi>”", shortened(label, 24).replace(" (", "\u00a0("))
+
+
+def _bare(label: str) -> str:
+    """Without the space that comes before a word."""
+    return label[1:] if label[0] == "·" and label[1:2] not in ("", "·") else label
+
+
+def mark_of(model: Model, id_: int) -> str:
+    """What a special token stands for. Empty for any other."""
+    roles = {each: role for role, each in model.tokenizer.roles.items()}
+    if id_ == model.tokenizer.framed([-1])[0]:
+        return MARKS["bos"]
+    if id_ in roles:
+        return MARKS.get(roles[id_], "mark")
+    return "mark" if id_ in model.tokenizer.special_ids else ""
+
+
+def _bracketed(mark: str) -> str:
+    return mark and f"[{mark.split()[0]}]"
+
+
+def names_of(model: Model, ids: Sequence[int]) -> list[str]:
+    """For tokens in a list. Those that differ only by a space keep it."""
+    labels = [display.label(model.tokenizer, id_) for id_ in ids]
+    bare = [*map(_bare, labels)]
+    return [
+        _bracketed(mark_of(model, id_))
+        or _glossed(model, id_, label if bare.count(short) > 1 else short)
+        for id_, label, short in zip(ids, labels, bare, strict=True)
+    ]
+
+
+def _glossed(model: Model, id_: int, label: str) -> str:
+    return f"{label} ({meaning})" if (meaning := gloss(model, id_)) else label
+
+
+@dataclass(frozen=True)
+class Cast:
+    trace: Trace
+    position: int  # of the token that predicts, in its own stack
+    wanted: Sequence[int] = ()  # lanes that must be shown
+
+    @property
+    def model(self) -> Model:
+        return self.trace.model
+
+    @cached_property
+    def ids(self) -> list[int]:
+        return flow.lane_ids(self.trace)
+
+    @property
+    def written_from(self) -> int:
+        """The first lane that isn't a source text's."""
+        return len(self.ids) - len(self.trace)
+
+    @property
+    def prompt(self) -> range:
+        return range(self.written_from or len(self.ids))
+
+    @property
+    def reader(self) -> int:
+        return self.written_from + self.position
+
+    @cached_property
+    def spelt(self) -> list[display.Shown]:
+        return display.show(self.model.tokenizer, self.ids)
+
+    def mark(self, lane: int) -> str:
+        return mark_of(self.model, self.ids[lane])
+
+    def label(self, lane: int) -> str:
+        if mark := self.mark(lane):
+            return _bracketed(mark)
+        return _glossed(self.model, self.ids[lane], _bare(self.spelt[lane].label))
+
+    def plain_name(self, lane: int) -> str:
+        mark = self.mark(lane)
+        return f"the {mark}" if mark else f"“{shortened(self.label(lane), 24)}”"
+
+    def name(self, lane: int, opens: bool = False) -> Markup:
+        """For a caption, whose sentence it `opens` or not."""
+        if mark := self.mark(lane):
+            return fill("The {}" if opens else "the {}", mark)
+        return quoted(self.label(lane))
+
+    def slot_label(self, slot: range) -> str:
+        return self.label(slot.start) if len(slot) == 1 else f"{len(slot)} more"
+
+    def slot_tip(self, slot: range) -> str:
+        written = " ".join(self.spelt[lane].label for lane in slot)
+        if len(slot) > 1:
+            return f"{len(slot)} tokens that there is no room for: {shortened(written, 160)}"
+        spaces = "\nThe dot stands for a space." if "·" in written else ""
+        return f"{written} is token number {self.ids[slot.start]} of the model's list.{spaces}"
+
+    @cached_property
+    def _slots(self) -> dict[int, list[range]]:
+        count, reader = len(self.ids), self.reader
+        nearest = sorted(range(count), key=lambda lane: abs(lane - reader))
+        source = range(self.written_from)[:16]  # of more interest than what has been written
+        wanted = [reader, *self.wanted, self.written_from, 0, *source, *nearest[:16]]
+        return {most: flow.slots(count, wanted, most) for most in MOST_SLOTS.values()}
+
+    def slots(self, frame: Frame) -> list[range]:
+        return self._slots[MOST_SLOTS[frame.screen]]
+
+    def prompt_slots(self, frame: Frame) -> list[range]:
+        return [slot for slot in self.slots(frame) if slot.start in self.prompt]
+
+    @cached_property
+    def lanes(self) -> list[int]:
+        """Those that either screen shows."""
+        every = (slot for slots in self._slots.values() for slot in slots)
+        return sorted({slot.start for slot in every if len(slot) == 1})

@@ -1,0 +1,242 @@
+"""Chapter 4, second half: every token, every head, and what becomes of their findings."""
+
+from itertools import product
+
+import torch
+from torch import Tensor
+
+from ...analysis.norms import root_mean_square
+from ..film.frame import Frame
+from ..film.reel import Words
+from ..film.shapes import Area
+from ..glossary import explained as say
+from ..markup import counted, event
+from .cast import chance, number, sentences
+from .parts import Table, first_of, limit_of, shown, token_chip, vector
+from .reading import link
+from .script import Script
+
+LEAST_WRITTEN = 0.095  # a smaller share is only shaded
+LEAST_FOR_A_SIGN = 44  # pixels of a cell's width, below which % is left off
+
+
+def _headed(script: Script, frame: Frame, rows: list[range], columns: list[range]) -> Area:
+    """The grid's area, with a chip for each row and each column."""
+    cast, table = script.cast, Table(frame, script.cast, columns)
+    height = min(frame.pick(370, 340), frame.pick(56, 46) * len(rows))
+    wide = Area(table.start, 84, table.end - table.start, height)
+    area = frame.pick(wide, Area(82, 104, min(276, 56 * len(columns)), height))
+    for at, slot in enumerate(columns):
+        cell = area.cell(len(columns), at)
+        look = "clue" if slot.start == script.facts.clue else "plain"
+        top = 24 if cell.width < 45 else 66
+        place = frame.pick(table.area(slot, (36, 40)), Area(cell.x, top, cell.width - 2, 98 - top))
+        token_chip(
+            frame, cast, slot, place, look, frame.pick(19, 14), frame.pick("token", "column")
+        )
+    for at, slot in enumerate(rows):
+        _, y, _, thick = area.cell(1, 0, len(rows), at)
+        left, width = frame.pick((area.x - 130, 122), (1, 76))
+        look = "reader" if slot.start == cast.reader else "plain"
+        place = Area(left, y + 1.5, width, thick - 3)
+        token_chip(frame, cast, slot, place, look, frame.small, frame.pick("row", "token"))
+    x, y = frame.pick((area.x - 69, 56), (38, 72))
+    frame.note("who", x, y, frame.pick(130, 60), "who reads ↓", "main", bold=True)
+    unit = "" if area.width / len(columns) > LEAST_FOR_A_SIGN else ", in %"
+    x, y = max(area.middle[0], 150), frame.pick(16, 10)
+    frame.text("whom", x, y, f"from whom{unit} →", "key", bold=True)
+    return area
+
+
+def _grid(
+    script: Script, frame: Frame, area: Area, rows: list[range], columns: list[range]
+) -> None:
+    cast, steps = script.cast, script.facts.steps
+    shares, tips = torch.full((len(rows), len(columns)), torch.nan), []
+    for (row, reader), (column, read) in product(enumerate(rows), enumerate(columns)):
+        within = reader.start - cast.written_from, slice(read.start, read.stop)
+        share, whom = float(steps.weights[within].sum()), cast.slot_label(read)
+        tips.append(f"{cast.label(reader.start)} gives {chance(share)} to {whom}")
+        if len(reader) == 1 and steps.masked[within].isfinite().any():
+            shares[row, column] = share
+    frame.cells("grid", area, shares, 1.0, fill="attention_fill", tips=tips)
+    frame.cue("grid", 0.55, 0.9, wipe_y=1)
+    own = rows.index(range(cast.reader, cast.reader + 1))
+    for row, column in shares.isfinite().nonzero().tolist():
+        share, cell = float(shares[row, column]), area.cell(len(columns), column, len(rows), row)
+        words = chance(share) if cell.width > LEAST_FOR_A_SIGN else f"{100 * share:.0f}"
+        if row == own:  # these were under the bars
+            frame.text(f"share {columns[column].start} is", *cell.middle, words, bold=True)
+        elif share >= LEAST_WRITTEN:
+            frame.text(f"cell {row} {column}", *cell.middle, words)
+            frame.cue(f"cell {row} {column}", 0.85, 1)
+    frame.box("own row", area.cell(1, 0, len(rows), own), "", "main", 5)
+
+
+def everyone(script: Script, frame: Frame) -> Words:
+    facts, slots = script.facts, script.cast.slots(frame)
+    rows = [slot for slot in slots if slot.start >= script.cast.written_from]
+    columns = [slot for slot in slots if slot.start < len(facts.shares)]
+    area = _headed(script, frame, rows, columns)
+    _grid(script, frame, area, rows, columns)
+    if facts.cross:
+        line = "Reading from another text is called [[cross-attention]]."
+        if area.bottom < 400:
+            words = "Each word that it writes will add a row."
+            frame.text(
+                "more rows", frame.pick(area.middle[0], 200), area.bottom + 30, words, "muted"
+            )
+    elif len(rows) == 1:
+        line = "Your text has only one token, so it can only read itself."
+    elif script.trace.causal:
+        line = "A rule called the [[mask|causal mask]] hides later tokens, so none can peek ahead."
+        words = frame.pick("Empty: no token may read a later one.", "no reading ahead")
+        x, y = area.right - 4, area.y + area.height / len(rows) / 2
+        if len(rows) > 3:
+            frame.text("masked", x, y, words, "muted", anchor="end", room=0.7 * area.width)
+    else:
+        line = "Nothing is hidden here, so a token can read later ones too."
+    return Words(
+        say("Every token {}does this.", "of the translation " if facts.cross else ""),
+        sentences("Each row is one token's shares, and adds up to 100%.", say(line)),
+        link(script),
+        moves=2.4,
+    )
+
+
+def _heads_grid(script: Script, frame: Frame) -> Area:
+    """The blocks run the way that the lanes did. It returns the followed head's square."""
+    facts, effects = script.facts, script.facts.head_effects.clamp(min=0)
+    n_layers, n_heads = effects.shape
+    places = [(layer, head) for layer in range(n_layers) for head in range(n_heads)]
+    if frame.is_tall:
+        area = Area(50, 48, min(304, 60 * n_heads), min(290, 60 * n_layers))
+    else:
+        width, height = min(700, 90 * n_layers), min(400, 90 * n_heads)
+        area = Area(70 + (700 - width) / 2, 54 + (400 - height) / 2, width, height)
+        effects, places = effects.T, sorted(places, key=lambda place: place[::-1])
+    tips = [
+        f"Block {layer}, head {head}: its most helpful reading adds "
+        f"{number(float(facts.head_effects[layer, head]))}."
+        for layer, head in places
+    ]
+    events = (
+        [event({"follow": f"{layer}.{head}"}) for layer, head in places] if script.is_live else []
+    )
+    frame.cells("heads", area, effects, fill="attention", tips=tips, events=events)
+    frame.cue("heads", 0.3, 0.75, wipe_x=1)
+    rows, columns = effects.shape
+    across, down = frame.pick(("block", "head"), ("head", "block"))
+    frame.text("across", area.middle[0], area.y - 38, across, size=frame.large, bold=True)
+    frame.text("down", area.x - 40, area.middle[1], down, size=frame.large, bold=True, turn=-90)
+    for at in range(0, columns, 1 + int(1.4 * frame.small * columns / area.width)):
+        frame.text(f"across {at}", area.cell(columns, at).middle[0], area.y - 14, str(at), "muted")
+    for at in range(0, rows, 1 + int(1.1 * frame.small * rows / area.height)):
+        frame.text(f"down {at}", area.x - 15, area.cell(1, 0, rows, at).middle[1], str(at), "muted")
+    row, column = divmod(places.index((facts.layer, facts.head)), columns)
+    return area.cell(columns, column, rows, row)
+
+
+def other_heads(script: Script, frame: Frame) -> Words:
+    facts, cast, count = script.facts, script.cast, script.facts.head_effects.numel()
+    frame.box("own row", _heads_grid(script, frame).grown(2), "", "main", 5)
+    x, y, room = frame.pick((820, 130.0, 335), (1, 360.0, 358))
+    title = f"We followed block {facts.layer}, head {facts.head}."
+    frame.text("followed", x, y, title, "main", frame.large, "start", room, bold=True)
+    answer = f"“{script.guess_names[0]}”"
+    notes = [f"Each square is a head. The stronger its violet, the more it pushes {answer} up."]
+    if script.is_live:
+        notes.append("Click a square to follow that head.")
+    y += frame.pick(44, 22)
+    for at, words in enumerate(notes):
+        y = frame.note(f"note {at}", x, y, room, words, anchor="start") + frame.pick(18, 2)
+    if facts.clue is None:
+        found = say("This one finds no word that clearly pushes {} up.", script.answer)
+    elif (facts.layer, facts.head) == facts.strongest_head:
+        found = say(
+            "Of all {}, its reading of {} pushes {} up most directly.",
+            count,
+            cast.name(facts.clue),
+            script.answer,
+        )
+    else:
+        found = say(
+            "The one that you chose helps {} most by reading {}.",
+            script.answer,
+            cast.name(facts.clue),
+        )
+    return Words(
+        say(
+            "That was one [[head]]. Each block has {} at work.",
+            counted(script.config.n_heads, "head"),
+        ),
+        sentences("Every head has its own weights, so each asks its own question.", found),
+        script.link("Explore the heads", "attention", kind=None),
+        moves=2.2,
+    )
+
+
+def added(script: Script, frame: Frame, rows: list[tuple[str, str, str, Tensor, str]]) -> None:
+    """A sum of vectors. Each row has a name, a sign, a title, its numbers and a colour."""
+    limit = limit_of(*(values[: shown(frame)] for *_, values, _ in rows))
+    for at, (name, sign, title, values, colour) in enumerate(rows):
+        area = frame.pick(Area(400, 70 + 100 * at, 640, 46), Area(36, 66 + 100 * at, 320, 38))
+        times = 0.15 + 0.2 * at, 0.4 + 0.2 * at
+        for part in ("", " title", " sign"):
+            frame.cue(name + part, *times)
+        vector(frame, name, area, values, title, limit, colour, numbered=True)
+        x, y = frame.pick((area.x - 70, area.middle[1]), (area.x, area.y - 18))
+        anchor, room = frame.pick(("end", 325), ("start", 320))
+        frame.text(f"{name} title", x, y, title, colour, frame.large, anchor, room, bold=True)
+        frame.text(
+            f"{name} sign",
+            area.x - frame.pick(36, 22),
+            area.middle[1],
+            sign,
+            "muted",
+            frame.pick(34, 24),
+        )
+    x, y = frame.pick((720, 42), (196, 14))
+    frame.text("how many", x, y, first_of(frame, script.config.d_model), "muted")
+
+
+def add_and_norm(script: Script, frame: Frame) -> Words:
+    facts, name = script.facts, script.facts.sublayer
+    is_before = script.trace.block(facts.layer).norm_first
+    total = facts.own(name, "sum")
+    normed = facts.own("feed_forward", "input") if is_before else facts.own(name, "stream_out")
+    keeps = not script.is_off("residual")
+    rows = [
+        ("before", "", f"vector of {script.plain_reader}", facts.own(name, "stream_in"), "main"),
+        (
+            "found",
+            "+" if keeps else "→",
+            "what the heads found",
+            facts.own(name, "output"),
+            "attention",
+        ),
+        ("total", "=", "its new vector", total, "main"),
+    ]
+    sizes = [number(float(root_mean_square(each))) for each in (total, normed)]
+    if script.is_off("norm"):
+        line = say("A step called the [[norm]] would keep the numbers in range, but it is off.")
+    else:
+        whose = "a rescaled copy" if is_before else "rescaled"
+        rows.append(("normed", "→", f"{whose}, for the next part", normed, "ink"))
+        line = say("Then the [[norm]] rescales it: a typical number goes from {} to {}.", *sizes)
+    added(script, frame, rows)
+    if script.is_off(name):
+        caption = say("Attention is switched off here, so it finds nothing to add.")
+    elif keeps:
+        caption = say("What the heads found is added to the lane.")
+    else:
+        caption = say("Adding is switched off here, so what the heads found replaces the vector.")
+    return Words(
+        caption,
+        sentences("One more grid of weights blends all their mixes into one vector.", line),
+        script.link("Explore the norm", "layer_norm"),
+        moves=2.8,
+    )
+
+
+BEATS = [everyone, other_heads, add_and_norm]

@@ -1,0 +1,371 @@
+"""Chapter 4, first half: one token reads the others, through one head."""
+
+from markupsafe import Markup
+
+from ...analysis import attention
+from ...analysis.arithmetic import Products
+from ..film.frame import Frame, arrow, curve, straight
+from ..film.reel import Words
+from ..film.shapes import Area
+from ..glossary import explained as say
+from .cast import chance, number, operand, sentences, spoken
+from .parts import Band, Table, first_of, heading, limit_of, shown, token_chip, vector
+from .script import Script
+
+THICKEST = 56  # pixels, for a share of 100%
+
+
+def table_of(script: Script, frame: Frame, marks_clue: bool = True) -> Table:
+    cast = script.cast
+    table = Table(frame, cast, cast.slots(frame), length=340)
+    table.chips({script.facts.clue: "clue" if marks_clue else "plain", cast.reader: "reader"})
+    return table
+
+
+def link(script: Script, step: str = "") -> tuple[str, dict[str, object]] | None:
+    facts = script.facts
+    view = {"key": facts.clue, "kind": None} | ({"tab": "steps", "step": step} if step else {})
+    return script.link("Explore attention", "attention", **view)
+
+
+def written_out(sum_: Products) -> str:
+    terms = [f"{operand(a)} × {operand(b)}" for a, b in sum_.shown]
+    if rest := sum_.count - len(sum_.shown):
+        terms.append(f"{rest:,} more such pairs")
+    if sum_.bias:
+        terms.append(f"a learned extra of {number(sum_.bias)}")
+    return f"{' + '.join(terms)} = {number(sum_.total)}"
+
+
+def query_weights(script: Script, frame: Frame, area: Area) -> None:
+    facts, first = script.facts, script.facts.head * script.config.d_k
+    weights = attention.attention_part(script.trace, facts.layer, facts.cross).query.weight
+    corner = weights[first : first + min(shown(frame), script.config.d_k), : shown(frame)].T
+    tip = "The weight in row {row}, column {column}: {value}"
+    frame.cells("weights", area, corner, tip=tip, chooses=bool(frame.variants))
+
+
+def query(script: Script, frame: Frame) -> Words:
+    facts, cast, config = script.facts, script.cast, script.config
+    count, whose = min(shown(frame), config.d_k), script.plain_reader
+    own, grid, made, panel = frame.pick(
+        (
+            Area(150, 200, 290, 34),
+            Area(510, 112, 230, 230),
+            Area(820, 200, 290, 34),
+            Area(80, 388, 1000, 56),
+        ),
+        (
+            Area(150, 22, 200, 28),
+            Area(175, 98, 150, 150),
+            Area(175, 292, 150, 28),
+            Area(1, 358, 358, 88),
+        ),
+    )
+    sums = [
+        attention.projection(
+            script.trace, facts.layer, facts.head, facts.cross, "query", facts.position, at
+        )
+        for at in range(count)
+    ]
+    for at, sum_ in enumerate(sums):
+        variant, column, cell = frame.variant(), grid.cell(count, at), made.cell(count, at)
+        variant.box("column", column.grown(2), "", "ink", 4)
+        variant.box("cell", cell.grown(2), "", "ink", 4)
+        x = cell.middle[0]
+        variant.line(
+            "to the sum", straight((x, cell.bottom + 4), (x, panel.y)), "muted", dashed=True
+        )
+        said = f"The marked number: {written_out(sum_)}"
+        variant.note("sum", *panel.middle, panel.width - 24, said, "ink", centred=True)
+    reader = range(cast.reader, cast.reader + 1)
+    if not frame.is_tall:
+        table = Table(frame, cast, cast.slots(frame))
+        for slot in table.slots:
+            if slot != reader:
+                token_chip(frame, cast, slot, table.area(slot, (6, 40)), "faint")
+    token_chip(
+        frame, cast, reader, frame.pick(Area(10, 195, 122, 44), Area(1, 2, 120, 32)), "reader"
+    )
+    values = facts.own(facts.sublayer, "input")
+    vector(frame, f"vector {cast.reader}", own, values, f"the vector of {whose}", stroke="main")
+    query_weights(script, frame, grid)
+    unturned = values.new_tensor([sum_.total for sum_ in sums])
+    vector(frame, "query", made, unturned, "the query", stroke="query", chooses=True)
+    frame.box("sum panel", panel, "panel", radius=12)
+    titles = [
+        ("own", own, "its vector", first_of(frame, config.d_model), "main"),
+        (
+            "weights",
+            grid,
+            "weights",
+            f"a corner of the {config.d_model:,} × {config.d_k} grid",
+            "ink",
+        ),
+        ("query", made, "query", first_of(frame, config.d_k), "query"),
+    ]
+    for name, area, title, note, colour in titles:
+        if not frame.is_tall:
+            heading(frame, name, area.middle[0], area.y - 44, title, note, colour)
+        else:
+            y = {"own": 48, "weights": 160, "query": 296}[name]
+            frame.text(f"{name} title", 1, y, title, colour, 15, "start", bold=True)
+            frame.note(f"{name} note", 1, y + 18, 150, note, anchor="start")
+    for sign, wide, tall in (("×", (475, 217), (250, 75)), ("=", (780, 217), (250, 270))):
+        frame.text(sign, *frame.pick(wide, tall), sign, "muted", frame.pick(34, 24))
+    for name in (f"token {cast.reader}", f"vector {cast.reader}"):
+        frame.cue(name, 0.1, 0.45)
+    for name in ("weights", "weights title", "weights note", "×", "own title", "own note"):
+        frame.cue(name, 0.4, 0.6)
+    frame.cue("query", 0.6, 0.9, wipe_x=1)
+    for name in ("column", "cell", "to the sum", "sum", "sum panel"):
+        frame.cue(name, 0.85, 1)
+    return Words(
+        say("First, {} asks the others a question: its [[query]].", script.reader),
+        say(
+            "Its vector is multiplied by a grid of [[weights]], numbers that the model has "
+            "learned. Each column gives one number of the query. Click one to check it."
+        ),
+        link(script, "qkv"),
+        variant=int(unturned.abs().argmax()),
+        moves=2.8,
+    )
+
+
+def _foot(table: Table) -> Area:
+    """Under the reader: the place of its query, and later of what it takes in."""
+    if table.frame.is_tall:
+        return Area(190, 412, 166, 30)
+    lane = table.cast.reader
+    middle = table.area(range(lane, lane + 1), (0, 0)).middle[0]
+    return Area.around(min(max(middle, 560), 1030), 425, 240, 34)
+
+
+def _at_the_foot(table: Table, title: str, note: str, colour: str) -> None:
+    frame, area = table.frame, _foot(table)
+    x, y, room = area.x - frame.pick(18, 10), area.y + frame.pick(6, 6), frame.pick(400, 178)
+    heading(frame, "foot", x, y, title, note, colour, anchor="end", room=room)
+
+
+def _query_waiting(script: Script, table: Table) -> None:
+    own = script.facts.steps.queries[script.facts.position]
+    vector(table.frame, "query", _foot(table), own, "the query", stroke="query")
+    _at_the_foot(table, f"query of {script.plain_reader}", "what it is looking for", "query")
+
+
+def _keys(script: Script, table: Table, band: Band) -> None:
+    table.heading("key", band, "key", "what it offers", "key")
+    table.vectors("key", band, script.facts.steps.keys, "key", "key")
+
+
+def keys(script: Script, frame: Frame) -> Words:
+    facts, table = script.facts, table_of(script, frame, marks_clue=False)
+    above, below = frame.pick(((80, 40), (240, 40)), ((86, 96), (256, 102)))
+    rows = facts.text["final" if facts.cross else f"{facts.layer}.attention.input"]
+    table.heading("own", above, "its vector")
+    table.vectors("vector", above, rows, "vector")
+    between = above[0] + above[1] + 8, below[0] - above[0] - above[1] - 16
+    if not frame.is_tall:
+        table.heading("by", between, "× weights", "a second grid", "muted")
+    for lane, slot in table.tokens:
+        if lane < len(rows):
+            gap = table.area(slot, between)
+            x, y = gap.middle
+            ends = frame.pick(((x, gap.y), (x, gap.bottom)), ((gap.x, y), (gap.right, y)))
+            frame.line(f"arrow {lane}", arrow(*ends), "muted")
+    _keys(script, table, below)
+    _query_waiting(script, table)
+    table.one_by_one("arrow", 0.55, 0.85, **{frame.pick("wipe_y", "wipe_x"): 1})
+    table.one_by_one("key", 0.6, 1, **{frame.pick("y", "x"): above[0]})
+    is_turned = f"{facts.layer}.{facts.sublayer}.unrotated_keys" in script.trace
+    turning = "Here places come in: each query and key is turned by its place's angle."
+    return Words(
+        say(
+            "Every token {}offers a label to be found by: its [[key]].",
+            "of your sentence " if facts.cross else "",
+        ),
+        sentences(
+            "Keys are made just as the query was, with another grid of weights.",
+            turning if is_turned else "Next, the query is compared with each of them.",
+        ),
+        link(script, "qkv"),
+        moves=2.4,
+    )
+
+
+def _scores(script: Script, table: Table, band: Band) -> None:
+    facts, frame = script.facts, table.frame
+    table.heading("score", band, "score", frame.pick("how well it fits", ""))
+    for lane, slot in table.tokens:
+        if lane < len(facts.shares):
+            cell, area = attention.cell(facts.steps, facts.position, lane), table.area(slot, band)
+            words, is_clue = number(cell.score, 1) if cell.visible else "hidden", lane == facts.clue
+            divided = (
+                f", and ÷ √{script.config.d_k} = {number(cell.score)}" if facts.steps.scaled else ""
+            )
+            tip = f"Query × key: {written_out(cell.product)}{divided}"
+            size = frame.pick(23, 17)
+            frame.text(
+                f"score {lane}",
+                *area.middle,
+                words,
+                size=size,
+                room=area.width,
+                bold=is_clue,
+                tip=tip,
+            )
+
+
+def _compared(script: Script, frame: Frame, lane: int) -> None:
+    """The query over one key, with their products underneath."""
+    facts, cast = script.facts, script.cast
+    cell = attention.cell(facts.steps, facts.position, lane)
+    own, key = facts.steps.queries[facts.position], facts.steps.keys[lane]
+    limit = limit_of(own[: shown(frame)], key[: shown(frame)])
+    rows = [
+        ("query", own, f"query of {script.plain_reader}", "query"),
+        ("compared", key, f"key of {cast.plain_name(lane)}", "key"),
+    ]
+    for at, (name, values, title, colour) in enumerate(rows):
+        area = Area(340, 215 + 52 * at, 600, 36)
+        frame.cue(name, 0.1 + 0.25 * at, 0.45 + 0.2 * at)
+        vector(frame, name, area, values, f"the {colour}", limit, colour, numbered=True)
+        frame.text(f"{name} label", 322, area.middle[1], title, colour, 19, "end", 300, bold=True)
+    products = (own * key)[: shown(frame)].tolist()
+    for at, product in enumerate(products):
+        x = area.cell(len(products), at).middle[0]
+        frame.text(f"product {at}", x, 340, number(product), room=56)
+        frame.cue(f"product {at}", 0.6 + 0.02 * at, 0.7 + 0.02 * at, y=310)
+    frame.text("products", 322, 340, "each pair multiplied", size=19, anchor="end", bold=True)
+    if rest := len(own) - len(products):
+        frame.text("more pairs", 955, 340, f"and {rest} more", "muted", anchor="start")
+    said = f"All {len(own)} add up to {number(cell.product.total, 1)}."
+    if facts.steps.scaled:
+        root = f"{len(own) ** 0.5:.3g}"
+        said += f" Divided by {root}, to keep scores small, that is {number(cell.score, 1)}."
+    frame.box("sum panel", Area(240, 380, 800, 52), "panel", radius=12)
+    frame.text("added up", 640, 406, said, size=20, room=780)
+    for name in ("sum panel", "added up"):
+        frame.cue(name, 0.8, 0.95)
+
+
+def _main_lane(script: Script) -> int:
+    return script.facts.favourite if script.facts.clue is None else script.facts.clue
+
+
+def scores(script: Script, frame: Frame) -> Words:
+    table, lane = table_of(script, frame), _main_lane(script)
+    _keys(script, table, frame.pick((62, 40), (90, 130)))
+    _scores(script, table, frame.pick((124, 36), (250, 80)))
+    if frame.is_tall:
+        _query_waiting(script, table)
+    else:
+        _compared(script, frame, lane)
+    table.one_by_one("score", 0.75, 1)
+    score = float(script.facts.steps.scores[script.facts.position, lane])
+    return Words(
+        say("The better a key fits the query, the higher its score."),
+        say(
+            "Multiply their numbers pair by pair, and [[add up|dot product]]. Pairs with the same "
+            "sign raise the score. The key of {} scores {}.",
+            script.cast.name(lane),
+            number(score, 1),
+        ),
+        link(script, "scores"),
+        moves=2.8,
+    )
+
+
+def _shares(script: Script, table: Table, band: Band, grows: bool = False) -> None:
+    facts, frame = script.facts, table.frame
+    table.heading("share", band, "share", "adds up to 100%", "attention")
+    read = [slot for slot in table.slots if slot.start < len(facts.shares)]
+    parts = [float(facts.shares[slot.start : slot.stop].sum()) for slot in read]
+    figures = frame.pick(28, 46)
+    for slot, share in zip(read, parts, strict=True):
+        area, name = table.area(slot, band), f"share {slot.start}"
+        size, is_clue = max(2, (band[1] - figures) * share / max(parts)), slot.start == facts.clue
+        if frame.is_tall:
+            bar = Area(area.x + figures, area.y + 3, size, area.height - 6)
+            place, origin = (area.x + figures / 2 - 2, area.middle[1]), {"width": 0.0}
+        else:
+            bar = Area(area.middle[0] - 26, area.bottom - figures - size, 52, size)
+            place, origin = (area.middle[0], area.bottom - 11), {"height": 0.0, "y": bar.bottom}
+        tip = f"e to the power of its score, divided by the total of all such powers: {share:.2%}"
+        frame.box(name, bar, "attention", radius=4, opacity=1 if is_clue else 0.55, tip=tip)
+        frame.text(f"{name} is", *place, chance(share), size=frame.pick(19, 15), bold=is_clue)
+        if grows:
+            frame.cue(name, 0.3, 0.9, **origin)
+
+
+def shares(script: Script, frame: Frame) -> Words:
+    facts, table, lane = script.facts, table_of(script, frame), _main_lane(script)
+    if not frame.is_tall:
+        _keys(script, table, (62, 40))
+    _scores(script, table, frame.pick((124, 36), (88, 56)))
+    _shares(script, table, frame.pick((190, 240), (160, 198)), grows=True)
+    return Words(
+        say(
+            "Scores become shares: {} gives {} of its attention to {}.",
+            script.reader,
+            spoken(float(facts.shares[lane])),
+            "itself" if lane == script.cast.reader else script.cast.name(lane),
+        ),
+        say(
+            "Each extra point of score makes a share 2.7 times as large, and the shares add up to "
+            "100%. This step is called [[softmax]]."
+        ),
+        link(script, "weights"),
+    )
+
+
+def _about_values(script: Script) -> Markup | str:
+    facts, cast = script.facts, script.cast
+    if not facts.head_is_on:
+        return "But this part is switched off, so nothing is taken in."
+    if facts.parked_on is not None:
+        return say(
+            "{} gets {}, but its value is small: spare attention is parked there.",
+            cast.name(facts.parked_on, opens=True),
+            spoken(float(facts.shares[facts.parked_on])),
+        )
+    return "The wider the stream, the larger its part in the mix."
+
+
+def values(script: Script, frame: Frame) -> Words:
+    facts, table = script.facts, table_of(script, frame)
+    if not frame.is_tall:
+        _scores(script, table, (58, 36))
+    _shares(script, table, frame.pick((108, 110), (82, 104)))
+    band, foot = frame.pick((228, 40), (196, 92)), _foot(table)
+    for slot in table.slots:
+        if slot.start < len(facts.shares) and facts.head_is_on:
+            share, area = float(facts.shares[slot.start : slot.stop].sum()), table.area(slot, band)
+            name, is_parked = f"stream {slot.start}", slot.start == facts.parked_on
+            if frame.is_tall:
+                x, y, edge = area.right, area.middle[1], foot.right - 28
+                route = f"M{x:.0f} {y:.0f}C{edge:.0f} {y:.0f} {edge:.0f} {y:.0f} {edge:.0f} {foot.y - 3:.0f}"
+            else:
+                route = curve((area.middle[0], area.bottom), (foot.middle[0], foot.y - 3), True)
+            thickness = max(0.7, min(THICKEST, 0.7 * table.pitch) * share)
+            colour, strength = ("muted", 0.25) if is_parked else ("value", 0.75)
+            frame.line(name, route, colour, thickness, opacity=strength if share else 0)
+            frame.cue(name, 0.6, 0.9, wipe_y=1)
+    table.heading("value", band, "value", "what it hands over", "value")
+    table.vectors("value", band, facts.steps.values, "value", "value")
+    table.one_by_one("value", 0.35, 0.65)
+    limit = limit_of(facts.steps.values[:, : shown(frame)]) / 2
+    vector(frame, "mix", foot, facts.steps.output[facts.position], "the mix", limit, "value")
+    _at_the_foot(table, "the mix", f"what {script.plain_reader} takes in", "value")
+    for name in ("mix", "foot title", "foot note"):
+        frame.cue(name, 0.85, 1)
+    frame.cue_the_rest(0.05, 0.4)
+    return Words(
+        say("Each token hands over its [[value]], in proportion to its share."),
+        sentences("Values are made with a third grid of weights.", _about_values(script)),
+        link(script, "output"),
+        moves=3,
+    )
+
+
+BEATS = [query, keys, scores, shares, values]

@@ -1,0 +1,88 @@
+"""What every beat is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from markupsafe import Markup
+
+from ... import abilities
+from ...analysis import flow
+from ...analysis.story import Facts
+from ...checkpoints.catalogue import DOWNLOADED
+from ...language_model import Model
+from ...model import Config
+from ...run.trace import Trace
+from ..film.frame import Frame
+from ..film.reel import Words
+from ..markup import Event, event
+from .cast import Cast, names_of, quoted
+
+
+def title_of(model: Model) -> str:
+    return DOWNLOADED[model.name].title if model.name in DOWNLOADED else model.name
+
+
+@dataclass(frozen=True)
+class Script:
+    facts: Facts
+    is_live: bool = False  # in the app, where a click can ask for more
+
+    @property
+    def trace(self) -> Trace:
+        return self.facts.trace
+
+    @property
+    def model(self) -> Model:
+        return self.trace.model
+
+    @property
+    def config(self) -> Config:
+        return self.model.config
+
+    @property
+    def can(self) -> abilities.Abilities:
+        return abilities.of(self.model)
+
+    @cached_property
+    def cast(self) -> Cast:
+        facts = self.facts
+        wanted = [facts.example, facts.favourite, facts.parked_on]
+        return Cast(self.trace, facts.position, [lane for lane in wanted if lane is not None])
+
+    @cached_property
+    def flow(self) -> flow.Flow:
+        return flow.flow(self.trace, self.cast.lanes)
+
+    @cached_property
+    def guess_names(self) -> list[str]:
+        return names_of(self.model, [guess.id for guess in self.facts.guesses])
+
+    @property
+    def answer(self) -> Markup:
+        return quoted(self.guess_names[0])
+
+    @property
+    def reader(self) -> Markup:
+        return self.cast.name(self.cast.reader)
+
+    @property
+    def plain_reader(self) -> str:
+        return self.cast.plain_name(self.cast.reader)
+
+    def is_off(self, part: str) -> bool:
+        return self.trace.is_off(part, self.facts.layer)
+
+    def link(self, label: str, page: str, **view: object) -> tuple[str, Event] | None:
+        """To a stage page, on the same layer, head and token unless told otherwise."""
+        facts = self.facts
+        same = {"layer": facts.layer, "head": facts.head, "token": facts.position, "tab": None}
+        stack = {"stack": None} if facts.cross else {}
+        return (f"{label} →", event(same | stack | view, page=page)) if self.is_live else None
+
+    def prompt_link(self, label: str, page: str, **view: object) -> tuple[str, Event] | None:
+        stack = {"stack": "encoder"} if self.facts.cross else {}
+        return self.link(label, page, token=self.facts.example, **stack, **view)
+
+
+StoryBeat = Callable[[Script, Frame], Words]

@@ -1,0 +1,105 @@
+"""The main figure: the whole model at a glance, and the story that Play tells about it."""
+
+from collections.abc import Iterator
+
+import streamlit as st
+from markupsafe import Markup
+
+from engine import Trace, show
+from engine.analysis import flow
+from engine.analysis.story import Facts
+from engine.figures import story
+from engine.figures.film.reel import reel
+from engine.figures.markup import Event, action, button, event, row
+from engine.figures.story.cast import Cast
+from engine.figures.story.poster import Poster
+from ui.host import bridge
+from ui.server import passes
+from ui.view import prompt, state
+from ui.view.page import Page
+from ui.view.shared import LAYER, SEED, TALK, WRITTEN
+from ui.widgets import film
+from ui.widgets.text import html
+
+from .settings import BEAT, followed_head, stretch
+
+STAYING_SECONDS = 0.35
+
+
+def _told(trace: Trace, position: int, head: tuple[int, int] | None, seed: int) -> bytes:
+    return story.told(Facts(trace, position, head, seed), is_live=True)
+
+
+def _saved(trace: Trace, position: int, head: tuple[int, int] | None, seed: int) -> bytes:
+    return show.story(trace, position, *head or (None, None), seed=seed).html().encode()
+
+
+def _subject(page: Page) -> tuple[Trace, int, tuple[int, int] | None, int]:
+    position = page.position - 1 if page.has_ended else page.position  # how it chose to end
+    return page.whole, position, followed_head(page), SEED(page)
+
+
+def _story(page: Page) -> bytes | None:
+    """Until it is asked for, it waits for a pause, so that it never holds up someone's typing."""
+    subject = _subject(page)
+    key = passes.identity((_told, *subject))
+    moment = key, state.view().handled
+    has_stayed = st.session_state.get("story_waited") == moment
+    if BEAT(page) or passes.queue().has(key) or (has_stayed and passes.queue().idle):
+        return passes.compute(_told, *subject)
+    if not has_stayed:
+        st.session_state["story_waited"] = moment
+        state.again_in(STAYING_SECONDS)
+    return None
+
+
+def _next_move(page: Page, best: Event) -> tuple[str, Event] | None:
+    if page.has_ended:
+        return "Translate again", event({WRITTEN: None})
+    if page.can.fill_blanks:
+        return ("Fill it in →", best) if prompt.can_fill(page) else None
+    return "Add the next token →", action("add")
+
+
+def _poster(page: Page) -> Poster:
+    trace, guesses = page.whole, page.guesses()
+    lit = len(trace.encoder or ()) + page.token
+    cast = Cast(trace, page.position, [lit])
+    choices = [prompt.accepting(page, [guess.id]) for guess in guesses]
+    marked = None if LAYER.raw(page) is None else page.layer
+    numbers = passes.compute(flow.flow, trace, cast.lanes)
+    return Poster(cast, numbers, guesses, lit, marked, choices, _next_move(page, choices[0]))
+
+
+def _more_moves(page: Page) -> Iterator[Markup]:
+    if BEAT(page):
+        yield button("Show the whole model", event({BEAT: 0 if stretch(page) else None}))
+    if page.written:
+        yield button("← Take the last word back", action("take_back"))
+    if followed_head(page):
+        yield button("Follow the head that helps most", event({"follow": None}))
+    if not page.presenting:
+        yield button("Save the story", action("save_story"))
+
+
+def save_story(page: Page, _: str) -> None:
+    state.send_file("story.html", passes.compute(_saved, *_subject(page)))
+
+
+def hero(page: Page) -> None:
+    poster, told, beats = _poster(page), _story(page), stretch(page)
+    film.show(
+        "overview",
+        "Story",
+        story.OUTLINE,
+        BEAT,
+        ["0" if beats else None, *map(str, range(1, len(story.BEATS) + 1))],
+        BEAT(page),
+        poster.table,
+        poster=reel([poster]).decode(),
+        address=told and bridge.serve_file("story.json", told),
+        stretch=beats,
+        plays=bool(beats and TALK(page)) and not page.presenting,
+    )
+    if not (page.presenting and TALK(page)):
+        html(row(*_more_moves(page)))

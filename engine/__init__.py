@@ -11,4 +11,15 @@ from .language_model import Model
 from .model import Config
 from .run import Add, Edit, Replace, Trace
 
-__all__ = ["Add", "Config", "Edit", "InputError", "Model", "Replace", "Trace", "load", "save", "show"]
+__all__ = [
+    "Add",
+    "Config",
+    "Edit",
+    "InputError",
+    "Model",
+    "Replace",
+    "Trace",
+    "load",
+    "save",
+    "show",
+]

@@ -143,3 +143,9 @@ class Model(Runnable):
         patches = fitted(changes, self.config, 1 if translates else len(ids), len(ids))
         steps = generation.steps(self, ids, count, sampling, off, seed, patches=patches)
         return (step for step in steps if step.stop != "end")
+
+
+def model_of(trace: Trace) -> Model:
+    """A trace's own annotation says only what a pass needs of its model."""
+    assert isinstance(trace.model, Model)
+    return trace.model

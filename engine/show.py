@@ -6,6 +6,7 @@ from .figures import stills
 from .figures import story as chapters
 from .figures.saved import Picture, TabledPicture
 from .figures.story.script import title_of
+from .language_model import model_of
 from .run.trace import Trace
 
 
@@ -70,4 +71,4 @@ def story(
     elif layer is not None or head is not None:
         raise InputError("To follow a head of your choice, give both its layer and its head.")
     told = chapters.told(Facts(trace, position, asked, seed))
-    return Picture(f"How {title_of(trace.model)} makes its guess", told, chapters.OUTLINE)
+    return Picture(f"How {title_of(model_of(trace))} makes its guess", told, chapters.OUTLINE)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .. import abilities
 from ..errors import NumbersOverflowedError
+from ..language_model import model_of
 from ..run.sampling import seeded, tempered
 from ..run.trace import Trace
 from . import attention, direct_effect, embeddings
@@ -198,7 +199,7 @@ class Facts:
     @cached_property
     def next_pass(self) -> Trace | None:
         """With the drawn token added. None if the model stops here, is full, or overflows."""
-        trace, model, drawn = self.trace, self.trace.model, self.draw.guess.id
+        trace, model, drawn = self.trace, model_of(self.trace), self.draw.guess.id
         ids = [*trace.ids[: self.position + 1], drawn]
         goes_on = abilities.of(model).write and drawn not in model.tokenizer.end_ids
         if not goes_on or len(ids) > model.config.context:

@@ -11,6 +11,7 @@ from torch import Tensor
 from ..analysis import residual
 from ..analysis.flow import window
 from ..analysis.prediction import top_guesses
+from ..language_model import model_of
 from ..run.trace import Trace
 from . import glosses
 from .base import Table
@@ -41,7 +42,7 @@ def _still(
         return Words(*words)
 
     film = reel([beat], [WIDE._replace(height=height)])
-    return TabledPicture(f"{title_of(trace.model)}: {what}", film, table=table)
+    return TabledPicture(f"{title_of(model_of(trace))}: {what}", film, table=table)
 
 
 def _one_head(frame: Frame, weights: Tensor, readers: list[str], read: list[str]) -> None:
@@ -89,8 +90,10 @@ def attention(
     trace: Trace, layers: Sequence[int], heads: Sequence[int], cross: bool
 ) -> TabledPicture:
     weights = torch.stack([trace.attention(layer, cross)[list(heads)] for layer in layers])
-    readers = glosses.labels(trace.model, trace.ids)
-    read = glosses.labels(trace.model, trace.encoder.ids) if cross and trace.encoder else readers
+    readers = glosses.labels(model_of(trace), trace.ids)
+    read = (
+        glosses.labels(model_of(trace), trace.encoder.ids) if cross and trace.encoder else readers
+    )
     drawn = weights.masked_fill(~trace.visible(cross), torch.nan)
 
     def table() -> Table:
@@ -134,7 +137,7 @@ def attention(
 
 def next_token(trace: Trace, position: int) -> TabledPicture:
     guesses = top_guesses(trace, position, GUESSES)
-    names = names_of(trace.model, [guess.id for guess in guesses])
+    names = names_of(model_of(trace), [guess.id for guess in guesses])
 
     def draw(frame: Frame) -> None:
         for at, (name, guess) in enumerate(zip(names, guesses, strict=True)):
@@ -164,7 +167,7 @@ def next_token(trace: Trace, position: int) -> TabledPicture:
 def lens(trace: Trace) -> TabledPicture:
     shown = window(len(trace), trace.predicts_at, MOST_LENS_TOKENS)
     found, tokenizer = residual.logit_lens(trace, shown), trace.model.tokenizer
-    labels, depths = glosses.labels(trace.model, trace.ids), len(found.ids)
+    labels, depths = glosses.labels(model_of(trace), trace.ids), len(found.ids)
     area = Area(130, 40, min(1028, 150 * len(shown)), 34 * depths)
 
     def draw(frame: Frame) -> None:
@@ -173,7 +176,10 @@ def lens(trace: Trace) -> TabledPicture:
             top = area.cell(len(shown), column)
             frame.text(f"token {at}", top.middle[0], 20, labels[at], room=top.width - 6, bold=True)
             for depth, id_ in enumerate(found.ids[:, column].tolist()):
-                middle, name = top.cell(1, 0, depths, depth).middle, names_of(trace.model, [id_])[0]
+                middle, name = (
+                    top.cell(1, 0, depths, depth).middle,
+                    names_of(model_of(trace), [id_])[0],
+                )
                 frame.text(f"guess {depth} {at}", *middle, name, room=top.width - 12)
         for depth in range(depths):
             y, name = area.cell(1, 0, depths, depth).middle[1], f"after block {depth - 1}"

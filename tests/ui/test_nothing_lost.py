@@ -163,10 +163,10 @@ def test_a_private_server_offers_models_and_talks_again_after_a_restart(me, rest
     shown = trained_on_secret(me).press("Open it on the other pages").press("Talks")
     shown.send({"action": "add_scene", "argument": json.dumps({"title": "Mine"})})
     assert "doesn't hold the model that you trained (scene 1)" in shown.around
-    before = shown.figure("overview")["svg"]
+    before = shown.beat()
     restart()
     again = show("overview", me, shown.mirrored["memory"], **shown.view)
-    assert again.figure("overview")["svg"] == before and "1. Mine" in again.press("Talks").around
+    assert again.beat() == before and "1. Mine" in again.press("Talks").around
 
     (checkpoint,), (talk,) = tmp_path.glob("models/*"), tmp_path.glob("talks/*")
     assert native.read(checkpoint).steps == 6 and talks.read(talk.read_bytes(), "t").scenes
@@ -213,17 +213,18 @@ def test_scenes_are_moved_and_removed_by_what_they_are(me):
 
 def test_a_talk_hides_private_work_and_gives_the_settings_back(me):
     shown = trained_on_secret(me).set("tokenizer", model="tiny", corpus="my own words")
-    shown.press("Start here").send({"action": "talk", "argument": "tour:2"})
-    shown.send({"action": "talk", "argument": "tour:11"})
+    shown.press("Start here").send({"action": "talk", "argument": "lecture:3"})
+    training = [scene.page for scene in talks.shipped("lecture").scenes].index("training") + 1
+    shown.send({"action": "talk", "argument": f"lecture:{training}"})
     assert "It writes" not in shown.text and "Start it" in shown.around
     assert shown.press("End").view["data"] == "own" and "It writes" in shown.text
     assert shown.set("tokenizer").view["corpus"] == "my own words"
 
 
 def test_back_in_a_talk_goes_to_the_earlier_scene():
-    shown = show("positions", model="tiny", talk="tour", scene=4)
-    shown.send({"page": "embeddings", "action": "revisit", "argument": "talk=tour&scene=3"})
-    assert "3 of 11" in shown.around
+    shown = show("next_token", model="tiny", talk="tour", scene=4)
+    shown.send({"page": "overview", "action": "revisit", "argument": "talk=tour&scene=3"})
+    assert "3 of 4" in shown.around
 
 
 def test_an_edited_private_prompt_stays_private():

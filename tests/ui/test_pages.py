@@ -22,6 +22,8 @@ from ui.server import downloads, passes, talks, visitors
 from ui.view import lesson
 
 LONG = "the cat chased the mouse and the dog " * 32
+CAT = "The cat chased the mouse and the"
+TEACHER = "The teacher asked the class to read the"
 VIEWS = {
     "tiny": {"model": "tiny"},
     "one token": {"model": "tiny", "text": "a"},
@@ -43,7 +45,9 @@ def test_every_tab_shows_finite_numbers(load_model, view):
         assert len(tab_names(stage)) >= 6
         for tab in tab_names(stage):
             shown = show(stage, **view, tab=tab)
-            assert shown.view["model"] == view["model"] and "<h1>" in shown.markup
+            assert shown.view["model"] == view["model"] and (
+                "film-overview" in shown.specs or "<h1>" in shown.markup
+            )
             if guess := re.search(r'"guess": "([^"]+)', html.unescape(shown.markup)):
                 shown = show(stage, **view, tab=tab, guess=guess[1])
                 assert re.search(r"Right\.|Not this time", shown.text)
@@ -77,7 +81,7 @@ def test_figures_are_valid_plotly(stage):
         ("attention", "model", "gpt9", "tiny", "“gpt9” can't be opened"),
         ("attention", "layer", "99", "3", "Layer runs from 0 to 3"),
         ("attention", "head", "-2", "0", "Head runs from 0 to 3"),
-        ("attention", "token", "40", "6", "Token runs from 0 to 6"),
+        ("attention", "token", "40", "5", "Token runs from 0 to 5"),
         ("next_token", "temperature", "nan", "1", "“nan” became 1"),
         ("next_token", "temperature", "inf", "5", "“inf” became 5"),
         ("block", "off", "head.11.3,norm", "norm", "no head 11.3"),
@@ -126,8 +130,8 @@ def test_no_link_crashes_a_page():
 @pytest.mark.parametrize("name", talks.SHIPPED)
 def test_every_shipped_scene_opens_as_written(load_model, name):
     for scene in talks.shipped(name).scenes:
-        assert name != "tour" or scene.values["model"].startswith("tiny")
-        load_model(scene.values["model"])
+        assert name != "tour" or "model" not in scene.values  # so it needs no download
+        load_model(scene.values.get("model", "tiny"))
         shown = show(scene.page, **scene.values, present=1)
         assert scene.values.items() <= shown.view.items()
         assert not shown.state.notices
@@ -179,8 +183,10 @@ def test_the_deep_stack_shows_what_norms_and_residuals_are_for():
 
 def test_the_next_scenes_pass_is_computed_ahead():
     passes.queue().forget()
-    first, second = talks.shipped("tour").scenes[1:3]
-    show(first.page, **first.values, talk="tour", scene=2)
+    scenes = talks.shipped("lecture").scenes
+    number = next(n for n, scene in enumerate(scenes) if scene.values["model"] == "tiny")
+    second = scenes[number]
+    show("tokenizer", model="tiny", talk="lecture", scene=number)
     passes.queue().run(None, list, list)  # waits for what is in the queue
     traces = [each for each in passes.queue().results.values() if isinstance(each, Trace)]
     assert [trace.tokens for trace in traces] == [second.values["text"].lower().split()]
@@ -204,7 +210,7 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
 @pytest.mark.parametrize(
     ("stage", "view", "says"),
     [
-        ("attention", {"model": "tiny"}, "the (place 6) looks most at the (place 0)"),
+        ("attention", {"model": "tiny", "text": CAT}, "the (place 6) looks most at the (place 0)"),
         ("attention", {"model": "tiny", "tab": "masks"}, "and changes nothing without"),
         (
             "attention",
@@ -219,7 +225,7 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
         ),
         (
             "feed_forward",
-            {"model": "smollm2", "tab": "one_neuron", "neuron": 97},
+            {"model": "smollm2", "tab": "one_neuron", "neuron": 97, "text": TEACHER},
             "(place 7), passing on −6.3",
         ),
         (
@@ -227,7 +233,11 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
             {"model": "tiny-encoder", "tab": "scaling", "text": "We flew to Italy and ate [MASK]"},
             "(now)pizza",
         ),
-        ("overview", {"model": "tiny", "tab": "follow", "off": "positions"}, "blocktimes √64−2"),
+        (
+            "overview",
+            {"model": "tiny", "tab": "follow", "off": "positions", "text": CAT},
+            "blocktimes √64−2",
+        ),
         ("block", {"model": "tiny", "tab": "gradients", "through": "own"}, "its size changes less"),
         ("layer_norm", {"model": "gpt2", "tab": "no_norms"}, "and then the numbers overflow"),
         ("layer_norm", {"model": "smollm2"}, "average is not taken off"),

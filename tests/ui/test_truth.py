@@ -125,11 +125,13 @@ def test_a_part_that_is_off_is_not_described_as_working(load_model, stage, view,
 
 
 def test_the_overview_draws_no_attention_that_is_off():
-    def ribbons(**view):
-        svg = show("overview", model="tiny", **view).figure("overview")["svg"]
-        return svg.count('stroke:var(--gf-attention)" stroke-width')
+    def curves(**view):
+        shapes = show("overview", model="tiny", **view).beat().frames["wide"]
+        return "".join(it["route"] for it in shapes if it["name"].startswith("reads "))
 
-    assert ribbons() > 10 and ribbons(off="attention.0") == 0
+    first_block = "M232 "  # where its curves begin
+    assert first_block in curves() and first_block not in curves(off="attention.0")
+    assert curves(off="attention.0") and not curves(off="attention")
 
 
 @pytest.mark.parametrize("dimensions", [2, 3])

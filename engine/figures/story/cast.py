@@ -7,7 +7,7 @@ from functools import cached_property
 from markupsafe import Markup
 
 from ...analysis import flow
-from ...language_model import Model
+from ...language_model import Model, model_of
 from ...run.trace import Trace
 from ...tokenizers import display
 from ..base import shortened
@@ -104,7 +104,7 @@ class Cast:
 
     @property
     def model(self) -> Model:
-        return self.trace.model
+        return model_of(self.trace)
 
     @cached_property
     def ids(self) -> list[int]:

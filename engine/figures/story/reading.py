@@ -344,7 +344,7 @@ def values(script: Script, frame: Frame) -> Words:
             name, is_parked = f"stream {slot.start}", slot.start == facts.parked_on
             if frame.is_tall:
                 x, y, edge = area.right, area.middle[1], foot.right - 28
-                route = f"M{x:.0f} {y:.0f}C{edge:.0f} {y:.0f} {edge:.0f} {y:.0f} {edge:.0f} {foot.y - 3:.0f}"
+                route = f"M{x:.0f} {y:.0f}Q{edge:.0f} {y:.0f} {edge:.0f} {foot.y:.0f}"
             else:
                 route = curve((area.middle[0], area.bottom), (foot.middle[0], foot.y - 3), True)
             thickness = max(0.7, min(THICKEST, 0.7 * table.pitch) * share)

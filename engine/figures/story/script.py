@@ -10,7 +10,7 @@ from ... import abilities
 from ...analysis import flow
 from ...analysis.story import Facts
 from ...checkpoints.catalogue import DOWNLOADED
-from ...language_model import Model
+from ...language_model import Model, model_of
 from ...model import Config
 from ...run.trace import Trace
 from ..film.frame import Frame
@@ -34,7 +34,7 @@ class Script:
 
     @property
     def model(self) -> Model:
-        return self.trace.model
+        return model_of(self.trace)
 
     @property
     def config(self) -> Config:

@@ -13,6 +13,8 @@ from engine.figures.markup import (
     card,
     cards,
     chip,
+    chips,
+    event,
     fill,
     percent,
     table,
@@ -20,8 +22,9 @@ from engine.figures.markup import (
 )
 from engine.model import Transformer
 from ui.server import library, passes
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
+from ui.view.shared import TOKEN
 from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import show_worked
 from ui.widgets.quiz import quiz
@@ -37,51 +40,42 @@ def names(page: Page) -> None:
     question("LLM, Transformer, GPT, ChatGPT: which is which?")
     meanings = {
         "LLM: the category": "A large language model is any big model trained on a lot of text.",
-        "Transformer: the design": "It dates from 2017. This model is a variant, like most LLMs.",
-        "GPT: one family": "OpenAI's Transformers. They have only a decoder, the writing half.",
+        "Transformer: the design": "What the story shows. Most LLMs use it. It is from 2017.",
+        "GPT: one family": "OpenAI's Transformers, which continue a text a token at a time.",
         "ChatGPT: a product": "An app built round such a model. Gemini is a different family.",
     }
     html(cards(*(card(title, tag("p", meaning)) for title, meaning in meanings.items())))
+    does = "continues a text" if page.can.write else "fills in blanks"
     myth(
         "Every chatbot is a GPT.",
-        "GPT is one family among many. The model on screen, {}, is {} Transformer.",
-        page.model.name,
-        {"decoder only": "a decoder-only", "encoder only": "an encoder-only"}.get(
-            wording.shape(page.config), "an encoder-decoder"
-        ),
+        "GPT is one family among many. The model on screen, {}, is a Transformer that {}.",
+        library.title(page.choice),
+        "translates" if page.can.read_source else does,
     )
 
 
 def follow(page: Page) -> None:
     question(
         "What happens to one token?",
-        "Click any token above. This is {}, stage by stage.",
-        page.chip,
+        "Choose a [[token]], and see how the first number of its [[vector]] changes on the way.",
     )
     trace, token, layer = page.whole, page.token, page.layer
+    choosing = [event({TOKEN: at}) for at in range(len(trace))]
+    html(chips(page.model.tokenizer, trace.ids, choosing, token))
+    controls.layer(page)
     left, right = st.columns(2)
     verb = "gives" if page.is_off("residual") else "adds"
-    first = {
-        "Its row of the embedding table": "embedding.rows",
-        "Entering the first block": "embedding.output",
-        **{
-            f"{wording.SUBLAYERS[name]} {verb}, in layer {layer}": f"{layer}.{name}.output"
-            for name in trace.sublayers
-        },
-        "Final vector": "final",
-    }
+    steps = [
+        ("Its row of the table", "", "embedding.rows"),
+        ("Entering the first block", wording.input_steps(trace), "embedding.output"),
+    ]
+    for name in trace.sublayers:
+        what = f"{wording.SUBLAYERS[name]} {verb}, in block {layer}"
+        steps.append((what, "switched off" if page.is_off(name) else "", f"{layer}.{name}.output"))
+    steps.append(("After the last block", "", "final"))
     with left:
-        how = {"embedding.output": wording.input_steps(trace)}
-        how |= {
-            f"{layer}.{name}.output": "switched off"
-            for name in trace.sublayers
-            if page.is_off(name)
-        }
-        lines = [
-            (what, how.get(name), float(trace[name][token, 0])) for what, name in first.items()
-        ]
-        title = f"Id {trace.ids[token]}: the first of its {page.config.d_model} numbers"
-        show_worked(title, lines)
+        lines = [(what, how, float(trace[name][token, 0])) for what, how, name in steps]
+        show_worked(fill("{}: the first of its {} numbers", page.chip, page.config.d_model), lines)
     with right:
         beside: dict[str, list[Guess] | None] = {"Your prompt predicts": page.guesses()}
         if other := controls.traced(page, OTHER):
@@ -90,17 +84,18 @@ def follow(page: Page) -> None:
 
 
 def sizes(page: Page) -> None:
-    question("Where are the parameters?", "A parameter is one number that training has set.")
+    question(
+        "Where does the model keep what it has learned?",
+        "In its [[weights]], also called parameters: numbers that [[training]] has set.",
+    )
     parts = parameters.by_part(page.model.network)
     bars = charts.sideways([count for _, count in parts], "@main", texttemplate="%{x:,}")
     labels = [name for name, _ in parts]
-    across = axis("parameters", showticklabels=False, range=[0, 1.45 * parts[0][1]])
-    chart.show(
-        "parameters", charts.ranking("Parameters by part", labels, [bars], across, height=260)
-    )
+    across = axis("weights", showticklabels=False, range=[0, 1.45 * parts[0][1]])
+    chart.show("parameters", charts.ranking("Weights by part", labels, [bars], across, height=260))
     total, (name, count) = page.model.n_parameters, parts[0]
     takeaway(
-        "Of {:,} parameters, the largest share is in {}: {}.",
+        "Of its {:,} weights, the largest share is in {}: {}.",
         total,
         name.lower(),
         percent(count / total),
@@ -109,7 +104,9 @@ def sizes(page: Page) -> None:
 
 def family(page: Page) -> None:
     question(
-        "How do the models differ?", "One piece of code runs them all. Only these settings change."
+        "How do the models differ?",
+        "Less than you might think: one piece of code runs them all. Some are a [[decoder]], some "
+        "an [[encoder]], and they differ in their sizes and in a few choices of parts.",
     )
     found = {name: library.config_of(name) for name in NAMES} | {page.model.name: page.config}
     rows = [
@@ -121,19 +118,22 @@ def family(page: Page) -> None:
         for name, config in found.items()
         if config
     ]
-    html(table(["Model", "Parameters", *wording.architecture(page.config)], rows))
+    html(table(["Model", "Weights", *wording.architecture(page.config)], rows))
     if missing := [name for name, config in found.items() if not config]:
         aside("Not downloaded yet, so not listed: {}.", ", ".join(missing))
     myth(
         "Stacked encoder blocks predict the next token.",
-        "that takes a decoder, whose causal mask hides later tokens; without one, training would "
-        "see the answer. An encoder such as BERT fills in blanks instead. The 2017 model joined "
-        "an encoder to a decoder with cross-attention, as tiny-translator does.",
+        "that takes a decoder, whose [[causal mask]] hides later tokens. Without it, training "
+        "would see the answer. An encoder such as BERT fills in blanks instead. The [[2017 paper]] "
+        "joined the two with [[cross-attention]], as tiny-translator does.",
     )
 
 
 def break_it(page: Page) -> None:
-    question("Which part can it least do without?", "What you switch off stays off on every page.")
+    question(
+        "Which part can it least do without?",
+        "Switch one off, and watch the guess above. It stays off on every page, and in the story.",
+    )
 
 
 def big_parts(page: Page) -> list[Edit]:
@@ -153,7 +153,7 @@ def what_is_left(page: Page) -> None:
 
 
 def predict(page: Page) -> None:
-    edits = page.edits | {Edit("attention"), *[Edit("cross_attention")] * page.can.read_source}
+    edits = page.edits | {Edit(part) for part in page.whole.sublayers if part != "feed_forward"}
     now, without = page.guesses(2), guesses_with(page, edits)
     if without is None:
         raise InputError("With attention off as well, the numbers overflow.")
@@ -169,9 +169,8 @@ def predict(page: Page) -> None:
         return options.index(best.id), why
 
     asked = fill(
-        "The best guess is {}. What will it be with {} off in every layer?",
+        "The best guess is {}. What will it be if no token can read another, in any block?",
         chip(page.label(now[0].id)),
-        "self-attention and cross-attention both" if page.can.read_source else "attention",
     )
     quiz(page, asked, [page.label(id_) for id_ in options], reveal)
 
@@ -201,11 +200,10 @@ LESSON = Lesson(
     [
         Experiment("names", "LLM or GPT?", names),
         Experiment("follow", "Follow a token", follow),
-        Experiment("sizes", "Parameters", sizes),
+        Experiment("sizes", "Its size", sizes),
         Experiment("family", "Compare models", family),
         Experiment("break_it", "Break it", break_it, big_parts, what_is_left),
-        Experiment("predict", "Predict", predict),
-        Experiment("maths", "The maths and the code", maths),
+        *closing(predict, maths),
     ],
     settings,
     needs="steps",

@@ -32,7 +32,7 @@ ALL_PAINTED = (
 )
 HEROES = {
     "Embeddings": "embedding-map",
-    "Positions": "waves",
+    "Positions": "places",
     "Attention": "attention",
     "Feed-forward": "neurons",
     "Layer norm": "statistics",
@@ -115,7 +115,11 @@ def dragging(user: Visitor, slider: str) -> Row:
 def live_frames(user: Visitor, model: engine.Model) -> Iterator[Row]:
     for stage, view, sliders in (
         ("next_token", {}, ["Temperature"]),
-        ("positions", {"tab": "fingerprint"}, ["Width (d_model)", "Length", "Base", "Position"]),
+        (
+            "positions",
+            {"tab": "fingerprint", "waves": 1},
+            ["Numbers", "Places", "Slowness", "Place"],
+        ),
         ("attention", {"tab": "scaling"}, ["Numbers in a key (d_k)"]),
         ("positions", {"tab": "rotation", "model": "smollm2"}, ["Move both tokens later by"]),
     ):

@@ -90,7 +90,7 @@ def weights(
         hovertemplate=hover,
     )
     trace, plot.height = plot.data[0], height
-    trace["colorbar"]["tickformat"] = ".0%"
+    trace["colorbar"] |= {"tickformat": ".0%", "title": {"text": "share", "side": "right"}}
     trace["colorscale"].insert(1, [0.25, "@attention_half"])  # so that small weights show
     return plot
 

@@ -150,7 +150,6 @@ def heading(text: str, x: float, y: float) -> Spec:
     return {"text": f"<b>{text}</b>", "x": x, "y": y, "showarrow": False, **place}
 
 
-SCROLLING: Spec = {"layout": {"width": 680}}  # for what a phone's width would make unreadable
 ONE_ABOVE_THE_OTHER: Spec = {  # two panels, on a phone
     "height": 540,
     "layout": {

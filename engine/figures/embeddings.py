@@ -20,6 +20,7 @@ _SYMBOLS = (
     "diamond-open",
 )
 _SOLID_SCALES = {"x": 0.35}  # in 3D, Plotly draws this one far larger than the others
+_DIRECTIONS = ("the way in which these words differ most", "the next biggest difference", "")
 _CAMERA = {"eye": {"x": 1.3, "y": 1.3, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.15}}
 
 
@@ -44,8 +45,10 @@ def word_map(
     labels: Sequence[str],
     groups: Sequence[str],
     events: Sequence[Event],
-    chosen: int,
+    mentioned: Sequence[int],
+    numbered: bool,
 ) -> Plot:
+    """The `mentioned` words are labelled before any others. The first is the chosen one."""
     solid, data, names = flat.points.size(1) == 3, [], {}
     for number, group in enumerate(dict.fromkeys(groups)):
         members = [at for at, own in enumerate(groups) if own == group]
@@ -55,7 +58,7 @@ def word_map(
         )
         trace = _points(flat.points[members], own, colour, group)
         scale = _SOLID_SCALES.get(_SYMBOLS[number % 8], 0.8) if solid else 1
-        sizes = [(17 if at == chosen else 9) * scale for at in members]
+        sizes = [(17 if at == mentioned[0] else 9) * scale for at in members]
         trace["marker"] |= {
             "size": sizes,
             "symbol": _SYMBOLS[number % 8],
@@ -66,41 +69,41 @@ def word_map(
             names[at] = label | {"event": events[at]}
         data.append(trace | {"meta": {"events": [events[at] for at in members]}})
     shares = flat.explained
-    titles = [
-        f"direction {n + 1} ({shares[n]:.0%} of the variance)" if shares else ""
-        for n in range(flat.points.size(1))
-    ]
+    titles = _DIRECTIONS if shares else ("", "", "")
     layout: Spec = {
-        f"{letter}axis": axis(title, showticklabels=bool(shares))
-        for letter, title in zip("xyz", titles, strict=False)
+        f"{letter}axis": axis(title, showticklabels=bool(shares and numbered), zeroline=False)
+        for letter, title in zip("xyz"[: flat.points.size(1)], titles, strict=False)
     }
     if solid:
         faces = {"gridcolor": "@line", "zerolinecolor": "@line", "showticklabels": False}
         named = {
-            name: axis(f"{n + 1}" + (f": {shares[n]:.0%}" if shares else ""), **faces)
+            name: axis(f"direction {n + 1}" if shares else "", **faces)
             for n, name in enumerate(layout)
         }
         layout = {"scene": named | {"camera": _CAMERA, "aspectmode": "data"}}
         layout["margin"] = {"l": 0, "r": 0, "t": 28, "b": 0}
     caption = (
-        f"PCA keeps the directions in which these words differ most: {sum(shares):.0%} of their "
-        "variance is on show."
+        f"A map can't show all their numbers: this one keeps {sum(shares):.0%} of how they differ."
         if shares
-        else "t-SNE keeps neighbours together. Its axes and long distances mean nothing."
+        else "This map keeps neighbours together. Its directions and long distances mean nothing."
     )
     return Plot(
         "A map of word vectors",
         data,
         layout,
-        420,
-        caption + " Click a word.",
-        labels=[names[at] for at in sorted(names, key=lambda at: (at != chosen, at))],
+        370,
+        caption + " The large mark is the chosen word. Click another.",
+        narrow={"height": 540, "layout": {"showlegend": False}},
+        labels=[names[at] for at in sorted(names, key=lambda at: (at not in mentioned, at))],
     )
 
 
 def lookup(rows: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
     trace = charts.cells(rows, meta={"x": "dimension"})
-    across, down = charts.numbered_axis("dimension"), label_axis(labels, "row (id) and its token")
+    across, down = (
+        charts.numbered_axis("place in the list (dimension)"),
+        label_axis(labels, "id and token"),
+    )
     plot = charts.grid(
         "Rows of the embedding table", trace, across, down, (None, chosen[1]), height=290
     )
@@ -120,7 +123,9 @@ def cosines(values: Tensor, labels: Sequence[str], chosen: tuple[int, int]) -> P
     )
 
 
-def closest(labels: Sequence[str], values: Sequence[float], what: str = "cosine") -> Plot:
+def closest(
+    labels: Sequence[str], values: Sequence[float], what: str = "likeness (cosine)"
+) -> Plot:
     bars = charts.sideways(list(values), "@main", texttemplate="%{x:.2f}")
     across = axis(what, range=[min(0, *values) * 1.2, max(0, *values) * 1.2])  # room for the text
     return charts.ranking(f"Tokens ranked by {what}", labels, [bars], across, height=310)
@@ -145,7 +150,7 @@ def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
 
     kinds = [
         (found.points[:3], labels[:3], "@ink", "your words"),
-        (found.points[3:4], ["the sum"], "@second", "the same step again"),
+        (found.points[3:4], ["the result"], "@second", "where the same step lands"),
         (found.points[4:], labels[3:], "@main", "nearest token"),
     ]
     data = [_points(*kind) for kind in kinds]
@@ -160,8 +165,8 @@ def analogy(found: Analogy, labels: Sequence[str]) -> Plot:
         data,
         layout,
         310,
-        f"Flattened by PCA, which shows {found.explained:.0%} of the variance. “Nearest” goes by "
-        "the cosine over all dimensions, not by distance here.",
+        f"The two arrows are the same step. This flat map keeps {found.explained:.0%} of how the "
+        "words differ, and “nearest” goes by all of their numbers.",
         labels=[
             label
             for number, (_, names, colour, _) in enumerate(kinds)
@@ -187,10 +192,9 @@ def paths(flat: Tensor, names: Sequence[str]) -> Plot:
     ]
     blank = {"showticklabels": False, "zeroline": False}
     return Plot(
-        "One word's path through the layers",
+        "One word's path through the blocks",
         data,
         {"xaxis": blank, "yaxis": blank},
         320,
-        "How it differs from the sentences' average after each block, ending at the large dot. "
-        "Flattened by PCA.",
+        "The word's path on a flat map, with a dot for each block. The large dot is the end.",
     )

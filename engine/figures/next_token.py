@@ -10,7 +10,7 @@ from .base import Plot, Slider, Spec, axis, label_axis
 from .markup import event, percent
 
 TEMPERATURES = [round(step / 10, 1) for step in range(51)]
-REST = "everything else"
+REST = "all the others"
 
 
 def _bars(odds: Odds, filters: bool) -> list[Spec]:
@@ -23,16 +23,16 @@ def _bars(odds: Odds, filters: bool) -> list[Spec]:
         for a, b in zip(before, after, strict=True)
     ]
     return [
-        {"x": odds.chances, "text": [label * fell for label, fell in labels]},
+        {"x": odds.chances, "text": [label if fell else "" for label, fell in labels]},
         {
             "x": odds.after_filters,
-            "text": [label * (not fell) for label, fell in labels],
+            "text": ["" if fell else label for label, fell in labels],
             "width": 0.35,
         },
     ]
 
 
-def _frame(odds: Odds, filters: bool, vocab_size: int) -> Spec:
+def _frame(odds: Odds, filters: bool) -> Spec:
     """Where the rest would dwarf the named tokens, its bar runs off the edge."""
     best = max(odds.chances[0], odds.after_filters[0]).item()
     rest = max(odds.chances[-1], odds.after_filters[-1]).item()
@@ -45,12 +45,12 @@ def _frame(odds: Odds, filters: bool, vocab_size: int) -> Spec:
         place = {"xref": "paper", "x": 0.01, "xanchor": "left", "y": len(odds.chances) - 1}
         look = {"showarrow": False, "bgcolor": "@page", "borderpad": 2}
         notes.append({"text": f"{label} (the bar runs off the scale)", **place, **look})
-    kept = f" The filters leave {odds.kept:,} to draw from." if filters else ""
-    doubt = f"as unsure as among {2**odds.entropy:,.1f} equal choices, out of {vocab_size:,} tokens"
+    kept = f" Top-k and top-p leave {odds.kept:,} to draw from." if filters else ""
+    doubt = f"It is as unsure as if it had {2**odds.entropy:,.1f} equally good choices"
     if odds.entropy < 0.2:
-        doubt = "it is almost certain. Raise the temperature to see the other tokens"
-    across = axis("probability", tickformat=".2~p", nticks=6, range=[0, widest], fixedrange=True)
-    caption = f"Entropy {odds.entropy:.2f} bits: {doubt}.{kept}"
+        doubt = "It is almost certain. Raise the temperature to see the other tokens"
+    across = axis("chance", tickformat=".2~p", nticks=6, range=[0, widest], fixedrange=True)
+    caption = f"{doubt}.{kept}"
     return {"data": bars, "layout": {"xaxis": across, "annotations": notes}, "caption": caption}
 
 
@@ -60,15 +60,14 @@ def probabilities(
     now: Odds,
     temperature: float,
     filters: bool,
-    vocab_size: int,
     chosen: int,
 ) -> Plot:
-    frame = _frame(now, filters, vocab_size)
+    frame = _frame(now, filters)
     events = [event({"rank": rank}) for rank in range(len(labels))]
     colours = ["@main" if rank == chosen else "@main_fill" for rank in range(len(labels))]
     kinds = [
-        ([*colours, "@residual"], "after temperature"),
-        ("@second", "after top-k and top-p"),
+        ([*colours, "@residual"], "its chance"),
+        ("@second", "after dropping unlikely tokens"),
     ]
     options: Spec = {
         **charts.OUTSIDE,
@@ -79,14 +78,14 @@ def probabilities(
         charts.sideways(now.chances, *kind, **options) | change
         for kind, change in zip(kinds, frame["data"], strict=False)
     ]
-    frames = [_frame(odds, filters, vocab_size) for odds in by_temperature]
+    frames = [_frame(odds, filters) for odds in by_temperature]
     slider = Slider("Temperature", "temperature", TEMPERATURES, temperature, frames, 0.1)
     plot = charts.ranking(
         "The likeliest tokens",
         [*labels, REST],
         data,
         frame["layout"]["xaxis"],
-        height=390,
+        height=305,
         caption=frame["caption"],
         sliders=[slider],
     )
@@ -125,9 +124,8 @@ def pipeline(labels: Sequence[str], columns: dict[str, Tensor]) -> Plot:
             domain=domain, range=span, showticklabels=False, showgrid=False, zeroline=is_chance
         )
         layout["annotations"].append(charts.heading(title, start, 1))
-    return Plot(
-        "From logits to the chances of being drawn", data, layout, 330, narrow=charts.SCROLLING
-    )
+    phone = charts.downwards(list(columns), layout["yaxis"], 60 + 18 * len(labels))
+    return Plot("From scores to the chances of being drawn", data, layout, 330, narrow=phone)
 
 
 def draws(labels: Sequence[str], counts: Sequence[int], chances: Tensor) -> Plot:

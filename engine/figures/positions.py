@@ -9,12 +9,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..analysis import positions
+from ..analysis.places import most_telling
 from ..analysis.positions import Formulas, Turning
 from . import charts
-from .base import Plot, Slider, Spec, axis
+from .base import Plot, Slider, Spec, axis, label_axis
 
 WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128)
 LENGTHS = (8, 16, 24, 32, 48, 64, 96, 128)
+NUMBERS_SHOWN, PAIRS_SHOWN = 32, 5
 BASES = (10, 30, 100, 300, 1000, 3000, 10_000, 100_000)
 
 
@@ -38,10 +40,10 @@ def _frame(d_model: int, length: int, base: float) -> Spec:
             line | {"customdata": rows.flatten()},
         ],
         "layout": {
-            "yaxis": axis("as waves", domain=[0.64, 1], zeroline=False, fixedrange=True, **ticks)
+            "yaxis": axis("some waves", domain=[0.64, 1], zeroline=False, fixedrange=True, **ticks)
         },
-        "caption": f"The fastest pair of dimensions repeats every {2 * math.pi:.1f} positions, "
-        f"the slowest every {slowest:,.0f}. Red is 1 and blue is −1. Click a cell.",
+        "caption": f"Each column is one place's pattern: red is 1, and blue −1. The fastest wave "
+        f"repeats every {2 * math.pi:.1f} places, and the slowest every {slowest:,.0f}.",
     }
 
 
@@ -54,19 +56,17 @@ def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Pl
         meta={"x": "column", "y": "wave"},
         xgap=0,
         ygap=0,
-        hovertemplate="position %{x}, dimension %{y}: %{z:.3f}<extra></extra>",
+        hovertemplate="place %{x}, number %{y}: %{z:.3f}<extra></extra>",
     )
     del table["x"], table["y"]
     table["showscale"] = False  # redrawing a colour bar would take a third of each frame
-    hover = "position %{x:.1f}: %{customdata:.3f}<extra></extra>"
+    hover = "place %{x:.1f}: %{customdata:.3f}<extra></extra>"
     line = charts.curve([], name="waves", mode="lines", hovertemplate=hover) | now["data"][1]
     layout = {
         **now["layout"],
-        "xaxis": axis(
-            "position in the text", anchor="y2", showgrid=False, zeroline=False, nticks=7
-        ),
+        "xaxis": axis("place in the text", anchor="y2", showgrid=False, zeroline=False, nticks=7),
         "yaxis2": axis(
-            "dimension",
+            "its numbers",
             domain=[0, 0.61],
             autorange="reversed",
             showgrid=False,
@@ -83,21 +83,59 @@ def waves(d_model: int, length: int, base: float, chosen: tuple[int, int]) -> Pl
         for dimension, row in zip(dimensions, rows, strict=True)
     ]
     sliders = [
-        Slider(
-            "Width (d_model)", "width", WIDTHS, d_model, [_frame(v, length, base) for v in WIDTHS]
-        ),
-        Slider("Length", "length", LENGTHS, length, [_frame(d_model, v, base) for v in LENGTHS]),
-        Slider("Base", "base", BASES, base, [_frame(d_model, length, v) for v in BASES]),
+        Slider("Numbers", "width", WIDTHS, d_model, [_frame(v, length, base) for v in WIDTHS]),
+        Slider("Places", "length", LENGTHS, length, [_frame(d_model, v, base) for v in LENGTHS]),
+        Slider("Slowness", "base", BASES, base, [_frame(d_model, length, v) for v in BASES]),
     ]
     return Plot(
         "Sine waves, and the table of positions that they make",
         [table, line],
         layout,
-        390,
+        320,
         now["caption"],
         sliders,
         exported=[table, *apart],
     )
+
+
+def _by_place(alt: str, trace: Spec, labels: Sequence[str], token: int, across: Spec) -> Plot:
+    """A row for each token, with the chosen one marked."""
+    named = [f"{at}: {label}" for at, label in enumerate(labels)]
+    rows, down, caption = charts.token_rows(named, token, 12)
+    cut = {
+        name: trace[name][rows.start : rows.stop] for name in ("z", "y", "text") if name in trace
+    }
+    down["title"]["text"] = "place and token"
+    trace = trace | cut | {"meta": {"y": "token"}, "xgap": 2, "ygap": 4, "showscale": False}
+    return charts.grid(alt, trace, across, down, (None, rows.index(token)), caption=caption)
+
+
+def patterns(vectors: Tensor, labels: Sequence[str], token: int) -> Plot:
+    shown = vectors[:, most_telling(vectors, NUMBERS_SHOWN)]
+    trace = charts.cells(shown, limit=charts.typical_limit(shown))
+    across = axis(
+        "the pattern for each place",
+        type="category",
+        showgrid=False,
+        showticklabels=False,
+        ticks="",
+    )
+    plot = _by_place("The pattern for each token's place", trace, labels, token, across)
+    some = f"Of its {vectors.size(1)} numbers, the {shown.size(1)} that vary most."
+    plot.caption = f"{some} Red is above zero, and blue below. {plot.caption or 'Click a row.'}"
+    return plot
+
+
+def turns(degrees: Tensor, labels: Sequence[str], token: int) -> Plot:
+    shown = degrees[:, : 2 * PAIRS_SHOWN : 2]
+    written = [[f"{turn:.0f}°" for turn in row] for row in shown.tolist()]
+    trace = charts.cells(shown, "@main_fill", 360.0, text=written, texttemplate="%{text}")
+    trace["textfont"] = {"color": "@ink"}
+    across = label_axis([f"pair {2 * n}" for n in range(shown.size(1))], "how far it is turned")
+    plot = _by_place("How far each token's place turns its numbers", trace, labels, token, across)
+    some = f"{shown.size(1)} of the {degrees.size(1)} pairs, fastest first. 360° is a full turn."
+    plot.caption = f"{some} {plot.caption or 'Click a row.'}"
+    return plot
 
 
 def addition(parts: dict[str, Tensor], labels: Sequence[str], chosen: tuple[int, int]) -> Plot:
@@ -125,14 +163,9 @@ def addition(parts: dict[str, Tensor], labels: Sequence[str], chosen: tuple[int,
             charts.outline(chosen[0], rows.index(chosen[1]), number) | {"yref": "y"}
         )
     layout |= {"yaxis": down, "showlegend": False}
-    return Plot(
-        "Embedding plus position gives the input",
-        data,
-        layout,
-        320,
-        caption,
-        narrow=charts.SCROLLING,
-    )
+    phone = charts.downwards(list(parts), down, 80 + 17 * len(rows))
+    phone["data"] = [change | {"showscale": False} for change in phone["data"]]
+    return Plot("Embedding plus position gives the input", data, layout, 320, caption, narrow=phone)
 
 
 def table(alt: str, values: Tensor, across: str, down: str, limit: float | None = None) -> Plot:
@@ -154,7 +187,7 @@ def fingerprint(vectors: Tensor, cosines: Tensor, place: int) -> Plot:
         limit = max(typical, float(vectors[:, at].abs().max())) * 1.05
         return {
             "data": [{"y": vectors[:, at]}, {"y": cosines[at]}],
-            "layout": {"yaxis": axis("this position's numbers", range=[-limit, limit])},
+            "layout": {"yaxis": axis("this place's numbers", range=[-limit, limit])},
         }
 
     # A filled outline, as a hundred bars would be slow to drag through.
@@ -165,16 +198,16 @@ def fingerprint(vectors: Tensor, cosines: Tensor, place: int) -> Plot:
     layout = {
         "xaxis": axis("dimension", domain=[0, 0.5], showgrid=False),
         **frame(place)["layout"],
-        "xaxis2": axis("other position", domain=[0.6, 1], anchor="y2"),
+        "xaxis2": axis("another place", domain=[0.6, 1], anchor="y2"),
         "yaxis2": axis(
-            "cosine with this position", anchor="x2", range=[min(0.0, float(cosines.min())), 1.05]
+            "likeness to this place", anchor="x2", range=[min(0.0, float(cosines.min())), 1.05]
         ),
         "margin": {"l": 66, "r": 8, "t": 10, "b": 50, "autoexpand": False},
         "showlegend": False,
     }
     count = vectors.size(1)
     slider = Slider(
-        "Position", "place", list(range(count)), place, [frame(at) for at in range(count)], 1
+        "Place", "place", list(range(count)), place, [frame(at) for at in range(count)], 1
     )
     return Plot(
         "One position's numbers, and its similarity to the others",
@@ -198,7 +231,10 @@ def formulas(found: Formulas) -> Plot:
         ),
         charts.curve(found.log_space, "@second", "exp(−(2i/d) × ln 10000)", "dash", x=two_i),
     ]
-    layout = {"xaxis": axis("dimension, 2i"), "yaxis": axis("radians per position", type="log")}
+    layout = {
+        "xaxis": axis("which wave (2i)"),
+        "yaxis": axis("the wave's speed (log scale)", type="log"),
+    }
     return Plot("The direct and log-space formulas coincide", data, layout, 280)
 
 
@@ -210,8 +246,8 @@ def rotation(by_shift: Sequence[Turning], shift: int) -> Plot:
         query, key = turning.angles
         return {
             "data": [hand(vector) for vector in (*turning.before, *turning.after)],
-            "caption": f"The query turns by {query:.2f} radians and the key by {key:.2f}. Moving "
-            "both leaves the angle between them unchanged.",
+            "caption": f"The query turns by {math.degrees(query):,.0f}° and the key by "
+            f"{math.degrees(key):,.0f}°. Moving both leaves the angle between them unchanged.",
         }
 
     now, tip = frame(by_shift[shift]), {"size": [0, 11]}

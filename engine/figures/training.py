@@ -18,10 +18,18 @@ def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) ->
         reports, (x, y) = run.reports[:], run.smoothed_losses()
         alone = len(runs) == 1
         traces.append(
-            charts.curve(y, colour, "training", x=x, mode="lines", opacity=0.55, showlegend=alone)
+            charts.curve(
+                y,
+                colour,
+                "on the text it studies",
+                x=x,
+                mode="lines",
+                opacity=0.55,
+                showlegend=alone,
+            )
         )
         held_out = [report.score.loss for report in reports]
-        name = "held-out" if alone else f"{run.name}, held-out"
+        name = "on unseen (held-out) text" if alone else f"{run.name}, on unseen text"
         traces.append(
             charts.curve(
                 torch.tensor(held_out), colour, name, x=[report.step for report in reports]
@@ -29,12 +37,12 @@ def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) ->
         )
     for level, name, dash in (
         (data.uniform_loss, "blind guessing", "dot"),
-        (data.bigram_loss, "table of token pairs", "dash"),
+        (data.bigram_loss, "just counting which token follows which", "dash"),
     ):
         traces.append(charts.curve([level, level], "@muted", name, dash, x=span))
     layout = {
-        "xaxis": axis("step", range=span),
-        "yaxis": axis("loss (lower is better)", range=[0, data.uniform_loss * 1.25]),
+        "xaxis": axis("steps of training", range=span),
+        "yaxis": axis("how wrong it is (loss)", range=[0, data.uniform_loss * 1.25]),
     }
     return Plot("Loss by step, against two baselines", traces, layout, height)
 
@@ -42,7 +50,9 @@ def losses(runs: Sequence[Run], data: Dataset, steps: int, height: int = 340) ->
 def by_report(alt: str, run: Run, series: dict[str, list[float]], down: Spec) -> Plot:
     steps = [report.step for report in run.reports[1 : len(next(iter(series.values()), [])) + 1]]
     tensors = {name: torch.tensor(values) for name, values in series.items()}
-    return charts.curves(alt, tensors, axis("step"), down, steps, height=240, fills=False)
+    return charts.curves(
+        alt, tensors, axis("steps of training"), down, steps, height=240, fills=False
+    )
 
 
 def forming(
@@ -73,15 +83,15 @@ def forming(
         "hoverinfo": "text",
     }
     points |= {"text": [plain(shortened(word, 10)) for word in words], **frame(chosen)["data"][1]}
-    titles = "Attention forming", "Embeddings moving (PCA)"
+    titles = "Where a head looks", "A map of the tokens"
     on_phone: Spec = dict(charts.ONE_ABOVE_THE_OTHER)
     headings = [charts.heading(title, 0, y) for title, y in zip(titles, (1, 0.42), strict=True)]
     on_phone["layout"] = on_phone["layout"] | {"annotations": headings}
     reach = 1.15 * float(maps[-1].abs().max()) or 1.0
     blank = {"showticklabels": False, "showgrid": False, "range": [-reach, reach]}
     layout = {
-        "xaxis": label_axis(labels[1], "key (is looked at)", domain=[0, 0.42]),
-        "yaxis": label_axis(labels[0], "query (looks)", autorange="reversed"),
+        "xaxis": label_axis(labels[1], "…looks at this one", domain=[0, 0.42]),
+        "yaxis": label_axis(labels[0], "this token…", autorange="reversed"),
         "xaxis2": {"domain": [0.5, 1], "anchor": "y2", **blank},
         "yaxis2": {"anchor": "x2", **blank},
         "annotations": [charts.heading(titles[0], 0, 1), charts.heading(titles[1], 0.5, 1)],
@@ -107,7 +117,7 @@ def forming(
 
 def gradient(values: Tensor, name: str, chosen: tuple[int, int]) -> Plot:
     trace = charts.cells(values, limit=float(values.abs().max()), meta={"x": "column", "y": "row"})
-    caption = f"The gradient for a corner of the {name}. Click a weight."
+    caption = f"A corner of the {name}. Red weights should go down, and blue ones up. Click one."
     return charts.grid(
         caption,
         trace,

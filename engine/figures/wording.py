@@ -7,12 +7,6 @@ from ..run.edits import PARTS, Edit
 from ..run.trace import Trace
 
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "gelu_tanh": "GELU (tanh form)", "silu": "SiLU"}
-POSITIONS = {
-    "sinusoidal": "adds these sine waves to its embeddings",
-    "learned": "doesn't use these waves: it adds a table of positions that it learned",
-    "rotary": "doesn't add these waves: it turns its queries and keys by such angles",
-    "none": "has no position vectors at all",
-}
 SUBLAYERS = {
     "attention": "Attention",
     "cross_attention": "Cross-attention",

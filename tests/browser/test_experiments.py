@@ -87,16 +87,17 @@ def test_overview(gpt2, truth):
 
 def test_tokenizer(gpt2):
     user = gpt2("tokenizer", text="Hey, this is a quick test")
-    ids = user.page.locator(".gf-card").first.locator(".gf-chip small").all_inner_texts()
+    ids = user.page.locator(".gf-cutting").locator(".gf-chip small").all_inner_texts()
     assert ids == ["10814", "11", "428", "318", "257", "2068", "1332"]
-    assert "Lost: case" in user.text and "one input" in user.text
+    user.click("Compare other ways to cut it", "switch")
+    assert "is lost: case" in user.text and "one input" in user.text
     user.type("the dog sat; the fox sat. banana bandana", "Training text")
     assert "different ids" in user.text
-    user.tab("Train BPE").send(merges=1)
+    user.tab("Glue pieces together").send(merges=1)
     chunks = ["the", " dog", " sat", ";", " the", " fox", " sat", ".", " banana", " bandana"]
     most = Counter(pair for chunk in chunks for pair in pairwise(chunk)).most_common(1)[0][1]
     assert number_after(user.text, "the text takes") == len("".join(chunks)) - most
-    user.tab("GPT-2's merges").type(" tokenization", "Word (a space before it counts)")
+    user.tab("How GPT-2 cuts a word").type(" tokenization", "Word (a space before it counts)")
     assert ", ".join(map(str, reference()[1].encode(" tokenization"))) in user.text
     user.tab("Languages")
     assert user.drawn("languages", "y")[3] == len(reference()[1].encode("Дети играют в саду."))
@@ -107,13 +108,13 @@ def test_tokenizer(gpt2):
 
 
 def test_embeddings(gpt2, truth):
-    user = gpt2("embeddings", words="none")
+    user = gpt2("embeddings", words="none").click("How the map is made", "switch")
     rows = table()[list(dict.fromkeys(truth.ids.tolist()))]
     expected = torch.tensor(PCA(2).fit_transform(rows.numpy()))
     assert_close([abs(x) for x in user.drawn("embedding-map", "x")], expected[:, 0].abs())
     assert number_after(user.text, "column 0 holds") == approx(row_of(" the")[0].item(), abs=1e-3)
     for view in ("PCA 3D", "t-SNE"):
-        user.page.get_by_text(view, exact=True).click()
+        user.page.get_by_role("radio", name=view, exact=True).click()
         user.page.wait_for_timeout(200)
         assert len(user.settle().drawn("embedding-map", "z" if "3D" in view else "x")) == len(rows)
     user.tab("Neighbours").type("pizza", "A word (or leave empty for the chosen token)")
@@ -121,9 +122,9 @@ def test_embeddings(gpt2, truth):
     assert_close(user.drawn("neighbours", "x"), cosines.topk(11).values[1:])
     assert worked(user, "Cosine") == approx(0.60, abs=0.005)
     assert "is several tokens" in user.type("unbelievabl pizza", "Words to compare").text
-    assert "nearest to ·queen" in user.tab("Analogies").click("king − man + woman").text
+    assert "nearest to ·queen" in user.tab("Sums with words").click("king − man + woman").text
     assert "nearest to ·sushi" in user.click("pizza − Italy + Japan").text
-    user.tab("√d_model")
+    user.tab("Turning it up")
     assert_close(user.drawn("scaling", "y", 1), table()[truth.ids].norm(dim=1) * 768**0.5)
     user.tab("Two meanings")
     cricket, lit = (run(text).hidden[:12, -1] for text in ("The cricket match", "She lit a match"))
@@ -133,17 +134,20 @@ def test_embeddings(gpt2, truth):
 
 def test_positions(gpt2, truth):
     user = gpt2("positions")
-    user.click_point("waves", 9, 5, y_axis="yaxis2")
-    assert worked(user, "Value") == approx(math.cos(9 / 10000 ** (4 / 64)), abs=1e-3)
-    user.page.get_by_role("slider", name="Base").fill("2")
+    drawn = torch.tensor(user.drawn("places", "z"))  # each column is one of the table's
+    columns = reference()[0].transformer.wpe.weight[:8].T
+    assert (drawn.T[:, None] - columns).abs().amax(dim=2).amin(dim=1).max() < 1e-6
+    user.click("Build the 2017 paper's waves", "switch").click_point("waves", 9, 5, y_axis="yaxis2")
+    assert worked(user, "Height of the wave") == approx(math.cos(9 / 10000 ** (4 / 64)), abs=1e-3)
+    user.page.get_by_role("slider", name="Slowness").fill("2")
     assert user.settle().drawn("waves", "z")[4][9] == approx(
         math.sin(9 / 100 ** (4 / 64)), abs=1e-5
     )
     assert_close(user.drawn("input", "z", 2), truth.hidden[0, :, :96])
     learned = reference()[0].transformer.wpe.weight
-    user.tab("Fingerprints")
+    user.tab("Each place's pattern")
     assert_close(user.drawn("fingerprint", "y", 1), F.cosine_similarity(learned[:64], learned[7:8]))
-    assert_close(user.tab("Learned table").drawn("table-1", "z"), learned[:128, :96].T)
+    assert_close(user.tab("Designed or learned").drawn("table-1", "z"), learned[:128, :96].T)
     user.tab("Cat and mouse")
     one, two = (run(t).hidden[-1] for t in ("the cat chased the mouse", "the mouse chased the cat"))
     assert_close(
@@ -151,7 +155,7 @@ def test_positions(gpt2, truth):
     )
     assert max(user.drawn("swap", "y", 3)) < 1e-4 < max(user.drawn("swap", "y", 2))
     assert_best(off_card(user), run(TEXT, after={"wpe": lambda _, out: out * 0}).chances)
-    assert "9,646.6" in user.tab("Log space").text
+    assert "9,646.6" in user.tab("The formula's size").text
     assert revealed(user, "Yes").startswith("Right")
 
 
@@ -255,19 +259,19 @@ def test_layer_norm(gpt2, truth):
 
 
 def test_block(gpt2, truth):
-    user = gpt2("block", layer=2)
+    user = gpt2("block", layer=2).click("Show the arithmetic", "switch")
     model = reference()[0]
     assert worked(user, "Sum") == approx(truth.inputs["h.2.ln_2"][-1, 0].item(), abs=2e-3)
     added = [truth.outputs[f"h.{n}.attn.c_proj"][-1].norm() for n in range(12)]
     assert_close(user.drawn("contributions", "y"), added)
     early = model.lm_head(model.transformer.ln_f(truth.hidden[:12])).softmax(-1).amax(-1)
-    assert_close(user.tab("Logit lens").drawn("lens", "z")[:12], early)
+    assert_close(user.tab("A guess forms").drawn("lens", "z")[:12], early)
     result = model(
         inputs_embeds=table()[truth.ids][None].requires_grad_(), output_hidden_states=True
     )
     loss = -result.logits[0, -1].log_softmax(-1).max()
     gradients = torch.autograd.grad(loss, result.hidden_states[:12])
-    assert_close(user.tab("Gradients").drawn("gradients", "y"), [g.norm() for g in gradients])
+    assert_close(user.tab("Why add?").drawn("gradients", "y"), [g.norm() for g in gradients])
     silent = (
         run(TEXT, after={f"h.2.{part}": lambda _, out: out * 0}) for part in ("attn.c_proj", "mlp")
     )
@@ -289,7 +293,7 @@ def test_next_token(gpt2, truth):
     model, tokenizer = reference()
     best = truth.chances.topk(10).values
     assert_close(user.drawn("probabilities", "x"), [*best, 1 - best.sum()], 1e-4)
-    assert number_after(user.text, "Entropy") == approx(
+    assert number_after(user.text, "entropy was") == approx(
         -(truth.chances * truth.chances.log2()).sum().item(), abs=0.01
     )
     user.send(temperature=0.7, top_k=5, top_p=0.6)
@@ -303,11 +307,11 @@ def test_next_token(gpt2, truth):
     assert tokenizer.decode(greedy).strip() in user.tab("Three temperatures").text
     losses = F.cross_entropy(truth.logits[:-1], truth.ids[1:], reduction="none")
     assert_close(user.tab("Surprise").drawn("surprise", "y")[1:], losses)
-    assert number_after(user.text.partition("perplexity")[2], "=") == approx(
+    assert number_after(user.text.partition("like choosing among")[2], "=") == approx(
         losses.mean().exp().item(), abs=0.02
     )
     assert_best(
-        user.tab("Compare").text.partition("The second")[2],
+        user.tab("Another prompt").text.partition("The second")[2],
         run("The mouse chased the cat and the").chances,
     )
     assert revealed(user, "Yes").startswith("Right")
@@ -334,8 +338,7 @@ def test_rotation_keeps_the_score(at, load_model):
     load_model("smollm2")
     user = at("positions", model="smollm2", text=TEXT, tab="rotation", layer=3, head=4, key=5)
     product, later = (
-        number_after(user.text, words)
-        for words in ("Their dot product is", "where they stand, and")
+        number_after(user.text, words) for words in ("Their match is", "where they stand, and")
     )
     assert product == approx(later, abs=0.011)
     user.send("attention", key=5)

@@ -32,7 +32,9 @@ def test_tab_goes_on_from_an_edited_box(at, stage, tab, first, then):
 
 
 def test_a_row_of_tokens_is_one_stop(at):
-    user = at("tokenizer", model="gpt2", text="The cat sat on the mat because it was tired")
+    user = at(
+        "tokenizer", model="gpt2", text="The cat sat on the mat because it was tired", kinds=1
+    )
     chips = user.page.locator("button.gf-chip")
     assert chips.count() > 60 and user.page.locator("button.gf-chip[tabindex='0']").count() == 3
 

@@ -113,7 +113,7 @@ def test_the_clicker_works_whatever_was_touched_last(user, load_model):
     load_model("smollm2")
     user.open(model="tiny", talk="tour", scene=4, present=1)
     uses = [
-        ("positions", {}, lambda: user.page.get_by_role("slider", name="Length").click()),
+        ("positions", {"waves": 1}, lambda: user.page.get_by_role("slider", name="Places").click()),
         ("attention", {}, lambda: user.box("Model").focus()),
         ("attention", {"tab": "compare"}, lambda: user.box("Second prompt").fill("the dog")),
         ("attention", {"tab": None}, lambda: user.box("Head").fill("1")),

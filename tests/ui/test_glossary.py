@@ -23,8 +23,8 @@ def marked_terms():
     return {glossary.term_for(mark[2] or mark[1]) for mark in marks}
 
 
-def test_every_marked_term_is_defined():
-    assert "vector" in marked_terms()
+def test_every_marked_term_is_defined_and_every_term_is_used():
+    assert marked_terms() == set(glossary.definitions())
 
 
 def test_a_term_is_marked_in_the_template_and_never_in_a_value():

@@ -111,9 +111,9 @@ def test_the_neuron_being_studied_stays():
         ("layer_norm", {"off": "norm", "tab": "no_norms"}, "With it (now)", "norms everywhere"),
         ("layer_norm", {"off": "norm.0"}, "are levelled to", "pass through unchanged"),
         ("attention", {"off": "attention", "tab": "switch_off"}, "(now)", "changes nothing"),
-        ("block", {"off": "norm"}, "After the norm", "Sum"),
-        ("block", {"off": "residual"}, "network add to it", "replaces the token's numbers"),
-        ("positions", {"off": "positions"}, "are added, number", "no position vector is added"),
+        ("block", {"off": "norm", "detail": 1}, "After the norm", "Sum"),
+        ("block", {"off": "residual"}, "changes are added", "replaces the token's numbers"),
+        ("positions", {"off": "positions"}, "are added, number", "no pattern is added"),
         ("positions", {"model": "bert", "off": "norm"}, "a norm turns into", "in dimension 0"),
         ("overview", {"model": "bert", "tab": "break_it"}, "token after", "the place of [MASK]"),
     ],
@@ -172,7 +172,7 @@ def test_clicking_a_token_moves_the_prediction_there(load_model):
     load_model("gpt2")
     chances = run(CAT).logits[4].softmax(-1)
     best = reference()[1].decode(chances.argmax())
-    shown = show("next_token", model="gpt2", text=CAT).set(token=4)
+    shown = show("next_token", model="gpt2", text=CAT, detail=1).set(token=4)
     assert number_after(shown.text, "the total of all") == approx(
         100 * chances.max().item(), abs=0.06
     )

@@ -43,14 +43,20 @@ def columns(page: Page, panels: dict[Panel, float], widest: int = 1000) -> Seque
     return [figure, *map(dict(zip(opened, beside, strict=True)).get, panels)]
 
 
+def stacked(page: Page, panel: Panel) -> Sequence[Any]:
+    """As `columns`, for a figure that needs the whole width: its panel opens under it."""
+    with st.container(horizontal_alignment="center", key="first_screen"):
+        return [st.container(), st.container(width=460) if panel(page) else None]
+
+
 def pickers() -> DeltaGenerator:
     return st.container(
         horizontal=True, horizontal_alignment="center", vertical_alignment="center", key="pickers"
     )
 
 
-def stepper(page: Page, setting: Whole) -> None:
-    with st.container(width=170):
+def stepper(page: Page, setting: Whole, width: int = 170) -> None:
+    with st.container(width=width):
         controls.number(page, setting)
 
 

@@ -24,7 +24,7 @@ from ..view.page import Page
 from ..view.shared import TAB, TALK
 from . import overflow
 from .switches import switches
-from .text import aside, html, notice
+from .text import aside, html, notice, question
 
 T = TypeVar("T")
 PROGRESS_SECONDS = 0.2
@@ -116,8 +116,14 @@ def _source(code: Any) -> str:
 
 
 def maths_and_code(
-    page: Page, formulas: Sequence[str], code: Sequence[Any], shapes: Mapping[str, Sequence[int]]
+    page: Page,
+    formulas: Sequence[str],
+    code: Sequence[Any],
+    shapes: Mapping[str, Sequence[int]],
+    in_words: str = "",
 ) -> None:
+    """`in_words` reads the formulas aloud, and says what their letters stand for."""
+    question("How is this written down?", in_words)
     left, right = st.columns([1, 2.2], gap="medium")
     with left:
         for formula in formulas:

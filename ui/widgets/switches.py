@@ -119,7 +119,7 @@ def say_if_off(page: Page, *parts: str) -> None:
 
 
 def predicted_place(page: Page) -> Markup:
-    if page.in_encoder:
+    if page.can.read_source and page.position == 0:
         return fill("the first word of the translation")
     where = "the place of {}" if page.can.fill_blanks else "the token after {}"
     return fill(where, placed_chip(page.labels, page.position))

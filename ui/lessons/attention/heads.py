@@ -94,7 +94,7 @@ def head_and_layer(page: Page) -> list[Edit]:
 def ranking(page: Page) -> None:
     at, part = focus(page), parts(page)[1]
     if page.in_encoder:
-        notice("Heads can be tried in turn only in the decoder, the half that writes.")
+        notice(explained("Heads can be tried in turn only in the [[decoder]], which writes."))
         return
     kind = wording.kind_of_part(part, page.can.read_source)
     if not controls.toggle(page, RANK, f"Try every {kind} in turn"):

@@ -58,7 +58,7 @@ def hero(page: Page) -> None:
         page,
         "Which words does each word look at?",
         "To choose its next word, a translator looks back at your sentence. Each [[token]] shares "
-        "out its [[attention]] over your words."
+        "out its [[attention|cross-attention]] over your words."
         if at.cross
         else "A word's meaning depends on the words around it. So each [[token]] gathers clues "
         "from the others, by sharing out its [[attention]].",
@@ -228,6 +228,9 @@ def maths(page: Page) -> None:
             "K and V, its keys and values": head.keys.shape,
             "its shares": head.weights.shape,
         },
+        "Learned tables, W, turn the tokens' [[vectors]] into [[queries|query]] Q, [[keys]] K and "
+        "[[values]] V. QKᵀ matches every query with every key, [[softmax]] makes the shares, and "
+        "the shares mix the values. A b is a [[bias]].",
     )
 
 

@@ -2,15 +2,20 @@
 
 import math
 from bisect import bisect
+from dataclasses import replace
 
 import streamlit as st
+from markupsafe import Markup
 
 from engine import Edit, InputError
 from engine.analysis import flow, residual
+from engine.analysis.arithmetic import length
 from engine.figures import block as figures
-from engine.figures import wording
+from engine.figures import wiring, wording
+from engine.figures.glossary import explained
 from engine.figures.markup import (
     chip,
+    counted,
     exact_percent,
     figure,
     fill,
@@ -21,18 +26,17 @@ from engine.figures.markup import (
 from engine.figures.norms import with_and_without
 from engine.model.block import Block
 from engine.run.edits import HEAD_PARTS, PARTS, WHOLE_MODEL_PARTS
-from engine.tokenizers import display
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.widgets import chart, controls, layout
+from ui.widgets import chart, controls, first_screen, layout
 from ui.widgets.arithmetic import show_worked, signed
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import chance_without, compared, say_if_off
-from ui.widgets.text import aside, html, lesson, myth, notice, question, takeaway
+from ui.widgets.text import answer, aside, headline, html, myth, notice, question, takeaway
 
 from . import settings
-from .settings import DIMENSION, OTHER, SCOPE, SUBLAYER, THROUGH
+from .settings import DETAIL, DIMENSION, OTHER, REWIRED, SCOPE, SUBLAYER, THROUGH
 
 LENS_TOKENS = 10
 
@@ -41,147 +45,184 @@ def normalises_last(page: Page) -> bool:
     return page.config.norm_position == "post" and not page.is_off("norm")
 
 
+def wired(page: Page, norm_first: bool) -> wiring.Wiring:
+    trace = page.trace
+    points = passes.compute(residual.wiring, trace, page.layer, page.token, norm_first)
+    off = {part for part in PARTS if trace.is_off(part, page.layer)}
+    return wiring.Wiring(points, trace.sublayers, norm_first, off)
+
+
+def arithmetic(page: Page, own: wiring.Wiring) -> None:
+    name, dimension = SUBLAYER(page), DIMENSION(page)
+    stream, update, total, out = (
+        float(own.points[f"{name}.{point}"][dimension])
+        for point in ("stream_in", "output", "sum", "stream_out")
+    )
+    added = f"{figure(stream)} + {signed(update)}"
+    lines = [
+        ("It comes as", "", stream),
+        (f"{wording.SUBLAYERS[name]}'s change", "switched off" if name in own.off else "", update),
+        ("Sum", "what came is dropped" if "residual" in own.off else added, total),
+    ]
+    if normalises_last(page):
+        lines.append(("After the norm", "", out))
+    show_worked(fill("{}, number {}", page.chip, dimension), lines)
+
+
+def changes_made(page: Page) -> Markup:
+    """The length of each sublayer's change to the chosen token, in the chosen block."""
+    each = (
+        fill(
+            "<b>{}</b> from {}",
+            figure(float(length(page.trace[f"{page.layer}.{name}.output"][page.token]))),
+            wording.SUBLAYERS[name].lower(),
+        )
+        for name in page.trace.sublayers
+    )
+    return joined(each, " and ")
+
+
+def show_rewired(page: Page, norm_first: bool) -> None:
+    order = "before each step (pre-norm)" if norm_first else "after each sum (post-norm)"
+    aside("The same block with its [[norms]] {}, which it was not trained for:", order)
+    chart.show("rewired", wiring.wiring(replace(wired(page, norm_first), has_sums=False)))
+
+
 def hero(page: Page) -> None:
-    lesson(
-        "Block",
-        "A token's vector runs straight through the block, as the “residual stream”. Attention "
-        "and the feed-forward network {}{}.",
-        "would add to it" if page.is_off("residual") else "add to it",
-        ", and each sum is normalised" if normalises_last(page) else "",
+    headline(
+        page,
+        "What does one block do to a word?",
+        "Each [[token]] is a list of numbers that passes through {} in a row. Every [[block]] "
+        "reworks it, like a round of editing.",
+        counted(page.n_layers, "block"),
     )
     say_if_off(page, "residual")
-    trace, norm_first = page.trace, page.config.norm_position == "pre"
-    own, other = (
-        passes.compute(residual.wiring, trace, page.layer, page.token, wired)
-        for wired in (norm_first, not norm_first)
+    own = wired(page, page.config.norm_position == "pre")
+    main, detail = first_screen.stacked(page, DETAIL)
+    with main:
+        chart.show("wiring", wiring.wiring(replace(own, chosen=detail and SUBLAYER(page))))
+        if REWIRED(page):
+            show_rewired(page, not own.norm_first)
+    if detail:
+        with detail:
+            arithmetic(page, own)
+    kept = explained(
+        "The changes are added to what the token already had, so that is not thrown away. This is "
+        "a [[residual connection]].{}",
+        explained(" A [[norm]] then levels each sum.") if normalises_last(page) else "",
     )
-    name = SUBLAYER(page)
-    wide, narrow = layout.beside(5 if trace.encoder else 3.1)
-    with wide:
-        off = {part for part in PARTS if trace.is_off(part, page.layer)}
-        chart.show("wiring", figures.wiring(own, other, trace.sublayers, norm_first, off, name))
-    with narrow:
-        controls.layer(page)
-        controls.number(page, DIMENSION)
-        dimension = DIMENSION(page)
-        stream, update, total, out = (
-            float(own[f"{name}.{point}"][dimension])
-            for point in ("stream_in", "output", "sum", "stream_out")
-        )
-        how = (
-            "the stream is dropped" if "residual" in off else f"{figure(stream)} + {signed(update)}"
-        )
-        lines = [
-            ("The stream", "", stream),
-            (f"{wording.SUBLAYERS[name]} gives", "switched off" if name in off else "", update),
-            ("Sum", how, total),
-        ]
-        show_worked(
-            fill("{}, number {}", page.chip, dimension),
-            [*lines, ("After the norm", "", out)] if normalises_last(page) else lines,
-        )
+    answer(
+        "{} enters block {} with a [[length]] of {}, and gets changes of {}.",
+        page.chip,
+        page.layer,
+        figure(float(length(own.points["attention.stream_in"]))),
+        changes_made(page),
+        then=None if page.is_off("residual") else kept,
+    )
+    with first_screen.pickers():
+        first_screen.blocks(page)
+        first_screen.opener(page, REWIRED)
+        first_screen.opener(page, DETAIL)
+        if detail:
+            first_screen.stepper(page, DIMENSION, 200)
 
 
 def contributions(page: Page) -> None:
     question(
-        "What does each part add?",
-        "The length of each update to {}, beside the length of the stream.",
+        "Which blocks change a token most?",
+        "The bars are the changes made to {}. The line is the size of all that it carries, its "
+        "[[residual stream]]. Changes can partly cancel out, so [[lengths]] don't simply add up.",
         page.chip,
     )
     say_if_off(page, "residual")
     found = residual.contributions(page.trace, page.token)
     chart.show("contributions", figures.contributions(found))
-    sizes = {name: figure(float(values[page.layer])) for name, values in found.items()}
-    updates = (
-        fill("<b>{}</b> from {}", sizes[name], wording.SUBLAYERS[name].lower())
-        for name in page.trace.sublayers
-    )
     takeaway(
-        "The stream enters layer {} with length {}. Its updates have length {}.",
+        "The token enters block {} with a length of {}, and gets changes of length {}.",
         page.layer,
-        sizes["stream"],
-        joined(updates, " and "),
+        figure(float(found["stream"][page.layer])),
+        changes_made(page),
     )
     myth(
-        "A block adds, then normalises.",
-        "the paper and BERT do. GPT-2 and SmolLM2 normalise first, let the stream grow, and end "
-        "with one final norm.",
+        "A block adds, then levels.",
+        "the [[2017 paper]] and BERT do. GPT-2 and SmolLM2 level only the copy that each step "
+        "reads. They let the token's own numbers grow, and end with one last [[norm]].",
     )
 
 
 def require_decoder(page: Page) -> None:
     if page.in_encoder:
         raise InputError(
-            "The encoder makes no prediction of its own. Choose “Decoder writes” above."
+            "The encoder only reads, and makes no prediction. Choose “Decoder writes” above."
         )
 
 
 def lens(page: Page) -> None:
     question(
-        "When does the prediction form?",
-        "The “logit lens” stops after each layer and reads off the best guess so far. Early "
-        "layers were never trained to be read like this.",
+        "When does the model make up its mind?",
+        "Stop it after each [[block]], and ask for its best guess so far. Read a column downwards "
+        "to watch a guess form. This trick, the logit lens, gives odd answers in early blocks, "
+        "which never learned to be read like this.",
     )
     require_decoder(page)
-    other = controls.traced(page, OTHER)
-    shown = {"lens": (page.trace, page.token)} | (
-        {"lens-second": (other, page.usual_token(other.ids))} if other else {}
-    )
+    shown = {"lens": (page.trace, page.token)}
+    if other := controls.traced(page, OTHER):
+        shown["lens-second"] = other, page.usual_token(other.ids)
     for key, (trace, token) in shown.items():
         tokens = flow.window(len(trace), token, LENS_TOKENS)
         found = passes.compute(residual.logit_lens, trace, tokens)
         guesses = [[page.label(id_) for id_ in row] for row in found.ids.tolist()]
-        labels, column = display.labels(page.model.tokenizer, trace.ids), tokens.index(token)
-        masked = page.can.fill_blanks
-        chart.show(key, figures.lens(found, guesses, labels[tokens.start : tokens.stop], masked))
+        labels, column = page.labels_of(trace.ids), tokens.index(token)
+        above = labels[tokens.start : tokens.stop]
+        chart.show(key, figures.lens(found, guesses, above, column, page.can.fill_blanks))
         depth = residual.settles_at(found, column)
-        since = f"from layer {depth - 1} onwards" if depth else "from the embedding onwards"
+        since = f"from block {depth - 1} onwards" if depth else "from the very start"
         takeaway(
-            "At {}, the final guess {} ({}) leads <b>{}</b>.",
+            "At {}, the final guess is {}, with a chance of {}. It leads <b>{}</b>.",
             placed_chip(labels, token),
             chip(guesses[-1][column]),
             percent(float(found.chances[-1, column])),
-            "only in the last layer" if depth == trace.n_layers else since,
+            "only after the last block" if depth == trace.n_layers else since,
         )
 
 
 def gradients(page: Page) -> None:
     question(
-        "What are residual connections for?",
-        "Training sends a signal, the gradient, back through the layers. It works best if that "
-        "signal keeps its size, and residual connections give it a direct road.",
+        "Why add, and not replace?",
+        "A model learns from a signal, the [[gradient]], that travels backwards from the last "
+        "block to the first. It must neither fade nor explode on the way, and "
+        "[[residual connections]] give it a direct road.",
     )
     require_decoder(page)
     deep = controls.choose(page, THROUGH) == "deep"
     pair = passes.compute(residual.gradient_sizes, page.trace, page.position, deep)
-    chart.show(
-        "gradients",
-        with_and_without("Gradient size by depth", "residuals", pair, "layer", "gradient size"),
-    )
+    axes = "block", "strength of the signal"
+    plot = with_and_without("Gradient size by depth", "residual connections", pair, *axes)
+    chart.show("gradients", plot)
     kept, lost = map(residual.first_over_last, pair)
     gain = residual.steadier_by(kept, lost)
     if math.isnan(gain):
-        notice("No gradient gets through these layers, so there is nothing to compare.")
+        notice("No signal gets through these blocks, so there is nothing to compare.")
     else:
         verdicts = ("Here it is steadier without them.", "Here they make little difference to it.")
         takeaway(
-            "The gradient at the first layer is <b>{}</b> times that at the last with residuals, "
-            "and <b>{}</b> times without. {}",
+            "With them, the signal reaches the first block at <b>{}</b> times its strength in the "
+            "last. Without them it is <b>{}</b> times, where 1 would be steady. {}",
             figure(kept),
             figure(lost),
             (*verdicts, "With them its size changes less.")[bisect((2 / 3, 3 / 2), gain)],
         )
     aside(
-        "The loss is the cross-entropy of its own top guess. Without residuals, gradients can "
-        "explode as well as vanish.{}",
-        " The untrained layers are pre-norm, with seeded random weights." * deep,
+        "This is the signal that would make the model surer of its own best guess.{}",
+        " The untrained blocks hold random numbers, and level before each step." if deep else "",
     )
 
 
 def switchboard(page: Page) -> None:
     question(
-        "The switchboard",
-        "Every part that can be switched off. Heads are chosen on the Attention page.",
+        "Which parts can the model do without?",
+        "Here is every part that can be switched off. To try another [[head]], choose it on the "
+        "Attention page.",
     )
     left, right = st.columns([1, 3])
     with left:
@@ -217,7 +258,7 @@ def predict(page: Page) -> None:
         return left.index(min(left)), f"It is left with {each}."
 
     asked = fill(
-        "The model gives {} {}. Losing which part of layer {} lowers that most?",
+        "The model gives {} a chance of {}. Losing which part of block {} lowers that most?",
         chip(page.label(best.id)),
         percent(best.probability),
         page.layer,
@@ -239,6 +280,8 @@ def maths(page: Page) -> None:
         formulas,
         [Block.forward],
         {"x, in and out": page.trace["final"].shape},
+        "Here x is a token's [[vector]], and ← means “becomes”. The “x +” in each line is the "
+        "[[residual connection]].",
     )
 
 
@@ -246,11 +289,11 @@ LESSON = Lesson(
     "block",
     hero,
     [
-        Experiment("contributions", "What each adds", contributions),
-        Experiment("lens", "Logit lens", lens),
+        Experiment("contributions", "What each block adds", contributions),
+        Experiment("lens", "A guess forms", lens),
         Experiment(
             "gradients",
-            "Gradients",
+            "Why add?",
             gradients,
             lambda page: [page.edit("residual"), Edit("residual")],
         ),

@@ -2,13 +2,16 @@
 
 from ui.view.settings import Choice
 from ui.widgets import controls
+from ui.widgets.first_screen import Panel, arithmetic_panel
 
 SUBLAYER = controls.SUBLAYER
 DIMENSION = controls.DIMENSION
 THROUGH = controls.THROUGH
+DETAIL = arithmetic_panel(SUBLAYER, DIMENSION)
+REWIRED = Panel("rewired", "Move the norms")
 OTHER = controls.second_prompt()
 SCOPE = Choice(
     "scope",
     "Switch off in",
-    options=lambda page: {"layer": f"Layer {page.layer}", "all": "Every layer"},
+    options=lambda page: {"layer": f"Block {page.layer}", "all": "Every block"},
 )

@@ -39,15 +39,16 @@ from ui.view.shared import (
 from ui.widgets import continuation, controls, layout
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import odds
-from ui.widgets.text import aside, html, lesson, notice, question, takeaway
+from ui.widgets.text import aside, headline, html, notice, question, takeaway
 
 from . import actions, settings
 from .actions import shown_turn
 from .settings import HEAT, MAX_TOKENS, MESSAGE, STEP, SYSTEM, TURN, conversation
 
+ASKED = "What happens when you talk to a chatbot?"
 WHY_IT_STOPPED = {
-    "end": "it drew its end token. An API reports <code>stop</code>",
-    "length": "it reached <code>max_tokens</code>. An API reports <code>length</code>",
+    "end": "it drew the token that means “the end” (programs are told <code>stop</code>)",
+    "length": "it reached the limit on a reply (programs are told <code>length</code>)",
 }
 
 
@@ -106,7 +107,7 @@ def moment(page: Page, turn: Turn) -> None:
             f"take {most:,}."
         )
     title = fill(
-        "Token {}: {} (id {}) had {}, before temperature",
+        "Token {}: {} (id {}) had a chance of {}, before temperature",
         at,
         chip(page.label(step.id)),
         step.id,
@@ -121,12 +122,13 @@ def as_json(turn: Turn) -> Markup:
 
 def hero(page: Page) -> None:
     if not page.model.chat_template:
-        lesson("Chat", "This page opens up one call to a chat model, so it needs one: SmolLM2.")
+        headline(page, ASKED, "To show that, this page needs a model that can chat: SmolLM2.")
         return
-    lesson(
-        "Chat",
-        "A chat model, here {}, only continues a text. Your messages are joined into one, and the "
-        "reply is drawn a token at a time. Click a token to see what else it might have been.",
+    headline(
+        page,
+        ASKED,
+        "A chatbot, here {}, only continues a text. Your messages are joined into one, and the "
+        "reply is drawn a [[token]] at a time. Click one to see what else it might have been.",
         library.title(page.model.name),
     )
     actions.begin_next_reply(page)
@@ -138,7 +140,7 @@ def hero(page: Page) -> None:
     turn = shown_turn(page)
     with right:
         if not turn.steps:
-            html(card("What a program would send", as_json(turn)))
+            html(card("What a chat app sends to the model", as_json(turn)))
         else:
             moment(page, turn)
         if turn.stop:
@@ -158,26 +160,31 @@ def hero(page: Page) -> None:
 def request(page: Page) -> None:
     turn = shown_turn(page)
     question(
-        "From request to ids",
-        "The whole conversation is sent again on every call. The model remembers nothing in "
-        "between.",
+        "What does the model really read?",
+        "It remembers nothing, so the whole conversation is sent again each time. A "
+        "[[chat template]] joins the messages into one text, which is cut into [[tokens]].",
     )
     ids = tag(
         "div", chips(page.model.tokenizer, turn.ids, under=turn.ids), class_="gf-scroll", tabindex=0
     )
     html(
         cards(
-            card("1. The request", as_json(turn)),
-            card("2. After the chat template", verbatim(turn.text, "gf-code")),
+            card("1. What the app sends", as_json(turn)),
+            card("2. Joined into one text", verbatim(turn.text, "gf-code")),
             card(f"3. Its {len(turn.ids):,} tokens and ids", ids),
         )
     )
     specials = sum(id_ in page.model.tokenizer.special_ids for id_ in turn.ids)
-    takeaway("{} of them are special tokens (dashed), which mark who is speaking.", specials)
+    takeaway("{} of them are [[special tokens]] (dashed), which mark who is speaking.", specials)
 
 
 def options(page: Page) -> None:
-    question("The request's settings", "They apply to your next message.")
+    question(
+        "What can a chat app adjust?",
+        "A system message is a hidden instruction that comes before yours. The [[temperature]] "
+        "sets how adventurous the reply is, and the [[seed]] sets the dice. They apply to your "
+        "next message.",
+    )
     controls.line(page, SYSTEM)
     columns = st.columns(3)
     with columns[0]:
@@ -190,7 +197,7 @@ def options(page: Page) -> None:
 
 
 def service(page: Page) -> None:
-    question("Ask a hosted model too")
+    question("What would a bigger model say?")
     remote, turn = remote_chat.configured(), shown_turn(page)
     if not remote:
         notice(
@@ -221,7 +228,8 @@ def service(page: Page) -> None:
         aside("That model takes no temperature, so it was asked without one.")
     if not reply.tokens:
         notice(
-            "The service sent no log-probabilities with its reply, so only the text can be shown."
+            "The service sent no chances (log-probabilities) with its reply, so only the text can "
+            "be shown."
         )
         return
     rows = [
@@ -232,7 +240,7 @@ def service(page: Page) -> None:
         )
         for token, chance, rivals in reply.tokens
     ]
-    html(table(["Token", "Probability", "Rivals"], rows))
+    html(table(["Token", "Its chance", "Rivals"], rows))
 
 
 def predict(page: Page) -> None:
@@ -257,6 +265,8 @@ def maths(page: Page) -> None:
         [r"\text{reply}_n \sim p(\cdot \mid \text{template},\ \text{reply}_{<n})"],
         [Conversation.prepare, generation.steps],
         {"ids": [len(shown_turn(page).ids)]},
+        "Token number n of the reply is drawn (∼) from the model's chances, p, given the joined "
+        "conversation and the reply so far.",
     )
 
 

@@ -6,31 +6,21 @@ import streamlit as st
 
 from engine import Edit, InputError
 from engine.analysis import arithmetic, embeddings
-from engine.analysis.embeddings import Projection, Word
+from engine.analysis.embeddings import Word
 from engine.figures import charts
 from engine.figures import embeddings as figures
 from engine.figures.base import axis
-from engine.figures.markup import (
-    button,
-    chip,
-    event,
-    figure,
-    fill,
-    joined,
-    quiet,
-    row,
-)
+from engine.figures.glossary import explained
+from engine.figures.markup import button, chip, event, figure, fill, joined, row
 from engine.model.embedding import Embedding
+from engine.training import world
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.view.shared import (
-    TOKEN,
-)
 from ui.widgets import chart, controls, layout, offers
 from ui.widgets.arithmetic import products, show_worked
 from ui.widgets.quiz import quiz
-from ui.widgets.text import html, lesson, myth, notice, question, takeaway
+from ui.widgets.text import html, myth, notice, question, takeaway
 
 from . import settings, word_lists
 from .settings import (
@@ -40,81 +30,21 @@ from .settings import (
     COMPARE,
     DIMENSION,
     FOLLOW,
-    MAP,
     NEAR,
-    POINT,
     ROW,
     SENTENCE_1,
     SENTENCE_2,
     SENTENCE_3,
-    TYPED,
-    WORDS,
 )
-
-
-def coordinates(page: Page, word: Word, flat: Projection) -> None:
-    if flat.axes is None or flat.centre is None:
-        return
-    centred = embeddings.from_centre(page.model, word, flat.centre)
-    sums = [arithmetic.dot(centred, direction) for direction in flat.axes]
-    lines = [(f"Direction {n + 1}", products(each), each.total) for n, each in enumerate(sums)]
-    show_worked(fill("{}: (vector − average) · direction", chip(word.text)), lines)
-
-
-def hero(page: Page) -> None:
-    lesson(
-        "Embeddings",
-        "Each id picks one row of a table: a vector, which is a list of {} numbers. Training "
-        "tends to move the vectors of tokens that are used alike close together.",
-        page.config.d_model,
-    )
-    wide, narrow = layout.beside()
-    with narrow:
-        view, company = controls.choose(page, MAP), controls.choose(page, WORDS)
-        others = word_lists.themed(page) if company == "themes" else {}
-        if company == "typed":
-            controls.line(page, TYPED)
-            others = dict.fromkeys(word_lists.typed(page, TYPED(page)), "your words")
-    own = word_lists.of_prompt(page)
-    others = {
-        word: group for word, group in others.items() if word.ids not in {each.ids for each in own}
-    }
-    words = [*own, *others]
-    events = [event({TOKEN: at, POINT: None}) for at in own.values()]
-    events += [event({POINT: word.text}) for word in others]
-    matches = (at for at, word in enumerate(words) if word in others and word.text == POINT(page))
-    chosen = next(matches, [word.ids for word in words].index((page.shown_ids[page.token],)))
-    flat = passes.compute(embeddings.project, page.model, words, int(view[-1]), view[:-1])
-    with wide:
-        source = "the translation" if page.trace.encoder else "your prompt"
-        groups = [source] * len(own) + list(others.values())
-        chart.show(
-            "embedding-map",
-            figures.word_map(flat, [word.text for word in words], groups, events, chosen),
-        )
-    with narrow:
-        coordinates(page, words[chosen], flat)
-        if len(words) > 2:
-            true, drawn = embeddings.nearest_of(page.model, words, flat, chosen)
-            but = fill(", though the map puts {} closer", chip(words[drawn].text))
-            said = "Of these, the nearest to {} is {}{}."
-            html(
-                quiet(
-                    fill(
-                        said,
-                        chip(words[chosen].text),
-                        chip(words[true].text),
-                        "" if true == drawn else but,
-                    )
-                )
-            )
+from .word_map import hero
 
 
 def lookup(page: Page) -> None:
     id_ = page.shown_ids[page.token]
     question(
-        "Where does a vector come from?",
-        "Nothing is calculated: {} has id {}, so it gets row {} of the table.",
+        "Where do a token's numbers come from?",
+        "Nothing is calculated: {} has [[id]] {}, so it gets row {} of a table. A list of numbers "
+        "like this row is called a [[vector]]. Red is above zero, and blue below.",
         page.chip,
         id_,
         id_,
@@ -124,8 +54,8 @@ def lookup(page: Page) -> None:
     labels = [f"{each}: {page.label(each)}" for each in ids]
     chart.show("lookup", figures.lookup(rows, labels, (dimension, ids.index(id_))))
     takeaway(
-        "Row {}, column {} holds <b>{}</b>. The table has {:,} rows of {}, all set by training. "
-        "Neighbouring ids need have nothing in common.",
+        "Row {}, column {} holds <b>{}</b>. One number means little by itself: the meaning is in "
+        "the pattern. The table has {:,} rows of {} numbers, all set by [[training]].",
         id_,
         dimension,
         figure(float(rows[ids.index(id_), dimension])),
@@ -136,9 +66,9 @@ def lookup(page: Page) -> None:
 
 def neighbours(page: Page) -> None:
     question(
-        "Which tokens are nearest?",
-        "The cosine says how alike two vectors' directions are: 1 for the same, 0 for a right "
-        "angle. Unrelated tokens can score well above 0, so compare scores with each other.",
+        "Which tokens are most alike?",
+        "To compare two tokens, see how well their numbers rise and fall together. The result, "
+        "the [[cosine]], is 1 for the very same pattern and 0 for no likeness at all.",
     )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -159,8 +89,8 @@ def neighbours(page: Page) -> None:
             figures.closest([page.label(id_) for id_, _ in found], [c for _, c in found]),
         )
         takeaway(
-            "Of all {:,} tokens, the nearest to {} is {}, at {:.2f}.{} Two tokens picked at random "
-            "average {:.2f}.",
+            "Of all {:,} tokens, the nearest to {} is {}, with a likeness of {:.2f}.{} Two tokens "
+            "picked at random average {:.2f}.",
             page.config.vocab_size,
             joined((chip(page.label(id_)) for id_ in word.ids), " "),
             chip(page.label(found[0][0])),
@@ -180,10 +110,10 @@ def neighbours(page: Page) -> None:
             show_worked(
                 fill("{} and {}", chip(words[line].text), chip(words[column].text)),
                 [
-                    ("Dot product", products(dot), dot.total),
+                    ("Match", explained("their [[dot product]]: {}", products(dot)), dot.total),
                     (
                         "Cosine",
-                        f"÷ their lengths, {figure(lengths[0])} and {figure(lengths[1])}",
+                        explained("÷ their [[lengths]], {} and {}", *map(figure, lengths)),
                         float(cosines[line, column]),
                     ),
                 ],
@@ -193,10 +123,12 @@ def neighbours(page: Page) -> None:
 def analogies(page: Page) -> None:
     question(
         "Can you do sums with words?",
-        "Take the step from a country to its dish, and take the same step from another country.",
+        "Words are points, so there is a step from a country to its dish. Take the same step from "
+        "another country, and see where you land.",
     )
-    if page.can.read_source and ANALOGY.raw(page) is None:
-        offers.not_here(page, "This model knows no countries.", "tiny")
+    knows_example = all(each.known for each in word_lists.listed(page, ANALOGIES[0]))
+    if ANALOGY.raw(page) is None and not knows_example:
+        offers.not_here(page, "This model doesn't know the words of this example.", "tiny")
         return
     controls.line(page, ANALOGY)
     html(
@@ -223,10 +155,11 @@ def analogies(page: Page) -> None:
     verdict = "Such sums work for some words and fail for others."
     if embeddings.respells(page.model, found.answers[0][0], words):
         verdict = "That is only another spelling of one of them, so this sum failed."
-    elif page.choice == "tiny":
-        verdict += " Dishes work unusually well, as tiny's made-up world has one for each country."
+    elif page.model.about == world.ABOUT:
+        verdict += " Dishes work unusually well: this model's made-up world has one to a country."
     takeaway(
-        "{} − {} + {} lands nearest to {} (cosine {:.2f}), leaving out those three tokens. {}",
+        "{} − {} + {} lands nearest to {} (a likeness of {:.2f}, where 1 is the most), leaving "
+        "out those three tokens. {}",
         *(chip(each.text) for each in words),
         chip(labels[0]),
         found.answers[0][1],
@@ -236,15 +169,16 @@ def analogies(page: Page) -> None:
 
 def scaling(page: Page) -> None:
     question(
-        "Why multiply by √d_model?",
-        "The 2017 paper adds position waves next, and scales the embeddings up so that the waves "
-        "don't drown them.",
+        "Why do some models turn their embeddings up?",
+        "Next, a pattern for the token's place is added. So that it doesn't drown the word, the "
+        "[[2017 paper]] first multiplies the [[embedding]] by √d_model: the square root of how "
+        "many numbers it has.",
     )
     sizes = embeddings.input_sizes(page.trace)
     names = {
         "row": "embedding",
-        "scaled": "embedding × √d_model",
-        "position": "position vector",
+        "scaled": f"embedding × √{page.config.d_model}",
+        "position": "the pattern for its place",
     }
     if not page.config.scale_embeddings:
         names["scaled"] += " (not used here)"
@@ -254,21 +188,25 @@ def scaling(page: Page) -> None:
     series = {names[name]: values for name, values in sizes.items()}
     chart.show(
         "scaling",
-        charts.token_bars("Vector lengths", page.labels, series, axis("vector length"), height=280),
+        charts.token_bars(
+            "Vector lengths", page.labels, series, axis("length (overall size)"), height=280
+        ),
     )
     lengths = {name: figure(float(values[page.token])) for name, values in sizes.items()}
     against = (
-        fill(", against {} for its position", lengths["position"]) if "position" in lengths else ""
+        fill(", against {} for the pattern of its place", lengths["position"])
+        if "position" in lengths
+        else ""
     )
     takeaway(
-        "{} has length {} as stored and {} if scaled{}.",
+        "{} has a [[length]] of {} as stored, and {} if turned up{}.",
         page.chip,
         lengths["row"],
         lengths["scaled"],
         against,
     )
     myth(
-        "Embeddings are scaled by √d_model.",
+        "Embeddings are always multiplied by √d_model.",
         "the 2017 paper does so. GPT-2, BERT and SmolLM2 don't.",
     )
     if not page.config.scale_embeddings:
@@ -281,9 +219,9 @@ def scaling(page: Page) -> None:
 
 def context(page: Page) -> None:
     question(
-        "One word, two roles" if page.can.read_source else "One word, two meanings",
-        "A word's row is the same in every sentence. Before the first block, at most its position "
-        "differs. The blocks then mix in its surroundings.",
+        "What if a word has two meanings?",
+        "A word starts with the same [[embedding]] in every sentence. Then each [[block]] mixes in "
+        "the words around it, so its numbers can drift apart as its meanings do.",
     )
     sentences = SENTENCE_1, SENTENCE_2, SENTENCE_3
     for column, box in zip(st.columns([1, 2, 2, 2]), (FOLLOW, *sentences), strict=True):
@@ -302,7 +240,8 @@ def context(page: Page) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         series = {
-            f"sentence {number} against 1": values for number, values in enumerate(cosines, 2)
+            f"sentence {number} against sentence 1": values
+            for number, values in enumerate(cosines, 2)
         }
         chart.show(
             "senses",
@@ -310,26 +249,25 @@ def context(page: Page) -> None:
                 "Similarity by depth",
                 series,
                 charts.numbered_axis("blocks passed"),
-                axis("cosine"),
+                axis("likeness (1 is the same)"),
                 height=320,
             ),
         )
     with right:
         chart.show("paths", figures.paths(flat, texts))
     takeaway(
-        "Against sentence 1, the cosine of “{}” gets as low as <b>{:.2f}</b> in sentence 2 and "
-        "<b>{:.2f}</b> in sentence 3. They end at {:.2f} and {:.2f}.",
+        "The [[likeness|cosine]] of “{}” to itself in sentence 1 gets as low as <b>{:.2f}</b> in "
+        "sentence 2 and <b>{:.2f}</b> in sentence 3. They end at {:.2f} and {:.2f}.",
         word,
         *(float(values.min()) for values in cosines),
         *(float(values[-1]) for values in cosines),
     )
     myth(
         "Attention tells ‘Cricket match’ from ‘Match the colors’.",
-        "{} Under a causal mask “Match” comes first, and can't see “the colors”.",
-        "only if it can look ahead, as this model can."
-        if not places[0][0].causal
-        else "only if it can look ahead, as tiny-encoder and BERT can, so here the telling words "
-        "come first.",
+        "{} With a [[causal mask]], “Match” comes first and can't see “the colors”.",
+        "only if it can look ahead, as tiny-encoder and BERT can and this model can't."
+        if places[0][0].causal
+        else "only if it can look ahead, as this model can.",
     )
 
 
@@ -341,18 +279,20 @@ def predict(page: Page) -> None:
 
     def reveal() -> tuple[int, object]:
         each = (fill("{} {:.2f}", chip(page.label(id_)), cosine) for id_, cosine in options)
-        return options.index(nearest), joined(each, ", ")
+        return options.index(nearest), fill(
+            "Their likeness, where 1 is the most: {}.", joined(each, ", ")
+        )
 
     quiz(
         page,
-        fill("Whose vector is nearest to that of {}?", page.chip),
+        fill("Which token's numbers are most like those of {}?", page.chip),
         [page.label(id_) for id_, _ in options],
         reveal,
     )
 
 
 def maths(page: Page) -> None:
-    scale = r"\sqrt{d_{\text{model}}}\;" * page.config.scale_embeddings
+    scale = r"\sqrt{d_{\text{model}}}\;" if page.config.scale_embeddings else ""
     layout.maths_and_code(
         page,
         [
@@ -362,9 +302,11 @@ def maths(page: Page) -> None:
         [Embedding.forward],
         {
             "ids": [len(page.trace)],
-            "E": page.model.network.embedding.table.shape,
-            "x": page.trace["embedding.rows"].shape,
+            "E, the table": page.model.network.embedding.table.shape,
+            "x, the tokens' vectors": page.trace["embedding.rows"].shape,
         },
+        "E is the table, and a token's [[vector]] x is the row for its [[id]]. The [[cosine]] of "
+        "two vectors, a and b, is their [[dot product]] divided by both of their [[lengths]].",
     )
 
 
@@ -374,8 +316,8 @@ LESSON = Lesson(
     [
         Experiment("lookup", "The lookup", lookup),
         Experiment("neighbours", "Neighbours", neighbours),
-        Experiment("analogies", "Analogies", analogies),
-        Experiment("scaling", "√d_model", scaling, lambda page: [Edit("embedding_scale")]),
+        Experiment("analogies", "Sums with words", analogies),
+        Experiment("scaling", "Turning it up", scaling, lambda page: [Edit("embedding_scale")]),
         Experiment("context", "Two meanings", context),
         *closing(predict, maths),
     ],

@@ -4,13 +4,16 @@ from ui.view.page import Page
 from ui.view.prompt import experiment_text
 from ui.view.settings import Choice, Text, Whole
 from ui.widgets import controls
+from ui.widgets.first_screen import Panel
 
 from . import word_lists
 
 ANALOGIES = ("pizza Italy Japan", "pizza Italy India", "Rome Italy France", "king man woman")
 
 MAP = Choice(
-    "map", "Map", options={"pca2": "PCA", "pca3": "PCA 3D", "tsne2": "t-SNE", "tsne3": "t-SNE 3D"}
+    "map",
+    "Kind of map",
+    options={"pca2": "PCA", "pca3": "PCA 3D", "tsne2": "t-SNE", "tsne3": "t-SNE 3D"},
 )
 WORDS = Choice(
     "words",
@@ -18,6 +21,7 @@ WORDS = Choice(
     options={"themes": "Word groups", "typed": "My words", "none": "Nothing"},
 )
 TYPED = Text("typed", "Words", default="pizza curry Italy India")
+DETAIL = Panel("detail", "How the map is made", reset_by=[MAP])
 POINT = Text("point", "The chosen word", most=None)
 DIMENSION = controls.DIMENSION
 

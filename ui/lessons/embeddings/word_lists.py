@@ -50,7 +50,7 @@ def typed(page: Page, text: str) -> list[Word]:
     """The known words in `text`. It says which are unknown, and which take several tokens."""
     words = listed(page, text)
     if unknown := [chip(visible(each.text)) for each in words if not each.known]:
-        notice(joined(["Not in this model's vocabulary, so left out:", *unknown], " "))
+        notice(joined(["This model doesn't know these, so they are left out:", *unknown], " "))
     for each in [each for each in words if each.known and len(each.ids) > 1][:3]:
         pieces = joined((chip(page.label(id_)) for id_ in each.ids), " ")
         aside("“{}” is several tokens, {}, so their average stands in for it.", each.text, pieces)

@@ -299,7 +299,13 @@ def maths(page: Page) -> None:
         for name in ("input", "expanded", "output")
     }
     layout.maths_and_code(
-        page, [rf"\mathrm{{FFN}}(x) = {inner}\,W_2{b2}"], [FeedForward.forward], shapes
+        page,
+        [rf"\mathrm{{FFN}}(x) = {inner}\,W_2{b2}"],
+        [FeedForward.forward],
+        shapes,
+        "The token's [[vector]] x is widened by a learned [[matrix]], W₁, filtered by the "
+        "[[activation]], and narrowed by W₂. A b is a [[bias]], and ⊙ multiplies number by "
+        "number.",
     )
 
 

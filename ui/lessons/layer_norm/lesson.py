@@ -158,7 +158,8 @@ def step_by_step(page: Page) -> None:
 def by_depth(page: Page) -> None:
     question(
         "How big do the numbers get?",
-        "The [[spread]] of each token's numbers as they reach this norm, in every [[block]].",
+        "The [[spread]] of each token's numbers as they reach this norm, in every [[block]]. "
+        "Where they differ hugely, the figures use a [[log scale]].",
     )
     spreads = norms.spread_by_depth(page.trace, SUBLAYER(page))
     first, rest = norms.first_and_rest(spreads)
@@ -290,6 +291,9 @@ def maths(page: Page) -> None:
         layer if centres(page) else rms,
         [Norm.step_by_step, Norm.forward],
         shapes,
+        "The token's numbers, x, are divided by their size, and multiplied by the learned stretch "
+        "γ. Layer norm also takes off their average μ, uses their [[spread]] σ, and adds the "
+        "shift β. The tiny ε avoids dividing by 0.",
     )
 
 

@@ -1,14 +1,16 @@
 """The page's main figure and its experiments."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import streamlit as st
 
 from engine import InputError
-from engine.analysis import prediction
+from engine.analysis import prediction, softmax
 from engine.figures import charts, wording
 from engine.figures import next_token as figures
 from engine.figures.base import axis
+from engine.figures.glossary import explained
 from engine.figures.markup import (
     action,
     button,
@@ -20,7 +22,6 @@ from engine.figures.markup import (
     fill,
     joined,
     percent,
-    placed_chip,
     row,
     tag,
     verbatim,
@@ -41,14 +42,14 @@ from ui.view.shared import (
     TOP_P,
     WRITTEN,
 )
-from ui.widgets import chart, continuation, controls, layout, offers
-from ui.widgets.arithmetic import products, show_worked
+from ui.widgets import chart, continuation, controls, first_screen, layout, offers
+from ui.widgets.arithmetic import Line, products, show_worked, softmax_lines
 from ui.widgets.quiz import quiz
-from ui.widgets.switches import compared
-from ui.widgets.text import aside, html, lesson, myth, question, takeaway
+from ui.widgets.switches import compared, predicted_place
+from ui.widgets.text import answer, aside, headline, html, myth, question, takeaway
 
 from . import settings
-from .settings import BRANCH, COUNT, HIGH_HEAT, LOW_HEAT, MIDDLE_HEAT, OTHER, RANK, SHOWN
+from .settings import BRANCH, COUNT, DETAIL, HIGH_HEAT, LOW_HEAT, MIDDLE_HEAT, OTHER, RANK, SHOWN
 
 DRAWS = 1000
 
@@ -71,120 +72,133 @@ def odds_at(page: Page, *temperatures: float) -> tuple[list[int], list[predictio
 
 
 def arithmetic(page: Page, id_: int) -> None:
-    chosen = sampling_chosen(page)
-    steps = prediction.softmax_steps(page.whole, page.position, id_, chosen.temperature)
-    lines: list[tuple[object, object, object]] = [
-        (
-            "Logit (score)",
-            f"final vector · its row: {products(steps.score)}" if steps.score else "",
-            steps.logit,
-        )
-    ]
-    if chosen.temperature:
-        power = (
-            f"e^({figure(steps.below_top)} ÷ {chosen.temperature:g}): the logit less the highest"
-        )
-        lines.append(("Exponential", power, steps.exponential))
-    share = (
-        f"÷ {figure(steps.total)}, the total of all"
-        if chosen.temperature
-        else "at 0 the top score takes all"
-    )
-    show_worked(
-        fill("The token {}", chip(page.label(id_))),
-        [*lines, ("Probability", share, percent(steps.probability))],
+    heat = TEMPERATURE(page)
+    steps = prediction.softmax_steps(page.whole, page.position, id_, heat)
+    how = explained("also called its [[logit]]")
+    if steps.score:
+        how = fill("the last numbers × this token's own: {}", products(steps.score))
+    lines: list[Line] = [("Score", how, steps.logit)]
+    if heat:
+        share = softmax.plainly(steps.logit, steps.below_top, steps.total, heat)
+        lines += softmax_lines(share, "Chance", steps.probability)
+        if heat != 1:
+            lines.insert(-2, ("With the temperature", f"÷ {heat:g}", share.power))
+    else:
+        lines.append(("Chance", "at 0 the best score takes all", percent(steps.probability)))
+    show_worked(fill("The token {}", chip(page.label(id_))), lines)
+
+
+def say_best(page: Page, id_: int, now: prediction.Odds) -> None:
+    if page.has_ended:
+        answer("The translation has ended, so these guesses will not be used.")
+        return
+    heat = TEMPERATURE(page)
+    use = "To write, it rolls a die loaded with these chances, adds the token, and starts again."
+    answer(
+        "Its best guess for {} is {}, with a chance of <b>{}</b>{}.",
+        predicted_place(page),
+        chip(page.label(id_)),
+        percent(float(now.chances[0])),
+        "" if heat == 1 else f" at temperature {heat:g}",
+        then=explained(
+            "{} Drag the [[temperature]] to make it more careful or more adventurous.",
+            use if page.can.write else "This model fills in blanks, and doesn't write onwards.",
+        ),
     )
 
 
 def hero(page: Page) -> None:
-    where = fill("The final vector of {}", placed_chip(page.labels, page.position))
-    if page.can.fill_blanks:
-        where = "This model fills in blanks instead. " + where
-    lesson(
-        "Next token",
-        "{} gives every token a score, and softmax turns the scores into probabilities for {}.",
-        where,
-        "that place" if page.can.fill_blanks else wording.predicted(page.model),
+    headline(
+        page,
+        "Which word belongs here?" if page.can.fill_blanks else "Which word comes next?",
+        "The model gives a score to each of the {:,} [[tokens]] that it knows. A step called "
+        "[[softmax]] turns the scores into chances that add up to 100%.",
+        page.config.vocab_size,
     )
     chosen = sampling_chosen(page)
     ids, frames = odds_at(page, *figures.TEMPERATURES)
     _, (now,) = odds_at(page, chosen.temperature)
-    rank = RANK(page)
-    wide, narrow = layout.beside(2.7)
-    with wide:
+    main, detail = first_screen.columns(page, {DETAIL: 1.2}, 900)
+    with main:
         filters = bool(chosen.top_k) or chosen.top_p < 1
         labels = [page.label(id_) for id_ in ids]
-        chart.show(
-            "probabilities",
-            figures.probabilities(
-                labels, frames, now, chosen.temperature, filters, page.config.vocab_size, rank
-            ),
-        )
-    with narrow:
-        controls.side_by_side(page, TOP_K, TOP_P)
-        arithmetic(page, ids[rank])
-        candidates(page, ids)
+        plot = figures.probabilities(labels, frames, now, chosen.temperature, filters, RANK(page))
+        chart.show("probabilities", plot)
+    if detail:
+        with detail:
+            arithmetic(page, ids[RANK(page)])
+            controls.number(page, RANK)
+    say_best(page, ids[0], now)
+    with first_screen.pickers():
+        with st.container(width="content"):
+            html(row(*candidates(page, ids)))
+        first_screen.opener(page, DETAIL)
 
 
-def candidates(page: Page, ids: list[int]) -> None:
+def candidates(page: Page, ids: list[int]) -> Iterator[object]:
     if page.has_ended:
-        html(button("Translate again", event({WRITTEN: None}), primary=True))
-    elif not page.can.fill_blanks or prompt.can_fill(page):
-        title = "Click to add it"
-        if page.can.fill_blanks:
-            title = "Click to fill it in"
-        elif page.position < len(page.shown_ids) - 1:
-            title = "Click to go on from here instead"
-        adds = [button(tag("bdi", page.label(id_)), prompt.accepting(page, [id_])) for id_ in ids]
-        html(tag("h3", title), row(*adds))
+        yield button("Translate again", event({WRITTEN: None}), primary=True)
+    elif page.can.write or prompt.can_fill(page):
+        goes_back = page.position < len(page.shown_ids) - 1
+        adding = "Go on from here with" if goes_back else "Add one:"
+        yield adding if page.can.write else "Fill it in:"
+        for id_ in ids:
+            yield button(tag("bdi", page.label(id_)), prompt.accepting(page, [id_]))
     if page.written:
-        html(button("← Take the last word back", action("take_back")))
+        yield button("← Take the last word back", action("take_back"))
 
 
 def steps(page: Page) -> None:
     question(
-        "From scores to a draw",
-        "<b>Top-k</b> keeps the k likeliest tokens. <b>Top-p</b> keeps the fewest whose "
-        "probabilities reach p. What is kept is scaled back up to 100%.",
+        "How does a score become a choice?",
+        "Scores become chances, and then the unlikely tokens can be dropped, so that no wild one "
+        "is drawn. <b>Top-k</b> keeps only the k likeliest. <b>Top-p</b> keeps the fewest whose "
+        "chances add up to p. What is kept is scaled back up to 100%.",
     )
+    with st.container(width=420):
+        controls.side_by_side(page, TOP_K, TOP_P)
     chosen = sampling_chosen(page)
     ids, (now,) = odds_at(page, chosen.temperature)
-    with st.container(width=260):
-        controls.number(page, RANK)
     columns = prediction.logit_columns(page.whole, page.position, ids, chosen.temperature)
-    titles = ["Logit", f"÷ temperature {chosen.temperature:g}"]
+    titles = ["Score (logit)", f"÷ temperature {chosen.temperature:g}"]
     shown = dict(zip(titles, columns, strict=False)) | {
-        "Softmax": now.chances[:-1],
-        "After top-k, top-p": now.after_filters[:-1],
+        "Chance (softmax)": now.chances[:-1],
+        "After top-k and top-p": now.after_filters[:-1],
     }
     chart.show("pipeline", figures.pipeline([page.label(id_) for id_ in ids], shown))
     _, drawn = prediction.tally(page.whole, page.position, ids, chosen, SEED(page), 1)
     takeaway(
-        "{:,} tokens can be drawn. With seed {}, the draw is {}.",
-        now.kept,
+        "{} can be drawn. With [[seed]] {}, the die lands on {}. Before any were dropped, the "
+        "[[entropy]] was {:.2f} bits, where 0 is certain.",
+        counted(now.kept, "token"),
         SEED(page),
         chip(page.label(drawn)),
+        now.entropy,
     )
     myth(
         "Temperature adds randomness.",
-        "it divides the logits and never changes their order. Chance comes in only at the draw, "
-        "and zero means “take the top one”.",
+        "it divides the [[scores|logit]] and never changes their order. Luck comes in only at the "
+        "draw, and zero means “take the top one”.",
     )
     myth(
         "The scores come straight from attention.",
-        "they come from the last block's vector, {}.",
+        "they come from the [[vector]] that leaves the last [[block]], {}.",
         wording.scoring(page.config),
     )
 
 
 def sample(page: Page) -> None:
-    question(f"Draw {DRAWS:,} times", "Each draw is a roll of a loaded die.")
+    question(
+        "Why does a chatbot answer differently each time?",
+        "Each token is a roll of a loaded die. Here it is rolled {:,} times, for the same place.",
+        DRAWS,
+    )
     chosen = sampling_chosen(page)
     ids, (now,) = odds_at(page, chosen.temperature)
     counts, _ = prediction.tally(page.whole, page.position, ids, chosen, SEED(page), DRAWS)
     chart.show("draws", figures.draws([page.label(id_) for id_ in ids], counts, now.after_filters))
     takeaway(
-        "{} came up <b>{}</b> times, where {:.0f} were expected.",
+        "{} came up <b>{}</b> times, where its chance leads you to expect {:.0f}.",
         chip(page.label(ids[0])),
         counts[0],
         float(now.after_filters[0]) * DRAWS,
@@ -193,9 +207,9 @@ def sample(page: Page) -> None:
 
 
 def cannot_write(page: Page) -> bool:
-    if masked := page.can.fill_blanks:
-        offers.not_here(page, "This model fills in blanks, and can't continue a text.", "tiny")
-    return masked
+    if not page.can.write:
+        offers.not_here(page, "This model can't continue a text.", "tiny")
+    return not page.can.write
 
 
 def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]:
@@ -204,9 +218,9 @@ def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]
     )
     if room < 1 or page.has_ended:
         raise InputError(
-            "There is no room for more: the text has ended or fills the model's context."
+            "There is no room for more: the text has ended, or is as long as the model can read."
         )
-    if room < count and not page.can.read_source:
+    if room < count and page.written is None:
         aside("Only {} more tokens fit.", room)
     source = page.ids if page.can.read_source else page.ids[: page.position + 1]
     begun = (page.written or [])[: page.position]
@@ -223,9 +237,10 @@ def write(page: Page) -> None:
     if cannot_write(page):
         return
     question(
-        "Let it write",
-        "Draw a token, add it, and predict again. Under each is the model's own probability for "
-        "it, before temperature. Click a token to go back and branch there.",
+        "How does one guess become a whole text?",
+        "Draw a token, add it, and guess again. Under each is the chance that the model gave it, "
+        "before [[temperature]]. Click one to go back and take another road. The [[seed]] sets the "
+        "dice.",
     )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -263,7 +278,7 @@ def write(page: Page) -> None:
         )
     )
     takeaway(
-        "The least likely token that it drew had {}.",
+        "Its boldest choice was a token with a chance of {}.",
         percent(min(step.probability for step in written)),
     )
 
@@ -272,9 +287,9 @@ def temperatures(page: Page) -> None:
     if cannot_write(page):
         return
     question(
-        "Three temperatures",
-        "The same prompt and seed. Under each token is the model's own probability for it, before "
-        "temperature.",
+        "What does temperature do to the writing?",
+        "The same prompt and the same dice, at three [[temperatures]]. Under each token is the "
+        "chance that the model gave it, before temperature.",
     )
     chosen, tops = sampling_chosen(page), []
     heats, columns = (LOW_HEAT, MIDDLE_HEAT, HIGH_HEAT), st.columns(3)
@@ -288,7 +303,7 @@ def temperatures(page: Page) -> None:
                 written = continued(page, setting.name, replace(chosen, temperature=heat), 20)
             html(verbatim(tag("b", "".join(written))), continuation.coloured(page.model, written))
         top = sum(step.id == step.rivals[0][0] for step in written)
-        tops.append(f"{top} of {len(written)} times at {heat:g}")
+        tops.append(f"{top} of {len(written)} times at temperature {heat:g}")
     takeaway("It took its own top guess {}.", ", ".join(tops))
 
 
@@ -296,9 +311,10 @@ def surprise(page: Page) -> None:
     trace, masked = page.whole, page.can.fill_blanks
     question(
         "How surprising is your text?",
-        "Cross-entropy is −ln of the probability that the model gave the real token{}. It is the "
-        "loss that training lowers.",
-        " when it was masked" * masked,
+        "The model is asked to guess each of your tokens{}. The smaller the chance that it gave "
+        "yours, the taller the bar. This surprise, the [[cross-entropy]], is what [[training]] "
+        "lowers.",
+        ", with that one hidden" if masked else " from those before it",
     )
     groups = prediction.surprise_groups(trace)
     found = layout.in_parts("Scoring each token", groups, prediction.surprises, trace)
@@ -316,7 +332,7 @@ def surprise(page: Page) -> None:
             "Cross-entropy of each token",
             page.labels,
             {"cross-entropy": losses},
-            axis("cross-entropy"),
+            axis("surprise"),
             height=280,
         ),
     )
@@ -327,7 +343,7 @@ def surprise(page: Page) -> None:
     mean, perplexity = prediction.perplexity(list(scored.values()))
     own = (
         fill(
-            "{} had {}, so its cross-entropy is {}. ",
+            "{} was given a chance of {}, which is a surprise of {}. ",
             page.chip,
             percent(prediction.chance_of(scored[page.token])),
             figure(scored[page.token]),
@@ -336,8 +352,8 @@ def surprise(page: Page) -> None:
         else ""
     )
     takeaway(
-        "{}The mean over {} is {}, so the <b>perplexity</b> is e^{} = <b>{}</b>: as if choosing "
-        "among that many equally likely tokens.",
+        "{}The average over {} is {}. That is like choosing among e<sup>{}</sup> = <b>{}</b> "
+        "equally likely tokens each time, a number called the [[perplexity]].",
         own,
         counted(len(scored), "token"),
         figure(mean),
@@ -347,7 +363,7 @@ def surprise(page: Page) -> None:
 
 
 def compare(page: Page) -> None:
-    question("Another prompt, another prediction")
+    question("What would it guess after other words?", "Change a word, and see what moves.")
     if other := controls.traced(page, OTHER):
         first, second = page.guesses(8), page.guesses_of(other, 8)
         html(compared(page, {"Your prompt": first, "The second": second}))
@@ -371,7 +387,8 @@ def predict(page: Page) -> None:
         )
 
     asked = fill(
-        "{} leads with {}. At temperature 3, is it still the likeliest token?",
+        "{} leads with a chance of {}. At a high temperature of 3, is it still the likeliest "
+        "token?",
         chip(page.label(best.id)),
         percent(best.probability),
     )
@@ -389,9 +406,12 @@ def maths(page: Page) -> None:
         [Transformer.logits, sampling.tempered, sampling.filtered, sampling.draw],
         {
             "final vector": [page.config.d_model],
-            "E": page.model.network.output_rows.shape,
-            "z and p": [page.config.vocab_size],
+            "E, a row for each token": page.model.network.output_rows.shape,
+            "z and p, scores and chances": [page.config.vocab_size],
         },
+        "The last [[vector]] is matched with every token's row of the table E, giving the "
+        "[[scores|logit]] z. Dividing by the [[temperature]] T and applying [[softmax]] gives the "
+        "chances p.",
     )
 
 
@@ -404,7 +424,7 @@ LESSON = Lesson(
         Experiment("write", "Let it write", write),
         Experiment("temperatures", "Three temperatures", temperatures),
         Experiment("surprise", "Surprise", surprise),
-        Experiment("compare", "Compare", compare),
+        Experiment("compare", "Another prompt", compare),
         *closing(predict, maths),
     ],
     settings,

@@ -4,14 +4,11 @@ import streamlit as st
 
 from engine import Edit, InputError, Trace
 from engine.analysis import positions
-from engine.figures import charts, wording
+from engine.figures import charts
 from engine.figures import positions as figures
 from engine.figures.base import axis
-from engine.figures.markup import (
-    figure,
-    fill,
-    table,
-)
+from engine.figures.glossary import explained
+from engine.figures.markup import figure, fill, table
 from engine.model import positions as model_positions
 from engine.model.embedding import Embedding
 from engine.tokenizers import display
@@ -19,20 +16,17 @@ from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout, offers
-from ui.widgets.arithmetic import show_worked, signed
+from ui.widgets.arithmetic import signed
 from ui.widgets.quiz import quiz
-from ui.widgets.switches import say_if_off
-from ui.widgets.text import aside, html, lesson, myth, notice, question, takeaway
+from ui.widgets.text import aside, html, myth, notice, question, takeaway
 
 from . import settings
+from .places import hero
 from .settings import (
-    BASE,
-    COLUMN,
     DIMENSION,
     DIMENSIONS_SHOWN,
     FIRST,
     KEY,
-    LENGTH,
     PAIR,
     PAPER_BASE,
     PLACE,
@@ -40,75 +34,38 @@ from .settings import (
     SECOND,
     SHIFT,
     SWAP,
-    WAVE,
-    WIDTH,
 )
 
+CLUES = {  # by whether it has positions, and a causal mask
+    (True, True): "places and mask",
+    (True, False): "places only",
+    (False, True): "mask only",
+    (False, False): "neither clue",
+}
 SAME = 1e-4  # a relative change that is only rounding
-
-
-def hero(page: Page) -> None:
-    lesson(
-        "Positions",
-        "Attention by itself can't tell where a token stands, so the 2017 paper gives each "
-        "position a fingerprint made of waves. <b>{}</b> {}.",
-        page.model.name,
-        wording.POSITIONS[page.config.positions],
-    )
-    say_if_off(page, "positions")
-    width, length, base = WIDTH(page) // 2 * 2, LENGTH(page), BASE(page)
-    place, dimension = COLUMN(page), WAVE(page)
-    wide, narrow = layout.beside()
-    with wide:
-        chart.show("waves", figures.waves(width, length, base, (place, dimension)))
-    with narrow:
-        divisor, angle, value = positions.one_value(place, dimension, width, base)
-        wave = "cos" if dimension % 2 else "sin"
-        show_worked(
-            f"Position {place}, dimension {dimension}",
-            [
-                ("Slowness", f"{base:g} ^ ({dimension // 2 * 2} / {width})", divisor),
-                ("Angle", f"{place} ÷ {figure(divisor)}", angle),
-                (
-                    "Value",
-                    f"{wave}({figure(angle)}), as the dimension is "
-                    f"{'odd' if dimension % 2 else 'even'}",
-                    value,
-                ),
-            ],
-        )
-        aside(
-            "Like a clock's hands: fast waves tell neighbours apart, and slow ones tell the start "
-            "of a text from its end. Each column is one position's fingerprint."
-        )
-        myth(
-            "Sinusoids are added to the embeddings.",
-            "that is true of the 2017 paper. GPT-2 and BERT learn their positions, and Llama-style "
-            "models such as SmolLM2 rotate vectors inside attention.",
-        )
 
 
 def added(page: Page) -> None:
     trace, config = page.trace, page.config
     if config.positions not in ("sinusoidal", "learned"):
-        later = " This model brings in position later, inside attention: see “Rotation”."
-        question("What enters the first block?")
-        offers.not_here(
-            page, f"Only the embeddings.{later * (config.positions == 'rotary')}", "tiny"
-        )
+        question("How is the place added to a word?")
+        later = " It marks places later, inside attention: see “Turning”."
+        why = f"This model adds nothing.{later if config.positions == 'rotary' else ''}"
+        offers.not_here(page, why, "tiny")
         return
     question(
-        "What enters the first block?",
-        "Positions are switched off, so no position vector is added to the embeddings."
+        "How is the place added to a word?",
+        "Positions are switched off, so no pattern is added to the [[embeddings]]."
         if page.is_off("positions")
-        else "Each token's embedding and its position vector are added, number by number.",
+        else "A token's own numbers, its [[embedding]], and its place's pattern are added, number "
+        "by number. The sum is what the model works on.",
     )
     scaled = config.scale_embeddings and not trace.is_off("embedding_scale")
     names = {
-        "scaled": "Embedding" + f" × √{config.d_model}" * scaled,
-        "positions": "+ position",
-        "segments": "+ segment",
-        "sum": "= sum",
+        "scaled": f"The word × √{config.d_model}" if scaled else "The word",
+        "positions": "+ its place",
+        "segments": "+ its sentence",
+        "sum": "= the sum",
     }
     parts = {
         title: trace[f"embedding.{name}"][:, :DIMENSIONS_SHOWN]
@@ -118,29 +75,29 @@ def added(page: Page) -> None:
     shown = min(DIMENSIONS_SHOWN, page.config.d_model)
     dimension = DIMENSION(page)
     plot = figures.addition(parts, page.labels, (dimension, page.token))
-    part = f"The first {shown} of {config.d_model} dimensions. " * (shown < config.d_model)
-    plot.caption = f"{part}Click a cell. {plot.caption}"
+    part = f"The first {shown} of {config.d_model} numbers. " if shown < config.d_model else ""
+    plot.caption = f"{part}Red is above zero, and blue below. Click a cell. {plot.caption}"
     chart.show("input", plot)
     *terms, total = (float(values[page.token, dimension]) for values in parts.values())
     is_normalised = config.embedding_norm and not trace.is_off("norm")
     entering = figure(float(trace["embedding.output"][page.token, dimension]))
     takeaway(
-        "For {} in dimension {}: {} = <b>{}</b>{}.",
+        "For {} in [[dimension]] {}: {} = <b>{}</b>{}.",
         page.chip,
         dimension,
         " + ".join(map(signed, terms)),
         figure(total),
-        f", which a norm turns into {entering}" if is_normalised else "",
+        explained(", which a [[norm]] turns into {}", entering) if is_normalised else "",
     )
     if config.n_segments:
-        aside("A segment vector says which sentence a token is in: before [SEP], or after it.")
+        aside("This model also marks which sentence a token is in: before [SEP], or after it.")
 
 
 def fingerprint(page: Page) -> None:
     learned = page.config.positions == "learned"
     question(
-        "Is each position different?",
-        "One position's numbers {}, and how alike the others' are.",
+        "Does every place get a different pattern?",
+        "One place's numbers {}, and how [[alike|cosine]] the other places' are. Drag the slider.",
         {"learned": "in this model's learned table", "sinusoidal": "from this model's waves"}.get(
             page.config.positions, "from waves of this model's width (it doesn't add them)"
         ),
@@ -155,15 +112,15 @@ def fingerprint(page: Page) -> None:
     cosines, place = positions.similarity(vectors), PLACE(page)
     plot = figures.fingerprint(vectors[:DIMENSIONS_SHOWN], cosines, place)
     if len(vectors) > DIMENSIONS_SHOWN:
-        plot.caption = f"The bars are the first {DIMENSIONS_SHOWN} of {len(vectors)} dimensions."
+        plot.caption = f"The bars are the first {DIMENSIONS_SHOWN} of {len(vectors)} numbers."
     chart.show("fingerprint", plot)
     nearest, far = (
         positions.likeliest_neighbour(cosines, place),
         0 if place > count // 2 else count - 1,
     )
     takeaway(
-        "Position {} comes closest to position {}, with a cosine of {:.4f}, where 1 would be the "
-        "same. With position {} it has {:.2f}.",
+        "Place {} is most like place {}, with a likeness of {:.4f}, where 1 would be the very "
+        "same. With the distant place {} it has {:.2f}.",
         place,
         nearest,
         float(cosines[place, nearest]),
@@ -174,17 +131,16 @@ def fingerprint(page: Page) -> None:
 
 def learned(page: Page) -> None:
     question(
-        "Designed or learned?",
-        "GPT-2 and BERT start with random position vectors, and let training shape them.",
+        "Are the patterns designed or learned?",
+        "The [[2017 paper]] designed them from waves. GPT-2 and BERT start with random numbers, "
+        "and let [[training]] shape them. Red is above zero, and blue below.",
     )
     count = min(128, page.config.context)
-    tables = {"Sinusoids": positions.table(count, page.config.d_model // 2 * 2, PAPER_BASE)}
+    tables = {"Made from waves": positions.table(count, page.config.d_model // 2 * 2, PAPER_BASE)}
     if page.config.positions == "learned":
         tables[f"Learned by {page.model.name}"] = positions.learned_table(page.model, count)
     else:
-        offers.not_here(
-            page, "This model has no learned table to set beside the sinusoids.", "gpt2"
-        )
+        offers.not_here(page, "This model has no learned table to set beside the waves.", "gpt2")
     neighbours = []
     for number, (column, (name, values)) in enumerate(
         zip(st.columns(2), tables.items(), strict=False)
@@ -197,20 +153,20 @@ def learned(page: Page) -> None:
             chart.show(
                 f"table-{number}",
                 figures.table(
-                    f"{name}: the first dimensions.",
+                    f"{name}: each column is one place's pattern.",
                     values[:DIMENSIONS_SHOWN],
-                    "position",
-                    "dimension",
+                    "place",
+                    "its first numbers",
                 ),
             )
             chart.show(
                 f"similarity-{number}",
                 figures.table(
-                    "The cosine of every pair of positions.", cosines, "position", "position", 1.0
+                    "How alike two places are. Red is alike.", cosines, "place", "place", 1.0
                 ),
             )
     takeaway(
-        "Positions {} and {} have a cosine of {}.",
+        "The neighbouring places {} and {} have a [[likeness|cosine]] of {}, where 1 is the most.",
         count // 2 - 1,
         count // 2,
         " and ".join(neighbours),
@@ -219,22 +175,23 @@ def learned(page: Page) -> None:
 
 def rotation(page: Page) -> None:
     question(
-        "Rotary positions",
-        "Attention compares a query with a key. In Llama-style models such as SmolLM2, each pair "
-        "of their numbers is an arrow, turned by an angle that grows with its position.",
+        "How can turning mark a place?",
+        "To decide where to look, a token matches its [[query]] with another's [[key]]. Many newer "
+        "models read each pair of their numbers as an arrow, and turn it further the later its "
+        "token stands. These are rotary positions.",
     )
     if f"{page.layer}.attention.unrotated_queries" not in page.trace:
         if page.config.positions == "rotary":
             notice("Positions are switched off, so nothing is turned.")
         else:
-            offers.not_here(page, "This model doesn't rotate anything.", "smollm2")
+            offers.not_here(page, "This model doesn't turn anything.", "smollm2")
         return
     wide, narrow = layout.beside(2)
     with narrow:
         controls.number(page, KEY)
         controls.number(page, PAIR)
         key, pair = KEY(page), PAIR(page)
-        aside("The query is {}, in layer {}, head {}.", page.chip, page.layer, page.head)
+        aside("The query is that of {}, in {}.", page.chip, page.chosen_head)
     turns = [
         positions.turned(page.trace, page.layer, page.head, page.token, key, pair, shift)
         for shift in range(41)
@@ -243,8 +200,8 @@ def rotation(page: Page) -> None:
         chart.show("rotation", figures.rotation(turns, SHIFT(page)))
     with narrow:
         takeaway(
-            "Their dot product is {:.2f} where they stand, and {:.2f} forty places later, over all "
-            "their pairs. Only the distance between them counts.",
+            "Their [[match|dot product]] is {:.2f} where they stand, and {:.2f} forty places "
+            "later. So only the distance between two tokens counts.",
             turns[0].product,
             turns[-1].product,
         )
@@ -260,7 +217,9 @@ def reordered(page: Page, texts: tuple[str, str]) -> tuple[list[Trace], list[pos
 def swap(page: Page) -> None:
     question(
         "Who chased whom?",
-        "The same tokens in two orders. Does each token end up with a different vector?",
+        "Here are the same words in two orders. If the model can tell them apart, each token must "
+        "end up with different numbers. It can have two clues: the marks for places, and the "
+        "[[causal mask]].",
     )
     boxes = st.columns(2)
     with boxes[0]:
@@ -279,11 +238,7 @@ def swap(page: Page) -> None:
             "“{}” and “{}”.",
             *map(display.visible, texts),
         )
-    names = [
-        f"positions {'on' if each.positions else 'off'}, {'with' if each.masked else 'no'} causal "
-        "mask"
-        for each in found
-    ]
+    names = [CLUES[each.positions, each.masked] for each in found]
     labels = display.labels(page.model.tokenizer, (wholes[0].encoder or wholes[0]).ids)
     wide, narrow = layout.beside(2)
     with wide:
@@ -292,7 +247,7 @@ def swap(page: Page) -> None:
             "Change of each token's final vector",
             labels,
             series,
-            axis("change of its final vector", tickformat=".0%"),
+            axis("how much its numbers differ", tickformat=".0%"),
             height=300,
             picks=False,
         )
@@ -301,7 +256,7 @@ def swap(page: Page) -> None:
         changes = [float(each.change.max()) for each in found]
         html(
             table(
-                ["Setting", "Largest change"],
+                ["Its clues", "Largest difference"],
                 [
                     (name, "none" if c < SAME else f"{c:.1%}")
                     for name, c in zip(names, changes, strict=True)
@@ -310,39 +265,40 @@ def swap(page: Page) -> None:
         )
     leak = next((c for c, e in zip(changes, found, strict=True) if e.masked and not e.positions), 0)
     takeaway(
-        "With no positions and no causal mask, {}.{}",
-        "order is lost: the same vectors come out, in another order"
+        "With neither clue, {}.{}",
+        "order is lost: each token ends up with the same numbers in both"
         if changes[-1] < SAME
-        else f"a vector changes by up to {changes[-1]:.1%}",
-        f" The mask alone still changes a vector by up to {leak:.0%}." * (leak >= SAME),
+        else f"a token's numbers change by up to {changes[-1]:.1%}",
+        f" The mask alone still changes them by up to {leak:.0%}." if leak >= SAME else "",
     )
-    if page.can.read_source:
-        aside("This is measured in the encoder, which has no causal mask.")
+    if wholes[0].encoder:
+        aside("This is measured in the [[encoder]], which has no causal mask.")
     myth(
         "Without positions, a sentence equals its reverse.",
-        "only without a causal mask. That mask leaks order by itself, as each token sees a "
-        "different beginning.",
+        "only without a [[causal mask]]. That mask gives the order away by itself, as each token "
+        "sees a different beginning.",
     )
 
 
 def log_space(page: Page) -> None:
     question(
-        "Does 10000^(2i/d) overflow?",
-        "Many programs compute it through logarithms. Here are both ways, at the paper's width of "
-        "512.",
+        "Is the waves' formula too big for a computer?",
+        "A question for programmers. Wave number 2i of d is slowed by 10000^(2i/d). Many programs "
+        "work that out through logarithms, as if it might [[overflow]]. Here are both ways, for "
+        "the [[2017 paper]]'s d of 512.",
     )
     found = positions.formulas(512, PAPER_BASE)
     chart.show("formulas", figures.formulas(found))
     takeaway(
-        "The divisor never passes <b>{:,.1f}</b>, and the two ways differ by at most {} of the "
+        "That number never passes <b>{:,.1f}</b>, and the two ways differ by at most {} of the "
         "value.",
         found.largest_divisor,
         figure(found.largest_gap),
     )
     myth(
-        "It overflows for large dimensions.",
+        "It overflows for the last waves.",
         "the exponent stays below 1. It is dropping the parentheses, 10000^2i / d, that overflows "
-        "a 32-bit float, from 2i = {}.",
+        "a model's usual numbers, from 2i = {}.",
         found.overflows_at,
     )
 
@@ -356,15 +312,16 @@ def predict(page: Page) -> None:
         found = next(each for each in variants if not each.positions and each.masked == masked)
         change = float(found.change.max())
         if change < SAME:
-            return 1, "Every token gets the same vector in both orders."
+            return 1, "Every token ends up with the same numbers in both orders."
         return (
             0,
-            f"A token's vector still changes by up to {change:.0%}: the causal mask leaks order.",
+            explained(
+                "Numbers differ by up to {:.0%}: the [[causal mask]] gives order away.", change
+            ),
         )
 
     asked = fill(
-        "Switch off positions. Does {} still give the tokens of “{}” different vectors from those "
-        "of “{}”?",
+        "Take away the marks for places. Can {} still tell “{}” from “{}”?",
         page.model.name,
         *SWAP,
     )
@@ -377,7 +334,9 @@ def maths(page: Page) -> None:
         offers.not_here(page, "This model has no positions, so none of this code runs.", "tiny")
         return
     angle = rf"\theta_{{p,i}} = p \,/\, {config.position_base:.0f}^{{2i/d}}"
-    total = r"E[\text{id}_p] + P[p]" + r" + S[\text{segment}_p]" * bool(config.n_segments)
+    total = r"E[\text{id}_p] + P[p]"
+    if config.n_segments:
+        total += r" + S[\text{segment}_p]"
     formulas = {
         "rotary": [
             angle,
@@ -407,6 +366,9 @@ def maths(page: Page) -> None:
                 config.d_k // 2 if rotary else config.d_model,
             ]
         },
+        "Here p is a token's place, and P its pattern. With waves or turning, each pair of "
+        "numbers, i, has an angle θ (theta) that grows with the place, and more slowly for later "
+        "pairs.",
     )
 
 
@@ -414,12 +376,12 @@ LESSON = Lesson(
     "positions",
     hero,
     [
-        Experiment("added", "Your prompt", added),
-        Experiment("fingerprint", "Fingerprints", fingerprint),
-        Experiment("learned", "Learned table", learned),
-        Experiment("rotation", "Rotation", rotation),
+        Experiment("added", "Word + place", added),
+        Experiment("fingerprint", "Each place's pattern", fingerprint),
+        Experiment("learned", "Designed or learned", learned),
+        Experiment("rotation", "Turning", rotation),
         Experiment("swap", "Cat and mouse", swap, lambda page: [Edit("positions"), Edit("mask")]),
-        Experiment("log_space", "Log space", log_space),
+        Experiment("log_space", "The formula's size", log_space),
         *closing(predict, maths),
     ],
     settings,

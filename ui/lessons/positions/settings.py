@@ -2,6 +2,7 @@
 
 from ui.view.settings import Number, Text, Whole
 from ui.view.shared import ANY_MODEL, ANY_TOKENS
+from ui.widgets.first_screen import Panel
 
 SWAP = ("the cat chased the mouse", "the mouse chased the cat")
 DIMENSIONS_SHOWN = 96
@@ -13,6 +14,7 @@ LENGTH = Whole("length", "Length", low=8, below=129, default=48)
 BASE = Number("base", "Base", low=10, high=100_000, default=PAPER_BASE, step=10)
 COLUMN = Whole("column", "Position", below=LENGTH, default=lambda page: page.token)
 WAVE = Whole("wave", "Dimension", below=lambda page: WIDTH(page) // 2 * 2, default=2)
+WAVES = Panel("waves", "Build the 2017 paper's waves", reset_by=[WIDTH, LENGTH, BASE, COLUMN, WAVE])
 DIMENSION = Whole(
     "dimension",
     "Dimension",
@@ -27,12 +29,14 @@ PLACE = Whole(
 )
 KEY = Whole(
     "key",
-    "Key token's place",
+    "Place looked at",
     below=lambda page: len(page.shown_ids),
     default=lambda page: page.token - 2,
     reset_by=ANY_TOKENS,
 )
-PAIR = Whole("pair", "Pair (0 turns fastest)", below=lambda page: page.config.d_k // 2, default=2)
+PAIR = Whole(
+    "pair", "Which pair (0 turns fastest)", below=lambda page: page.config.d_k // 2, default=2
+)
 SHIFT = Whole("shift", "Move both tokens later by", below=41)
 FIRST = Text("first", "A sentence", default=SWAP[0])
 SECOND = Text("second", "The same words, reordered", default=SWAP[1])

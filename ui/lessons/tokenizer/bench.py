@@ -69,9 +69,11 @@ def by_kind(page: Page) -> dict[str, Entry]:
     """One of each kind, the model's own first."""
     made, own, real = trained(page), page.model.tokenizer, gpt2()
     entries = {
-        "word": Entry(made.word, "from the training text"),
-        "character": Entry(made.character, "ASCII and the training text"),
-        "BPE": Entry(real, "GPT-2's") if real else Entry(made.bpe, "from the training text"),
+        "word": Entry(made.word, "made from the training text below"),
+        "character": Entry(made.character, "made from a keyboard and the training text"),
+        "BPE": Entry(real, "GPT-2's")
+        if real
+        else Entry(made.bpe, "made from the training text below"),
     }
     entries.pop(own.kind, None)
     return {own.kind: Entry(own, f"used by {page.model.name}"), **entries}

@@ -12,21 +12,17 @@ from engine.figures.base import Plot, axis, label_axis
 from engine.figures.markup import (
     action,
     button,
-    card,
-    cards,
     chip,
     chips,
     counted,
-    event,
     fill,
     joined,
     quiet,
     row,
     table,
     tag,
-    verbatim,
 )
-from engine.tokenizers import Tokenizer, display
+from engine.tokenizers import display
 from engine.tokenizers.base import ListedTokenizer
 from engine.tokenizers.bpe_trainer import learn_merges
 from engine.tokenizers.openai_encodings import ENCODINGS
@@ -35,114 +31,12 @@ from ui.server import downloads
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout, offers
-from ui.widgets.arithmetic import show_worked
 from ui.widgets.quiz import quiz
-from ui.widgets.text import aside, html, lesson, myth, notice, question, takeaway
+from ui.widgets.text import aside, html, notice, question, takeaway
 
 from . import bench, settings
-from .settings import CORPUS, FIRST, KIND, MERGES, PIECE, SECOND, START, STEP, WORD
-
-TOKENS_AT_ONCE = 150
-
-
-def returned_text(trip: tokenizing.RoundTrip) -> Markup:
-    spans = (
-        typed
-        if typed == back
-        else joined([tag("del", typed) if typed else None, tag("ins", back) if back else None])
-        for typed, back in trip.changes
-    )
-    return verbatim(joined(spans))
-
-
-def round_trip_card(
-    kind: str, entry: bench.Entry, trip: tokenizing.RoundTrip, start: int, chosen: int | None
-) -> Markup:
-    ids = trip.ids[start : start + TOKENS_AT_ONCE]
-    events = [event({KIND: kind, PIECE: start + at}) for at in range(len(ids))]
-    part = f", showing {start:,} to {start + len(ids) - 1:,}" if len(ids) < len(trip.ids) else ""
-    verdict = (
-        "Back again, exactly:" if trip.exact else f"Back again. Lost: {', '.join(trip.losses)}."
-    )
-    return card(
-        fill(
-            "{} <small>({}; knows {:,})</small>",
-            kind[0].upper() + kind[1:],
-            entry.origin,
-            entry.tokenizer.vocab_size,
-        ),
-        quiet(f"{counted(len(trip.ids), 'token')}{part}, each above its id:"),
-        tag(
-            "div",
-            chips(
-                entry.tokenizer, ids, events, -1 if chosen is None else chosen - start, under=ids
-            ),
-            class_="gf-scroll gf-short",
-        ),
-        quiet(verdict),
-        returned_text(trip),
-    )
-
-
-def one_token(tokenizer: Tokenizer, id_: int) -> None:
-    piece = tokenizer.piece(id_)
-    read_as = "a special token" if id_ in tokenizer.special_ids else "text"
-    read_as = "unknown" if id_ == tokenizer.roles.get("unk") else read_as
-    show_worked(
-        fill("The token {}", chip(display.label(tokenizer, id_))),
-        [
-            ("Id", f"its place in a list of {tokenizer.vocab_size:,}", id_),
-            ("Bytes", piece.hex(" ").upper(), len(piece)),
-            ("Read as", "", read_as),
-        ],
-    )
-
-
-def hero(page: Page) -> None:
-    lesson(
-        "Tokenizer",
-        "A model reads only numbers, so a tokenizer cuts your text into pieces, called tokens, "
-        "and looks up each one's id.",
-    )
-    entries, trips, kind = bench.by_kind(page), bench.round_trips(page), KIND(page)
-    wide, narrow = layout.beside(4.2)
-    with narrow:
-        piece = PIECE(page)
-        if trips[kind].ids:
-            one_token(entries[kind].tokenizer, trips[kind].ids[piece])
-        longest = max(len(trip.ids) for trip in trips.values())
-        if longest > TOKENS_AT_ONCE:
-            controls.slider(page, START)
-        share = START(page)
-        aside(
-            "Click a token. A dot (·) is a space. BPE, byte-pair encoding, builds its pieces from "
-            "bytes, so it can spell any text."
-        )
-        if added := page.model.tokenizer.framed([]):
-            names = " and ".join(display.labels(page.model.tokenizer, added))
-            aside("This model also puts {} round every text.", names)
-        if "WordPiece" in entries:
-            aside("In WordPiece, ## marks a piece that continues a word.")
-    with wide:
-        starts = {
-            k: round(max(0, len(trip.ids) - TOKENS_AT_ONCE) * share / 100)
-            for k, trip in trips.items()
-        }
-        html(
-            cards(
-                *(
-                    round_trip_card(
-                        k, entries[k], trips[k], starts[k], piece if k == kind else None
-                    )
-                    for k in entries
-                )
-            )
-        )
-        myth(
-            "Tokenizing is a reversible lookup.",
-            "byte-level BPE is. A word tokenizer loses case and every word it has not seen: "
-            "the model sees UNK, but not what it replaced.",
-        )
+from .cutting import TOKENS_AT_ONCE, hero
+from .settings import CORPUS, FIRST, MERGES, SECOND, STEP, WORD
 
 
 def training_text_box(page: Page) -> None:
@@ -155,21 +49,18 @@ def training_text_box(page: Page) -> None:
 
 def vocabulary(page: Page) -> None:
     question(
-        "Build a word vocabulary",
-        "Every different word of the training text gets an id, in sorted order, after four "
-        "reserved ones.",
+        "Where does the list of tokens come from?",
+        "It is made from a sample of text. The simplest [[vocabulary]] gives every different word "
+        "an [[id]], after four [[special tokens]]. Change the text, and watch the list change.",
     )
     left, right = st.columns(2, gap="medium")
     with left:
         training_text_box(page)
         words = bench.trained(page).word
         shown = list(range(min(words.vocab_size, TOKENS_AT_ONCE)))
+        part = f", of which the first {len(shown)}" if len(shown) < words.vocab_size else ""
         html(
-            quiet(
-                f"{words.vocab_size:,} entries"
-                + f", of which the first {len(shown)}" * (len(shown) < words.vocab_size)
-                + ":"
-            ),
+            quiet(f"The list has {words.vocab_size:,} tokens{part}:"),
             tag("div", chips(words, shown, under=shown), class_="gf-scroll gf-short", tabindex=0),
         )
     with right:
@@ -182,12 +73,13 @@ def vocabulary(page: Page) -> None:
             takeaway("These have different ids, so a model can tell them apart.")
         else:
             takeaway(
-                "Both become {}. To a model they are <b>one input</b>.",
+                "Both become the ids {}, so to a model they are <b>one input</b>. UNK stands for "
+                "any word that is not on the list.",
                 ", ".join(map(str, encoded[0])) or "nothing",
             )
         aside(
-            "In a batch, every row must be equally long. BOS marks the beginning, EOS the end, "
-            "and PAD fills the rest:"
+            "Texts that are worked on together, in a [[batch]], must be equally long. BOS marks "
+            "the beginning, EOS the end, and PAD is [[padding]] that fills the rest:"
         )
         batch = tokenizing.padded_batch(words, [texts[0], "the cat chased the mouse"])
         html(*(chips(words, ids, under=ids) for ids in batch))
@@ -195,9 +87,9 @@ def vocabulary(page: Page) -> None:
 
 def train_bpe(page: Page) -> None:
     question(
-        "Train BPE yourself",
-        "It starts with single bytes. Each merge glues the commonest neighbouring pair into a new "
-        "token.",
+        "How are pieces of words chosen?",
+        "Start with single [[bytes]], which for English are letters. Find the two that most often "
+        "stand side by side, glue them into a new token, and repeat. This is [[BPE]].",
     )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -213,7 +105,7 @@ def train_bpe(page: Page) -> None:
             )
             for at, m in enumerate(merges[:done])
         ]
-        html(table(["Merge", "Pair", "Times seen"], reversed(steps[-6:])))
+        html(table(["Step", "Glued together", "Times seen"], reversed(steps[-6:])))
     with right:
         tokenizer, ids = tokenizing.after_merges(merges[:done], text)
         newest = [
@@ -224,8 +116,9 @@ def train_bpe(page: Page) -> None:
             chips(tokenizer, ids[:TOKENS_AT_ONCE], shares=newest),
         )
         takeaway(
-            "After {} merges the text takes <b>{:,} tokens</b> instead of {:,} bytes.",
-            done,
+            "With {} glued, the text takes <b>{:,} tokens</b> where it began as {:,}. Fewer tokens "
+            "mean less work for the model.",
+            counted(done, "pair"),
             len(ids),
             len(text.encode()),
         )
@@ -234,7 +127,8 @@ def train_bpe(page: Page) -> None:
 def real_merges(page: Page) -> None:
     question(
         "How does GPT-2 cut one word?",
-        "It replays the merges that it learned, earliest first, until none applies.",
+        "It starts from single [[bytes]], and glues pairs in the order in which it learned them, "
+        "until it knows no more.",
     )
     if not (tokenizer := bench.gpt2()):
         offers.not_here(page, "This needs GPT-2's vocabulary.", "gpt2")
@@ -245,7 +139,7 @@ def real_merges(page: Page) -> None:
     steps = tokenizer.merge_steps(chunk)
     if chunk != typed:
         aside(
-            "Merges never cross from one word to the next, so this is only {}.",
+            "Gluing never crosses from one word to the next, so this is only {}.",
             chip(display.visible(chunk)),
         )
     controls.slider(page, STEP)
@@ -253,14 +147,14 @@ def real_merges(page: Page) -> None:
     rows = [
         (
             at,
-            "bytes" if made is None else f"{made - 255:,}",
+            "none yet" if made is None else f"number {made - 255:,}",
             row(*(chip(shown.hex or shown.label) for shown in display.show_pieces(pieces))),
         )
         for at, (pieces, made) in enumerate(steps[: done + 1])
     ]
-    html(table(["Step", "Merge number", "Pieces"], rows))
+    html(table(["Step", "Learned pair", "Pieces"], rows))
     takeaway(
-        "{} became {}: {}.",
+        "{} became {}. As [[ids]]: {}.",
         counted(len(chunk.encode()), "byte"),
         counted(len(steps[-1][0]), "token"),
         ", ".join(map(str, tokenizer.encode(chunk))),
@@ -270,7 +164,8 @@ def real_merges(page: Page) -> None:
 def languages(page: Page) -> None:
     question(
         "Does every language cost the same?",
-        "The same sentence in several languages, and your own text if it is short.",
+        "A chatbot's price and speed go by [[tokens]]. Here is one sentence in several languages, "
+        "and your own text if it is short.",
     )
     entries = bench.by_kind(page)
     tokenizers = {
@@ -283,7 +178,7 @@ def languages(page: Page) -> None:
         for name, each in tokenizers.items()
     }
     stars = {
-        name: ["*" * bool(each.unknown_text(text)) for text in texts.values()]
+        name: ["*" if each.unknown_text(text) else "" for text in texts.values()]
         for name, each in tokenizers.items()
     }
     wide, narrow = layout.beside(2)
@@ -300,9 +195,13 @@ def languages(page: Page) -> None:
             Plot(
                 "Tokens by language",
                 data,
-                {"xaxis": label_axis(list(texts)), "yaxis": axis("tokens"), "showlegend": True},
+                {
+                    "xaxis": label_axis(list(texts)),
+                    "yaxis": axis("tokens needed"),
+                    "showlegend": True,
+                },
                 300,
-                "* Some of the text is lost, as UNK." * lossy,
+                "* Some of the text is lost, as “unknown”." if lossy else "",
             ),
         )
         name, first = next(iter(counts.items()))
@@ -321,7 +220,7 @@ def languages(page: Page) -> None:
                 [(name, tag("bdi", text)) for name, text in list(texts.items())[:9]],
             )
         )
-    aside("OpenAI's newer vocabularies are larger, and kinder to other languages:")
+    aside("OpenAI's newer lists of tokens are longer, and kinder to other languages:")
     html(
         row(*(vocabulary_offer(page, it) for it in ENCODINGS if it not in bench.openai_tokenizers))
     )
@@ -367,6 +266,8 @@ def maths(page: Page) -> None:
             "ids": [len(tokenizer.encode(page.text))],
             "vocabulary": [tokenizer.vocab_size],
         },
+        "Cut the text, and look up each piece's [[id]]. To build a [[BPE]] list, keep gluing the "
+        "pair of pieces, a and b, that is counted most often.",
     )
 
 
@@ -375,8 +276,8 @@ LESSON = Lesson(
     hero,
     [
         Experiment("vocabulary", "Build a vocabulary", vocabulary),
-        Experiment("train_bpe", "Train BPE", train_bpe),
-        Experiment("real_merges", "GPT-2's merges", real_merges),
+        Experiment("train_bpe", "Glue pieces together", train_bpe),
+        Experiment("real_merges", "How GPT-2 cuts a word", real_merges),
         Experiment("languages", "Languages", languages),
         *closing(predict, maths),
     ],

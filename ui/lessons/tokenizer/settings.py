@@ -4,6 +4,7 @@ from engine.analysis import tokenizing
 from ui.view.page import Page
 from ui.view.settings import Choice, Text, Whole
 from ui.view.shared import ANY_MODEL, ANY_TOKENS
+from ui.widgets.first_screen import Panel
 
 from . import bench
 
@@ -23,10 +24,15 @@ PIECE = Whole(
     reset_by=ANY_TOKENS,
 )
 START = Whole("start", "Start at (% of the text)", below=101)
+DETAIL = Panel("detail", "Look inside a token", reset_by=[PIECE])
+KINDS = Panel("kinds", "Compare other ways to cut it", reset_by=[KIND])
 FIRST = Text("first", "A sentence", default="the dog sat", most=300)
 SECOND = Text("second", "Another", default="the fox sat", most=300)
 MERGES = Whole(
-    "merges", "Merges", below=lambda page: len(bench.trained(page).merges) + 1, default=8
+    "merges",
+    "Pairs glued so far",
+    below=lambda page: len(bench.trained(page).merges) + 1,
+    default=8,
 )
 WORD = Text(
     "word",

@@ -34,8 +34,8 @@ from .settings import (
 def data(page: Page) -> None:
     question(
         "What should it learn from?",
-        "Some of the data is held out: it is never trained on, so it shows whether the model "
-        "has learned or only memorised.",
+        "A model knows only the text that it studies. Some is [[held out|held-out]] as an exam, to "
+        "show whether it has learned or only memorised.",
     )
     columns = st.columns(3, gap="medium")
     with columns[0]:
@@ -44,7 +44,7 @@ def data(page: Page) -> None:
             controls.choose(page, OBJECTIVE)
             controls.number(page, CONTEXT)
         else:
-            aside("This data comes with its own tokens and context.")
+            aside("This data comes with its own [[tokens]] and [[context]].")
     with columns[1]:
         controls.field(page, PASTED, "paragraph", "", value=None, action="paste")
     with columns[2]:
@@ -63,7 +63,12 @@ def data(page: Page) -> None:
 
 
 def design(page: Page) -> None:
-    question("Design the model", "These apply to the next new run.")
+    question(
+        "What shape should the model have?",
+        "Width is how many numbers stand for each token. More width, [[blocks]] or [[heads]] let "
+        "it learn more, and take longer. The rest choose its [[norms]], [[activation]], "
+        "[[optimiser]] and [[learning rate]]. They apply to the next new run.",
+    )
     try:
         recipe = plan.read_recipe(page, plan.read_data(page))
     except InputError:  # the main panel says what is wrong with the data
@@ -82,11 +87,11 @@ def design(page: Page) -> None:
     with columns[2]:
         controls.menu(page, DEVICE)
     extras = {
-        f"{recipe.warm_up} warm-up steps, in which the learning rate rises": recipe.warm_up,
-        f"dropout of {recipe.dropout:g}": recipe.dropout,
-        f"label smoothing of {recipe.label_smoothing:g}": recipe.label_smoothing,
-        f"weight decay of {recipe.weight_decay:g}": recipe.weight_decay,
-        "Adam's β₁, β₂ and ε at {:g}, {:g} and {:g}".format(*recipe.betas, recipe.eps): True,
+        f"{recipe.warm_up} warm-up steps, in which the nudges grow": recipe.warm_up,
+        f"dropout, which blanks {recipe.dropout:.0%} of the numbers": recipe.dropout,
+        f"label smoothing of {recipe.label_smoothing:g}, to curb certainty": recipe.label_smoothing,
+        f"weight decay of {recipe.weight_decay:g}, a slight pull towards 0": recipe.weight_decay,
+        "the optimiser's β₁, β₂, ε at {:g}, {:g}, {:g}".format(*recipe.betas, recipe.eps): True,
     }
     aside("This recipe also has {}.", "; ".join(extra for extra, used in extras.items() if used))
 
@@ -103,7 +108,11 @@ def _kept_models(page: Page) -> None:
         )
     )
     model = shelf.open(key)
-    takeaway("It has {:,} parameters and {:,} steps behind it.", model.n_parameters, model.steps)
+    takeaway(
+        "It has {:,} [[weights]], and {:,} steps of training behind it.",
+        model.n_parameters,
+        model.steps,
+    )
     if shelf.folder:
         aside("Your models are kept in {}.", shelf.folder)
     else:
@@ -112,9 +121,9 @@ def _kept_models(page: Page) -> None:
 
 def files(page: Page) -> None:
     question(
-        "Keep it",
-        "A checkpoint is one safetensors file with the weights, settings and tokenizer. It holds "
-        "no code.",
+        "How do I keep my model?",
+        "Save it as a [[checkpoint]]: one safetensors file with its weights, settings and list of "
+        "tokens. It holds no code.",
     )
     left, right = st.columns([2, 1], gap="medium")
     with right:

@@ -12,6 +12,7 @@ from engine.checkpoints.assembly import count_parameters
 from engine.figures import charts
 from engine.figures import training as figures
 from engine.figures.base import axis
+from engine.figures.glossary import explained
 from engine.figures.markup import (
     Event,
     action,
@@ -20,7 +21,6 @@ from engine.figures.markup import (
     chips,
     counted,
     figure,
-    fill,
     percent,
     quiet,
     row,
@@ -40,7 +40,7 @@ from ui.view.page import Page
 from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import show_worked
 from ui.widgets.quiz import quiz
-from ui.widgets.text import aside, html, lesson, notice, question, takeaway
+from ui.widgets.text import aside, headline, html, notice, question, takeaway
 
 from . import actions, forms, live_run, settings
 from .plan import StillCuttingError, prepared, read_plan
@@ -80,10 +80,11 @@ def buttons(job: Job | None, ready: bool) -> Iterator[Markup]:
 
 
 def hero(page: Page) -> None:
-    lesson(
-        "Training",
-        "A new model guesses blindly. Each step measures how wrong its guesses are, the "
-        "<b>loss</b>, and nudges every weight to lower it.",
+    headline(
+        page,
+        "How does a model learn?",
+        "A new model's [[weights]] are random, so it guesses blindly. Each step of [[training]] "
+        "measures how wrong its guesses are, the [[loss]], and nudges every weight to lower it.",
     )
     job, plan = shown_job(page), None
     if job:
@@ -102,16 +103,12 @@ def hero(page: Page) -> None:
             notice(str(error))
         else:
             seconds = passes.compute(estimate_seconds, plan.config, plan.recipe, plan.device)
-            over = f" This server stops a run after {limits().training_seconds} s of work." * (
-                seconds > limits().training_seconds
-            )
             count = passes.compute(count_parameters, plan.config)
-            html(
-                quiet(
-                    f"{count:,} parameters. About {seconds / limits().training_cpu_share:,.0f} s "
-                    f"on {plan.device.type}.{over}"
-                )
-            )
+            wait = seconds / limits().training_cpu_share
+            said = f"{count:,} weights to learn. About {wait:,.0f} s on {plan.device.type}."
+            if seconds > limits().training_seconds:
+                said += f" This server stops a run after {limits().training_seconds} s of work."
+            html(quiet(said))
         html(row(*buttons(job, plan is not None)))
     with wide:
         if job:
@@ -121,7 +118,9 @@ def hero(page: Page) -> None:
             html(live_run.sample_card("It writes", job.runs[0]))
         elif plan:
             plot = figures.losses([], plan.data, plan.recipe.steps, 400)
-            plot.caption = "The two lines to beat. Press “Train”."
+            plot.caption = (
+                "Press “Train”, and watch the model's loss fall below these two simple methods."
+            )
             chart.show("loss", plot)
     with narrow:
         if job and job.state in ("paused", "ended") and job.runs[0].snapshots:
@@ -129,8 +128,8 @@ def hero(page: Page) -> None:
         if problem := page.visitor.shelf.problem:
             notice(problem)
         aside(
-            "“Held-out” is the loss on data that it never trains on. Blind guessing gives every "
-            "token the same chance. The table of token pairs just counts which token follows which."
+            "The loss that counts is the one on [[held-out]] text. Blind guessing gives every "
+            "[[token]] the same chance."
         )
 
 
@@ -143,9 +142,9 @@ def chosen_head(page: Page) -> tuple[int, int]:
 def inside(page: Page) -> None:
     question(
         "What changes as it learns?",
-        "Watch for attention to pick out tokens, and for tokens that are used alike to drift "
-        "together. The learning rate sets each step's size. The gradient says how hard the loss "
-        "pulls on each block.",
+        "Watch a [[head]] learn where to look, and tokens that are used alike drift together. "
+        "Below, the [[learning rate]] sets the size of each nudge, and the [[gradient]] says how "
+        "hard the loss pulls on each [[block]].",
     )
     _, run = my_run(page)
     layer, head = chosen_head(page)
@@ -158,9 +157,9 @@ def inside(page: Page) -> None:
     panels = {
         "rate": (
             {"rate": [report.rate for report in reports]},
-            axis("learning rate", rangemode="tozero"),
+            axis("size of a nudge", rangemode="tozero"),
         ),
-        "gradient": (blocks, axis("gradient size", type="log")),
+        "gradient": (blocks, axis("pull (log scale)", type="log")),
     }
     if run.trainer.data.exact_answers:
         right = [report.score.accuracy or 0.0 for report in reports]
@@ -174,26 +173,26 @@ def inside(page: Page) -> None:
 
 
 def one_step(page: Page) -> None:
-    question("One step, opened up")
+    question(
+        "What happens in one step?",
+        "The model guesses the hidden tokens of a [[batch]] of texts. Then the [[gradient]] says, "
+        "for each [[weight]], which way would have made those guesses better.",
+    )
     step, job = opened_step(page), page.visitor.jobs["run"]
     tokenizer, rows = job.runs[0].trainer.data.tokenizer, len(step.batch.inputs)
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        controls.number(page, BATCH_ROW, label=f"Row of the batch of {rows}")
+        controls.number(page, BATCH_ROW, label=f"Which of the {rows} texts")
         number = BATCH_ROW(page)
         inputs, targets, losses = step.row(number, TOKENS_SHOWN)
         wanted = ["–" if id_ is None else display.label(tokenizer, id_) for id_ in targets]
-        masked = job.runs[0].trainer.data.objective == "masked"
         if step.batch.source is not None:
             html(
                 quiet("The sentence to translate:"),
                 chips(tokenizer, step.batch.source[number].tolist()),
             )
         html(
-            quiet(
-                "The first inputs, each above its target: "
-                + ("the token that was hidden." if masked else "the same text, shifted by one.")
-            ),
+            quiet("The first tokens that it reads, each above the one that it has to guess:"),
             chips(tokenizer, inputs, under=wanted),
         )
         chart.show(
@@ -202,14 +201,14 @@ def one_step(page: Page) -> None:
                 "Cross-entropy of each target",
                 wanted,
                 {"loss": losses},
-                axis("cross-entropy"),
+                axis("how wrong it was"),
                 False,
                 height=230,
             ),
         )
         takeaway(
-            "The mean over the whole batch is the loss of step {:,}: <b>{}</b>, as if each target "
-            "had been given {}.",
+            "The average over all the texts is the [[loss]] of step {:,}: <b>{}</b>. That is like "
+            "giving each right answer a chance of {}.",
             job.runs[0].trainer.earlier_steps + step.progress.step,
             figure(step.progress.loss),
             percent(chance_of(step.progress.loss)),
@@ -221,30 +220,29 @@ def one_step(page: Page) -> None:
             float(values[at]) for values in (step.before, step.gradient, step.after)
         )
         recipe = job.runs[0].trainer.recipe
-        how = (
-            "−rate × gradient, and weight decay"
+        how = explained(
+            "−rate × gradient"
             if recipe.optimiser == "sgd"
-            else "Adam follows recent gradients, not this one alone"
-            + "; weight decay pulls towards 0" * bool(recipe.weight_decay)
+            else "the [[optimiser]] follows recent gradients, not this one alone"
         )
-        share = (
-            f"{recipe.adam_share:.0%} of the run's: Muon updates the blocks, and Adam this table"
-        )
+        if recipe.weight_decay:
+            how += ", with a slight pull towards 0"
+        share = f"{recipe.adam_share:.0%} of the run's, as this table has an optimiser of its own"
         effect = "lowers" if gradient < 0 else "raises" if gradient > 0 else "doesn't change"
         lines = [
             ("Before", "", before),
             ("Gradient", f"raising this weight {effect} the loss", gradient),
-            ("Learning rate", share * (recipe.optimiser == "muon"), step.rate),
+            ("Learning rate", share if recipe.optimiser == "muon" else "", step.rate),
             ("Change", how, after - before),
             ("After", "", after),
         ]
-        show_worked("One weight's update", lines)
+        show_worked("One weight's nudge", lines)
 
 
 def time_machine(page: Page) -> None:
     question(
-        "Time machine",
-        "Drag through the run's snapshots, and open any of them on every stage's page.",
+        "What was the model like earlier on?",
+        "Copies were kept as it learned. Drag back through them, and open any on the other pages.",
     )
     _, run = my_run(page)
     snapshots, step = run.snapshots, actions.chosen_snapshot(page).steps
@@ -255,8 +253,8 @@ def time_machine(page: Page) -> None:
 
 def without(page: Page) -> None:
     question(
-        "Trained without",
-        "Two models with the same seed and the same batches. One lacks a part from the start, and "
+        "Can a model learn without one of its parts?",
+        "Twin models start alike and study the same texts. One lacks a part from the start, and "
         "may learn to cope.",
     )
     job = page.visitor.jobs.get("pair")
@@ -277,14 +275,14 @@ def without(page: Page) -> None:
             [], passes.compute(prepared, ablation.data), ablation.intact.steps, 320
         )
         plot.caption = (
-            f"The two lines to beat. Choose a part to leave out, such as “{ablation.title}”."
+            f"Two simple methods to beat. Choose a part to leave out, such as “{ablation.title}”."
         )
         chart.show("pair", plot)
         return
     trainer = job.runs[0].trainer
     plot = figures.losses(job.runs, trainer.data, trainer.recipe.steps, 320)
     plot.caption = (
-        f"Pale lines are the training loss. This pair has its own data and "
+        f"Pale lines are the loss on the text it studies. This pair has its own data and "
         f"{counted(trainer.recipe.n_layers, 'block')}, whatever is set above. "
         f"{trainer.data.about}"
     )
@@ -293,7 +291,7 @@ def without(page: Page) -> None:
     html(cards(*(live_run.sample_card(run.name.capitalize(), run) for run in job.runs)))
     if all(run.reports for run in job.runs):
         takeaway(
-            "Held-out loss: <b>{:.3f}</b> intact, <b>{:.3f}</b> with {}.",
+            "[[Held-out]] loss: <b>{:.3f}</b> intact, <b>{:.3f}</b> with {}. Lower is better.",
             *(run.reports[-1].score.loss for run in job.runs),
             job.runs[1].name,
         )
@@ -314,12 +312,12 @@ def predict(page: Page) -> None:
         answer = bisect((uniform / 2, uniform * 2), loss)
         return (
             answer,
-            f"It is {loss:.2f}. Equal chances for {plan.config.vocab_size:,} tokens give ln "
+            f"It is {loss:.2f}. Blind guessing among {plan.config.vocab_size:,} tokens gives ln "
             f"{plan.config.vocab_size:,} = {uniform:.2f}.",
         )
 
-    asked = fill(
-        "What is this model's loss before its first step, with {:,} tokens to choose from?",
+    asked = explained(
+        "What is this model's [[loss]] before its first step, with {:,} tokens to choose from?",
         plan.config.vocab_size,
     )
     quiz(
@@ -342,8 +340,10 @@ def maths(page: Page) -> None:
         [Trainer.learn, Optimiser.step],
         {
             "a batch, at most": [rows, context],
-            "its logits": [rows, context, plan.config.vocab_size],
+            "its scores": [rows, context, plan.config.vocab_size],
         },
+        "The [[loss]] is the average surprise at the right answers, where p is the chance that "
+        "each was given. Every [[weight]], w, then moves against its [[gradient]], ∇.",
     )
 
 

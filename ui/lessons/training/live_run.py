@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from engine import Model, abilities
+from engine.analysis.prediction import chance_of
+from engine.figures import glosses
 from engine.figures import training as figures
 from engine.figures.base import Plot
-from engine.figures.markup import card, counted, fill, joined, tag, verbatim
+from engine.figures.markup import card, counted, fill, joined, percent, tag, verbatim
 from engine.tokenizers import display
 from engine.training import inspection
 from engine.training.job import Job, Run
@@ -37,7 +39,8 @@ def status(job: Job) -> None:
         "ended": "Finished." if job.done == 1 else "Stopped.",
     }[job.state]
     scores = "".join(
-        f" Held-out loss {score.loss:.3f}."
+        f" Held-out loss {score.loss:.3f}, which is like giving each right answer a chance of "
+        f"{percent(chance_of(score.loss))}."
         + ("" if score.accuracy is None else f" Right answers: {score.accuracy:.0%}.")
         for score in [report.score for report in run.reports[-1:] if len(job.runs) == 1]
     )
@@ -45,7 +48,7 @@ def status(job: Job) -> None:
     done, total = earlier + run.trainer.steps, earlier + run.trainer.recipe.steps
     text = f"{said} Step {done:,} of {total:,} on {device.type}.{scores}"
     if earlier and job.state != "ended":
-        text += " The learning rate climbs again, so the loss can rise before it falls."
+        text += " The nudges grow again, so the loss can rise before it falls."
     html(
         tag("progress", value=done, max=total, aria_label="Training progress"),
         tag("p", text, class_="gf-status"),
@@ -93,8 +96,8 @@ def forming(run: Run, snapshots: Sequence[Model], layer: int, head: int, chosen:
     ]
     ids = passes.compute(inspection.common_tokens, run.trainer.data, WORDS_ON_MAP)
     labels = (
-        display.labels(last.tokenizer, seen[-1][1]),
-        display.labels(last.tokenizer, seen[-1][2]),
+        glosses.labels(last, seen[-1][1]),
+        glosses.labels(last, seen[-1][2]),
     )
     captions = [
         f"At step {model.steps:,} it writes: "

@@ -38,7 +38,7 @@ TOKENS = Choice(
 OBJECTIVE = Choice(
     "objective",
     "It learns to predict",
-    options={"next": "Next token (decoder)", "masked": "Masked tokens (encoder)"},
+    options={"next": "The next token", "masked": "Hidden tokens anywhere"},
 )
 CONTEXT = Whole(
     "context", "Context (tokens read at once)", low=4, below=MOST_CONTEXT + 1, default=64
@@ -65,7 +65,7 @@ def _design(name: str, label: str, options: Mapping[str, str]) -> Choice:
 
 
 WIDTH = _size("width", "Width", "d_model", 2, 4096)
-LAYERS = _size("layers", "Layers", "n_layers", 1, 48)
+LAYERS = _size("layers", "Blocks", "n_layers", 1, 48)
 HEADS = _size("heads", "Heads", "n_heads", 1, 64)
 STEPS = _size("steps", "Steps", "steps", 1, 1_000_000)
 SIZES = {"d_model": WIDTH, "n_layers": LAYERS, "n_heads": HEADS, "steps": STEPS}  # by field
@@ -124,7 +124,7 @@ def _config(page: Page) -> Config:
 # Not the stage pages' own layer and head, which a small run would pull into its range.
 RUN_LAYER = Whole(
     "run_layer",
-    "Layer",
+    "Block",
     below=lambda page: _config(page).n_layers,
     default=lambda page: url.number_in(LAYER.raw(page)) or 0,
 )

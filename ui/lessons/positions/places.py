@@ -1,0 +1,101 @@
+"""The main figure: what marks each token's place in this model, or the 2017 paper's waves."""
+
+from markupsafe import Markup
+
+from engine.analysis import places, positions
+from engine.figures import positions as figures
+from engine.figures.glossary import explained
+from engine.figures.markup import chip, figure
+from ui.view.page import Page
+from ui.widgets import chart, first_screen
+from ui.widgets.arithmetic import show_worked
+from ui.widgets.switches import say_if_off
+from ui.widgets.text import answer, headline, myth
+
+from .settings import BASE, COLUMN, LENGTH, WAVE, WAVES, WIDTH
+
+HOW = {
+    "sinusoidal": "Every place has its own pattern. This model makes them from waves, as the "
+    "[[2017 paper]] did.",
+    "learned": "Every place has its own pattern. This model keeps them in a table, which it "
+    "learned in [[training]].",
+    "rotary": "It happens inside [[attention]], to pairs of numbers, like turning the hands of a "
+    "clock. This is called rotary positions.",
+}
+CLOCK = (
+    "It is like reading a clock: fast waves tell neighbouring places apart, and slow ones tell "
+    "the start of a text from its end."
+)
+
+
+def wave_arithmetic(place: int, dimension: int, width: int, base: float) -> None:
+    divisor, angle, value = positions.one_value(place, dimension, width, base)
+    wave, rows = ("cos", "odd") if dimension % 2 else ("sin", "even")
+    slowing = f"{base:,g} to the power {dimension // 2 * 2}/{width}: later rows are slower"
+    show_worked(
+        f"Place {place}, number {dimension}",
+        [
+            ("Slowed by", slowing, divisor),
+            ("Angle", f"{place} ÷ {figure(divisor)}, in radians", angle),
+            ("Height of the wave", f"{wave}({figure(angle)}), as in all {rows} rows", value),
+        ],
+    )
+
+
+def show_waves(page: Page) -> None:
+    width, length, base = WIDTH(page) // 2 * 2, LENGTH(page), BASE(page)
+    place, dimension = COLUMN(page), WAVE(page)
+    main, detail = first_screen.columns(page, {WAVES: 1})
+    with main:
+        chart.show("waves", figures.waves(width, length, base, (place, dimension)))
+    if detail:
+        with detail:
+            wave_arithmetic(place, dimension, width, base)
+            myth(
+                "Every Transformer adds these waves.",
+                "the [[2017 paper]] did. GPT-2 and BERT learn their patterns, and SmolLM2 turns "
+                "numbers instead.",
+            )
+
+
+def what_happens(page: Page) -> Markup:
+    if page.config.positions == "rotary":
+        fastest = float(places.degrees(page.model, page.token + 1)[-1, 0])
+        return explained("its numbers are turned, the fastest pair by <b>{:,.0f}°</b>", fastest)
+    return explained("the pattern in <b>row {}</b> is added to its numbers", page.token)
+
+
+def show_own(page: Page) -> None:
+    model, count = page.model, len(page.labels)
+    if page.config.positions == "rotary":
+        plot = figures.turns(places.degrees(model, count), page.labels, page.token)
+    else:
+        plot = figures.patterns(places.patterns(model, count), page.labels, page.token)
+    with first_screen.columns(page, {}, 900)[0]:
+        chart.show("places", plot)
+
+
+def hero(page: Page) -> None:
+    headline(
+        page,
+        "How does the model know the order of the words?",
+        "“Cat chases mouse” is not “mouse chases cat”, but a word has the same numbers wherever "
+        "it stands. So each [[token]] is marked with its place.",
+    )
+    say_if_off(page, "positions")
+    has_own = page.config.positions in HOW
+    if WAVES(page) or not has_own:
+        show_waves(page)
+    else:
+        show_own(page)
+    stands = chip(page.labels[page.token]), page.token
+    if page.is_off("positions") or not has_own:
+        answer("{} stands at place {}, but this model is not being told so.", *stands)
+    elif WAVES(page):
+        said = "The waves give place {} a pattern of <b>{} numbers</b>, one from each wave."
+        answer(said, COLUMN(page), WIDTH(page) // 2 * 2, then=explained(CLOCK))
+    else:
+        how = explained(HOW[page.config.positions])
+        answer("{} stands at place {}, so {}.", *stands, what_happens(page), then=how)
+    with first_screen.pickers():
+        first_screen.opener(page, WAVES)

@@ -20,9 +20,9 @@ def release_freed() -> None:
 
 
 def readable_size(size: float) -> str:
-    return (
-        f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.{0 if size > 1e7 else 1}f} MB"
-    )
+    if size >= 1e9:
+        return f"{size / 1e9:,.1f} GB"
+    return f"{size / 1e6:,.0f} MB" if size > 1e7 else f"{size / 1e6:.1f} MB"
 
 
 def require_memory(size: int, what: str, available: int | None = None) -> None:

@@ -46,6 +46,11 @@ def length(vectors: Tensor) -> Tensor:
     return widened(vectors).norm(dim=-1).to(vectors.device, torch.float32)
 
 
+def median(numbers: Tensor, dim: int) -> Tensor:
+    """Of an even count, torch's own gives the lower middle one, and not the two's average."""
+    return (numbers.median(dim).values - (-numbers).median(dim).values) / 2
+
+
 def cosine(a: Tensor, b: Tensor) -> Tensor:
     return nn.functional.cosine_similarity(a, b, dim=-1)
 

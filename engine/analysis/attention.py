@@ -16,7 +16,7 @@ from ..model.names import ATTENTION_STEPS
 from ..run import Replace, Runnable, Trace
 from ..run.sampling import seeded
 from ..run.trace import attention_name
-from .arithmetic import Products, dot, largest_difference, largest_terms, one_output
+from .arithmetic import Products, dot, largest_difference, largest_terms, median, one_output
 from .prediction import entropy_bits
 
 REPEATED = 25  # tokens in the sequence that is read twice to find induction heads
@@ -140,7 +140,7 @@ def thumbnails(trace: Trace, cross: bool, most: int) -> Tensor:
 def many_park_on_first(trace: Trace) -> bool:
     """Do half of the heads give the first token a third of the last one's attention, or more?"""
     shares = [trace.attention(layer, last=1)[:, 0, 0] for layer in range(trace.n_layers)]
-    return len(trace) > 5 and float(torch.cat(shares).median()) > 1 / 3
+    return len(trace) > 5 and float((torch.cat(shares) >= 1 / 3).float().mean()) >= 0.5
 
 
 def repeated_tokens(model: Runnable) -> list[int]:
@@ -213,7 +213,7 @@ def saturation(widths: Sequence[int], keys: int = 10, trials: int = 100) -> list
         p = torch.cat([products / math.sqrt(d_k), products], dim=1).softmax(dim=-1)
         jacobian = torch.diag_embed(p) - p[..., :, None] * p[..., None, :]
         typical = p[:, 1].amax(dim=1).median(dim=0).indices
-        return Saturation(p[typical], jacobian.norm(dim=(2, 3)).median(dim=0).values.tolist())
+        return Saturation(p[typical], median(jacobian.norm(dim=(2, 3)), dim=0).tolist())
 
     return [measure(d_k) for d_k in widths]
 

@@ -84,7 +84,7 @@ def promoted(trace: Trace, layer: int, neuron: int, count: int) -> list[tuple[in
     strongest = peak(trace, layer, neuron)
     sign = -1 if strongest and strongest[1] < 0 else 1
     written = sign * trace.block(layer).feed_forward.compress.weight[:, neuron]
-    if (norm := trace.stack.final_norm) is not None:
+    if (norm := trace.stack.final_norm) is not None and not trace.is_off("norm"):
         written = (written if norm.beta is None else written - written.mean()) * norm.gamma
     scores = linear(written[None].contiguous(), trace.model.network.output_rows)[0]
     best = (scores - scores.mean()).topk(min(count, len(scores)))

@@ -9,7 +9,7 @@ from torch import Tensor
 from .. import run
 from ..model.norm import Norm
 from ..run import Replace, Trace
-from .arithmetic import length, widened
+from .arithmetic import length, median, widened
 from .deep_stack import deep_stack
 
 
@@ -42,7 +42,7 @@ def spread_by_depth(trace: Trace, sublayer: str) -> Tensor:
 
 def first_and_rest(by_depth: Tensor) -> tuple[Tensor, Tensor | None]:
     """The first token's column, and the median of the others'."""
-    return by_depth[:, 0], by_depth[:, 1:].median(dim=1).values if by_depth.size(1) > 1 else None
+    return by_depth[:, 0], median(by_depth[:, 1:], dim=1) if by_depth.size(1) > 1 else None
 
 
 def normalised_in_company(
@@ -70,7 +70,7 @@ def growth(trace: Trace, deep: bool) -> tuple[Tensor, Tensor]:
     names = ["embedding.output", *(f"{n}.feed_forward.stream_out" for n in range(trace.n_layers))]
     others = frozenset(edit for edit in trace.edits if edit.part != "norm")
     streams = run.rerun(trace, [(), "norm"], keep=names, off=others).values()
-    with_norms, without = torch.stack([length(x).median(dim=1).values for x in streams], dim=1)
+    with_norms, without = torch.stack([median(length(x), dim=1) for x in streams], dim=1)
     return with_norms, without
 
 

@@ -37,7 +37,8 @@ def read_tokenizer(folder: Path, source: HubModel) -> Tokenizer:
     end_ids = []
     for name in (layout.CONFIG, layout.GENERATION_CONFIG):
         end = read_json(folder / name).get("eos_token_id")
-        end_ids += end if isinstance(end, list) else [] if end is None else [end]
+        if end is not None:
+            end_ids += end if isinstance(end, list) else [end]
     return hub_files.build(
         folder,
         read_json(folder / layout.CONFIG),

@@ -81,6 +81,17 @@ class Patch:
             part.copy_(value)
 
 
+def site_in(name: str, config: Config) -> Site:
+    """Whether the layer has that very tensor is known only once a pass has reached it."""
+    site = site_of(name)
+    n_layers = config.n_encoder_layers if site.encoder else config.n_layers
+    if (site.encoder or site.part == "cross_attention") and not config.n_encoder_layers:
+        raise InputError(f"Only an encoder-decoder has {name}.")
+    if (site.layer or 0) >= n_layers:
+        raise InputError(f"There is no {name}: layers run from 0 to {n_layers - 1}.")
+    return site
+
+
 def _shape(site: Site, config: Config, n_tokens: int, n_source: int) -> list[int]:
     sizes = {"d_model": config.d_model, "d_ff": config.d_ff, "d_k": config.d_k, "one": 1}
     sizes |= {"head": config.n_heads, "kv_head": config.kv_heads}
@@ -95,13 +106,8 @@ def _broadcasts(value: Tensor, shape: list[int]) -> bool:
 
 
 def _fit(edit: TensorEdit, config: Config, n_tokens: int, n_source: int) -> Patch:
-    name, site, value, token, head = edit.name, edit.site, edit.value, edit.token, edit.head
-    n_layers = config.n_encoder_layers if site.encoder else config.n_layers
-    if (site.encoder or site.part == "cross_attention") and not config.n_encoder_layers:
-        raise InputError(f"Only an encoder-decoder has {name}.")
-    if (site.layer or 0) >= n_layers:
-        raise InputError(f"There is no {name}: layers run from 0 to {n_layers - 1}.")
-    whole = _shape(site, config, n_tokens, n_source)
+    name, value, token, head = edit.name, edit.value, edit.token, edit.head
+    whole = _shape(site_in(name, config), config, n_tokens, n_source)
     part, length = list(whole), whole[-2]
     if token is not None and not -length <= token < length:
         raise InputError(f"{name} has no token {token}: they run from 0 to {length - 1}.")

@@ -15,7 +15,7 @@ from ..model import Probe
 from ..model.names import site_of
 from ..model.probe import Change
 from .edits import Edit, Edits, parsed
-from .patches import Patch, fitted
+from .patches import Patch, fitted, site_in
 from .probing import probe_for, require_reached, silences, zeros_for
 from .resuming import EMBEDDING, Resumed, depth_of, first_difference
 from .trace import Tensors, Trace
@@ -57,7 +57,8 @@ def in_batches(
     """Do `work` on as few tokens and layers as give `names` at `tokens`, for every variant."""
     if isinstance(each, str) or not each or not names:
         raise InputError("A rerun needs a list of variants, and the name of at least one tensor.")
-    config, sites = trace.model.config, [site_of(name) for name in names]
+    config = trace.model.config
+    sites = [site_in(name, config) for name in names]
     groups = defaultdict(list)
     for number, edits in enumerate(each):
         switches, changes = parsed(edits, config)

@@ -43,12 +43,10 @@ ALONE = _pairs("slept:neta sat:suwatta laughed:waratta sang:utatta played:asonda
 
 def _noun(rng: random.Random, nouns: list[tuple[str, str]]) -> tuple[str, str]:
     english, japanese = rng.choice(nouns)
-    look = rng.choice(LOOKS[:5] if nouns is not BEINGS else LOOKS) if rng.random() < 0.35 else None
-    return (
-        (f"the {look[0]} {english}", f"{look[1]} {japanese}")
-        if look
-        else (f"the {english}", japanese)
-    )
+    if rng.random() >= 0.35:
+        return f"the {english}", japanese
+    look = rng.choice(LOOKS if nouns is BEINGS else LOOKS[:5])
+    return f"the {look[0]} {english}", f"{look[1]} {japanese}"
 
 
 def _pair(rng: random.Random) -> tuple[str, str]:

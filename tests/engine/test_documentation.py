@@ -5,6 +5,7 @@ from pathlib import Path
 
 import engine
 from engine.checkpoints.catalogue import DOWNLOADED, NAMES
+from engine.model.names import ATTENTION_STEPS, NORM_STEPS
 from engine.run.edits import PARTS
 from tests.engine.small_models import DESIGNS, TEXT, small_model
 
@@ -31,6 +32,10 @@ def test_the_examples_run(load_model, monkeypatch):
 def test_the_tensor_names_are_the_recorded_ones():
     names = {n for design in DESIGNS for n in small_model(design).trace(TEXT, output="a").names}
     assert first_column("Tensor names") == {re.sub(r"^\d+\.\w+", "L.S", name) for name in names}
+
+
+def test_the_inner_steps_are_the_declared_ones():
+    assert first_column("Inner steps") == {f"L.S.{step}" for step in NORM_STEPS | ATTENTION_STEPS}
 
 
 def test_every_edit_is_listed():

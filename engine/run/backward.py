@@ -30,7 +30,7 @@ def gradients(
 ) -> Tensors:
     """The gradient of `measure` at each tensor named in `of`, after any edit to that tensor.
 
-    `measure` takes what `scores` would give, and returns a number for each variant. The results
+    `measure` takes some rows of what `scores` would give, and returns a number for each. Results
     are shaped as `rerun`'s. `frugal` holds one block's steps at a time, and runs each block twice.
     """
     token, names = scored_at(trace, at, only), [trace.prefix + name for name in of]

@@ -37,9 +37,10 @@ def zeros_for(off: Iterable[Edit], config: Config) -> list[Patch]:
     for edit in filter(silences, off):
         if edit.part in HEAD_PARTS:
             zeros.append(_Silence(f"{edit.prefix}{HEAD_PARTS[edit.part]}.heads", 0, head=edit.head))
-        for layer, name in _sublayers(config) if edit.part in SUBLAYERS else ():
-            if name == edit.part and edit.prefix in ("", layer):
-                zeros.append(_Silence(f"{layer}{name}.output", 0))
+        else:
+            layers = [layer for layer, name in _sublayers(config) if name == edit.part]
+            chosen = [edit.prefix] if edit.prefix else layers
+            zeros += [_Silence(f"{layer}{edit.part}.output", 0) for layer in chosen]
     return [Patch(zero, EVERY_TOKEN, zero.value.view(1, 1)) for zero in zeros]
 
 

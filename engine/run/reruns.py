@@ -55,7 +55,7 @@ def in_batches(
     tokens: range,
 ) -> Tensors:
     """Do `work` on as few tokens and layers as give `names` at `tokens`, for every variant."""
-    if isinstance(each, str) or not each or not names:
+    if isinstance(each, str) or not isinstance(each, Sequence) or not each or not names:
         raise InputError("A rerun needs a list of variants, and the name of at least one tensor.")
     config = trace.model.config
     sites = [site_in(name, config) for name in names]

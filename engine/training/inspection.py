@@ -118,11 +118,8 @@ def example_attention(
     """Weights, query ids and key ids for the example. A translator follows `like`'s translation."""
     if model.objective != "translate":
         trace = model.trace(model.encode(model.example)[:24])
-        return (
-            trace.attention(layer)[head].masked_fill(~trace.visible(), torch.nan),
-            trace.ids,
-            trace.ids,
-        )
+        weights = trace.attention(layer)[head].masked_fill(~trace.visible(), torch.nan)
+        return weights, trace.ids, trace.ids
     trace = model.trace(model.example, output=like.trace(like.example).ids[1:13])
     assert trace.encoder
     return trace.attention(layer, cross=True)[head], trace.ids, trace.encoder.ids

@@ -65,15 +65,8 @@ class Run:
         yield "step", "train_loss", "val_loss", "accuracy", "learning_rate", "seconds", *blocks
         for step, loss in enumerate([None, *self.losses], self.first_step):
             if at := reports.get(step):
-                yield (
-                    step,
-                    loss,
-                    at.score.loss,
-                    at.score.accuracy,
-                    at.rate,
-                    at.seconds,
-                    *at.gradients,
-                )
+                measured = at.score.loss, at.score.accuracy, at.rate, at.seconds
+                yield step, loss, *measured, *at.gradients
             else:
                 yield step, loss, *[None] * (4 + len(blocks))
 

@@ -17,6 +17,7 @@ from ..gpu_lock import takes_turns, turn_on
 from ..language_model import Model
 from ..memory import require_memory
 from ..model import Config, Probe, Transformer
+from ..model.block import Block
 from ..run.edits import checked
 from ..run.probing import dropout, probe_for
 from ..run.sampling import seeded
@@ -208,19 +209,9 @@ class Trainer:
     @takes_turns
     def gradient_sizes(self) -> list[float]:
         """The length of the last gradient of each block, an encoder's first."""
-        network = self.network
-        stacks = (
-            [network.encoder, network.stack] if network.config.n_encoder_layers else [network.stack]
-        )
-        return [
-            float(
-                torch.nn.utils.get_total_norm(
-                    [w.grad for w in b.parameters() if w.grad is not None]
-                )
-            )
-            for stack in stacks
-            for b in stack.blocks
-        ]
+        blocks = [module for module in self.network.modules() if isinstance(module, Block)]
+        gradients = [[w.grad for w in b.parameters() if w.grad is not None] for b in blocks]
+        return [float(torch.nn.utils.get_total_norm(each)) for each in gradients]
 
     @takes_turns
     def snapshot(self, name: str = "trained") -> Model:

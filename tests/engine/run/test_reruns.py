@@ -226,6 +226,7 @@ def test_an_edit_to_a_step_that_is_switched_off_is_refused():
     [
         (lambda trace: run.rerun(trace, []), "a list of variants"),
         (lambda trace: run.rerun(trace, "norm"), "a list of variants"),
+        (lambda trace: run.rerun(trace, Add("final", 1)), "a list of variants"),
         (lambda trace: run.rerun(trace, [7]), "Unknown edit '7'"),
         (lambda trace: run.rerun(trace, keep=["wings"]), "No tensor is called 'wings'"),
         (lambda trace: run.rerun(trace, keep=["9.attention.heads"]), "layers run from 0 to 2"),

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from engine import Replace
 from engine.analysis import flow
 from tests.engine.analysis.plain import Plain, assert_near, traced
 
@@ -13,26 +14,37 @@ def test_the_window_ends_at_the_chosen_token(count, around, expected):
     assert flow.window(count, around, 5) == expected
 
 
-def test_the_numbers_of_one_layer():
-    trace = traced("translator", ["head.1.0", "cross_head.1.3", "feed_forward.1"])
-    plain, found = Plain(trace), flow.flow(trace, 1, range(2, 6))
-    own, cross = plain.seen[1, "attention"], plain.seen[1, "cross_attention"]
-    expected = {
-        "embedding": plain.streams[0],
-        "values": torch.cat(list(own["value"]), dim=1),
-        "attention": own["update"],
-        "neurons": plain.seen[1, "feed_forward"]["neurons"],
-        "stream": plain.streams[2],
-        "final": plain.final,
-    }
-    for name, vectors in expected.items():
-        assert_near(found.vectors[name], vectors[2:6])
-    assert_near(found.attention, sum(own["weights"][1:])[2:6] / 3)
-    assert_near(found.cross_attention, sum(cross["weights"][:3])[2:6] / 3)
-    before, after = plain.streams[2][4], plain.streams[3][4]
-    assert_near(found.changes[2, 2], (after - before).norm() / max(before.norm(), after.norm()))
-    assert (found.off, found.adds_positions) == ({"feed_forward"}, True)
+def test_slots_keep_the_most_wanted_tokens_that_fit():
+    assert flow.slots(10, [9, 4, 1, 5], 5) == [
+        range(4),
+        range(4, 5),
+        range(5, 6),
+        range(6, 9),
+        range(9, 10),
+    ]
 
 
-def test_attention_that_is_off_draws_no_lines():
-    assert not flow.flow(traced("rotary", "attention.1"), 1, range(4)).attention.any()
+def taken(seen, heads, query):
+    """For each key, the squared length of all that the heads carry from it to the query."""
+    return sum(
+        (seen["weights"][h, query, :, None] * seen["value"][h]).square().sum(1) for h in heads
+    )
+
+
+def test_a_translators_lanes_take_from_both_texts():
+    trace = traced("translator", ["head.1.0", "cross_head.1.3"], "the cat")
+    plain, source, found = Plain(trace), Plain(trace.encoder), flow.flow(trace, [2, 7 + 4])
+    assert flow.lane_ids(trace)[7 + 4] == trace.ids[4]
+    assert_near(found.vectors, torch.stack([source.streams[0][2], plain.streams[0][4]]))
+    read = torch.cat([taken(source.seen[0, "attention"], range(4), 2), torch.zeros(len(trace))])
+    across = taken(plain.seen[1, "cross_attention"], [0, 1, 2], 4)
+    written = torch.cat([across, taken(plain.seen[1, "attention"], [1, 2, 3], 4)])
+    assert_near(found.takes[0], torch.stack([read / read.sum(), 0 * read]))
+    assert_near(found.takes[2 + 1], torch.stack([0 * read, written / written.sum()]))
+
+
+def test_what_is_parked_or_switched_off_is_not_taken():
+    trace = traced("rotary", ["attention.1", Replace("2.attention.values", 0.01, token=0)])
+    takes = flow.flow(trace, [1]).takes[:, 0]
+    assert not takes[1].any()
+    assert takes[2, 0] == 0 < takes[0, 0]

@@ -1,17 +1,18 @@
 import math
 
 import pytest
+import torch
+from pytest import approx
 
-from engine.analysis import softmax
+from engine.analysis.softmax import plainly
 
 
-@pytest.mark.parametrize("temperature", [1, 0.5])
-@pytest.mark.parametrize(("scores", "less"), [([1.0, 3.0, -2.0], 0), ([-81.0, -80.0, -85.0], -80)])
-def test_a_share_is_worked_out_in_readable_numbers(scores, less, temperature):
-    top = max(scores)
-    total = sum(math.exp((score - top) / temperature) for score in scores)
-    share = softmax.plainly(scores[0], scores[0] - top, total, temperature)
-    powers = [math.exp((score - less) / temperature) for score in scores]
-    assert (share.less, share.positive, share.total) == pytest.approx(
-        (less, powers[0], sum(powers))
-    )
+@pytest.mark.parametrize(
+    ("scores", "temperature", "less"),
+    [([1.0, 3.0, -2.0], 1, 0), ([1.0, 3.0, -2.0], 0.1, 3), ([-901.0, -900.0], 2, -900)],
+)
+def test_the_shown_numbers_give_the_real_share(scores, temperature, less):
+    shares = (torch.tensor(scores, dtype=torch.float64) / temperature).softmax(0)
+    found = plainly(scores[0], scores[0] - max(scores), 1 / float(shares.max()), temperature)
+    assert found.less == less and found.positive / found.total == approx(float(shares[0]))
+    assert found.total == approx(sum(math.exp((s - less) / temperature) for s in scores))

@@ -20,8 +20,9 @@ from .film.reel import Words, reel
 from .film.shapes import Area
 from .glossary import explained as say
 from .saved import TabledPicture
-from .story.cast import chance, names_of, quoted
-from .story.parts import odds_row
+from .film.words import chance, quoted
+from .story.cast import names_of
+from .film.parts import odds_row
 from .story.script import title_of
 
 GUESSES = 10

@@ -45,8 +45,16 @@ class Frame:
         return self.screen.width
 
     @property
+    def height(self) -> float:
+        return self.screen.height
+
+    @property
     def small(self) -> float:
         return self.screen.small
+
+    @property
+    def medium(self) -> float:
+        return self.pick(19, 15)
 
     @property
     def large(self) -> float:

@@ -45,6 +45,7 @@ class Shape(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
     opacity: float = 1
     tip: str = ""  # shown on hover or tap
     event: Event | None = None  # sent by a click
+    is_aside: bool = False  # a control that the keyboard has another way to reach
     lane: int | None = None  # hovering over one lane dims the others
 
 
@@ -83,7 +84,10 @@ class Cells(Shape, kw_only=True, tag="cells"):
     fill: str  # for values above zero
     stroke: str = ""
     tips: list[str] = []  # one for each cell, in place of `tip`
-    events: list[Event] = []
+    picks: Event | None = None  # sent by a click, filled in as the tip is
+    down: list[int] = []  # what the rows are numbered, if not from 0
+    across: list[int] = []
+    first: int = 0  # the first cell's number
     chooses: bool = False  # a click shows the variant with that cell's number
 
 

@@ -8,9 +8,10 @@ from ..film.frame import Frame, arrow
 from ..film.reel import Words
 from ..film.shapes import Area
 from ..glossary import explained as say
-from .cast import Cast, names_of, quoted, sentences
+from ..film.words import quoted, sentences
+from .cast import Cast, names_of
 from .lanes import Lanes
-from .parts import heading
+from ..film.parts import heading
 from .poster import ENDS, odds_title
 from .reading import query_weights
 from .script import Script

@@ -7,9 +7,10 @@ from ..film.lettering import width_of
 from ..film.reel import Words
 from ..glossary import explained as say
 from ..markup import counted
-from .cast import chance, names_of, sentences, spoken
+from ..film.words import chance, sentences, spoken
+from .cast import names_of
 from .lanes import Lanes
-from .parts import chip, heading
+from ..film.parts import chip, heading
 from .script import Script
 
 CLEAR_RISE = 0.05  # in the answer's chance, across one block
@@ -28,9 +29,10 @@ def travel(script: Script, frame: Frame) -> Words:
     lanes.all_curves(cast.reader)
     lanes.tokens(cast.reader)
     lanes.headings()
-    for slot in lanes.slots:
-        frame.cue(f"token {slot.start}", 0.05, 0.4)
-        frame.cue(f"vector {slot.start}", 0.05, 0.4)
+    for at, slot in enumerate(lanes.slots):
+        late = 0.18 * at / len(lanes.slots)
+        for name in ("token", "vector"):
+            frame.cue(f"{name} {slot.start}", 0.05 + late, 0.24 + late)
         lanes.uncover(f"lane {slot.start}", 0.4, 0.85)
     for block in range(lanes.n_blocks):
         late = 0.45 * block / lanes.n_blocks

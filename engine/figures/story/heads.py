@@ -11,8 +11,9 @@ from ..film.reel import Words
 from ..film.shapes import Area
 from ..glossary import explained as say
 from ..markup import counted, event
-from .cast import chance, number, sentences
-from .parts import Table, first_of, limit_of, shown, token_chip, vector
+from ..film.words import chance, number, sentences
+from ..film.parts import first_of, limit_of, shown, vector
+from .table import Table, token_chip
 from .reading import link
 from .script import Script
 
@@ -48,17 +49,33 @@ def _headed(script: Script, frame: Frame, rows: list[range], columns: list[range
     return area
 
 
+def _readers_and_read(script: Script, frame: Frame) -> tuple[list[range], list[range]]:
+    slots = script.cast.slots(frame)
+    rows = [slot for slot in slots if slot.start >= script.cast.written_from]
+    return rows, [slot for slot in slots if slot.start < len(script.facts.shares)]
+
+
+def _shares(script: Script, rows: list[range], columns: list[range]) -> Tensor:
+    """Empty where a token is hidden, and for the readers that there is no room for."""
+    steps, shares = script.facts.steps, torch.full((len(rows), len(columns)), torch.nan)
+    for row, reader in enumerate(rows):
+        at = reader.start - script.cast.written_from
+        weights, seen = steps.weights[at].tolist(), steps.masked[at].isfinite().tolist()
+        parts = (sum(weights[it.start : it.stop]) if seen[it.start] else torch.nan for it in columns)
+        if len(reader) == 1:
+            shares[row] = torch.tensor([*parts])
+    return shares
+
+
 def _grid(
     script: Script, frame: Frame, area: Area, rows: list[range], columns: list[range]
 ) -> None:
-    cast, steps = script.cast, script.facts.steps
-    shares, tips = torch.full((len(rows), len(columns)), torch.nan), []
-    for (row, reader), (column, read) in product(enumerate(rows), enumerate(columns)):
-        within = reader.start - cast.written_from, slice(read.start, read.stop)
-        share, whom = float(steps.weights[within].sum()), cast.slot_label(read)
-        tips.append(f"{cast.label(reader.start)} gives {chance(share)} to {whom}")
-        if len(reader) == 1 and steps.masked[within].isfinite().any():
-            shares[row, column] = share
+    cast, shares = script.cast, _shares(script, rows, columns)
+    cells = zip(product(rows, columns), shares.nan_to_num(0).flatten().tolist(), strict=True)
+    tips = [
+        f"{cast.slot_label(reader)} gives {chance(share)} to {cast.slot_label(read)}"
+        for (reader, read), share in cells
+    ]
     frame.cells("grid", area, shares, 1.0, fill="attention_fill", tips=tips)
     frame.cue("grid", 0.55, 0.9, wipe_y=1)
     own = rows.index(range(cast.reader, cast.reader + 1))
@@ -74,9 +91,7 @@ def _grid(
 
 
 def everyone(script: Script, frame: Frame) -> Words:
-    facts, slots = script.facts, script.cast.slots(frame)
-    rows = [slot for slot in slots if slot.start >= script.cast.written_from]
-    columns = [slot for slot in slots if slot.start < len(facts.shares)]
+    facts, (rows, columns) = script.facts, _readers_and_read(script, frame)
     area = _headed(script, frame, rows, columns)
     _grid(script, frame, area, rows, columns)
     if facts.cross:
@@ -120,11 +135,10 @@ def _heads_grid(script: Script, frame: Frame) -> Area:
         f"{number(float(facts.head_effects[layer, head]))}."
         for layer, head in places
     ]
-    events = (
-        [event({"follow": f"{layer}.{head}"}) for layer, head in places] if script.is_live else []
-    )
-    frame.cells("heads", area, effects, fill="attention", tips=tips, events=events)
-    frame.cue("heads", 0.3, 0.75, wipe_x=1)
+    picks = event({"follow": frame.pick("{column}.{row}", "{row}.{column}")})
+    live = picks if script.is_live else None
+    frame.cells("heads", area, effects, fill="attention", tips=tips, picks=live)
+    frame.cue("heads", 0.55, 0.9)
     rows, columns = effects.shape
     across, down = frame.pick(("block", "head"), ("head", "block"))
     frame.text("across", area.middle[0], area.y - 38, across, size=frame.large, bold=True)
@@ -139,7 +153,13 @@ def _heads_grid(script: Script, frame: Frame) -> Area:
 
 def other_heads(script: Script, frame: Frame) -> Words:
     facts, cast, count = script.facts, script.cast, script.facts.head_effects.numel()
-    frame.box("own row", _heads_grid(script, frame).grown(2), "", "main", 5)
+    square = _heads_grid(script, frame)
+    frame.box("followed head", square.grown(1), "", "main", 5)
+    shares = _shares(script, *_readers_and_read(script, frame))
+    frame.cells("grid", square.grown(-0.1 * min(square[2:])), shares, 1.0, fill="attention_fill")
+    frame.shapes.insert(0, frame.shapes.pop())  # the last beat's grid shrinks into it, underneath
+    frame.cue("grid", 0.1, 0.55)
+    frame.cue("followed head", 0.45, 0.6)
     x, y, room = frame.pick((820, 130.0, 335), (1, 360.0, 358))
     title = f"We followed block {facts.layer}, head {facts.head}."
     frame.text("followed", x, y, title, "main", frame.large, "start", room, bold=True)
@@ -172,7 +192,7 @@ def other_heads(script: Script, frame: Frame) -> Words:
         ),
         sentences("Every head has its own weights, so each asks its own question.", found),
         script.link("Explore the heads", "attention", kind=None),
-        moves=2.2,
+        moves=2.8,
     )
 
 
@@ -184,6 +204,9 @@ def added(script: Script, frame: Frame, rows: list[tuple[str, str, str, Tensor, 
         times = 0.15 + 0.2 * at, 0.4 + 0.2 * at
         for part in ("", " title", " sign"):
             frame.cue(name + part, *times)
+        if name == "found":
+            frame.box("followed head", area.grown(3), "", colour, 5)
+            frame.cue("followed head", 0.1, 0.45)
         vector(frame, name, area, values, title, limit, colour, numbered=True)
         x, y = frame.pick((area.x - 70, area.middle[1]), (area.x, area.y - 18))
         anchor, room = frame.pick(("end", 325), ("start", 320))

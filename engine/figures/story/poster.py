@@ -16,7 +16,8 @@ from ..film.frame import Frame
 from ..film.reel import Words
 from ..glossary import explained as say
 from ..markup import Event, event, percent
-from .cast import Cast, names_of, quoted, sentences
+from ..film.words import quoted, sentences
+from .cast import Cast, names_of
 from .lanes import Lanes
 from .script import title_of
 

@@ -8,8 +8,9 @@ from ..film.reel import Dial, Words
 from ..film.shapes import Area
 from ..glossary import explained as say
 from ..markup import Event, action
-from .cast import chance, names_of, number, quoted, sentences, spoken
-from .parts import chip, first_of, heading, limit_of, shown, vector
+from ..film.words import chance, number, quoted, sentences, spoken
+from .cast import names_of
+from ..film.parts import chip, first_of, heading, limit_of, shown, vector
 from .reading import written_out
 from .script import Script
 
@@ -38,7 +39,7 @@ def _names(script: Script, frame: Frame, lowered: bool = False) -> None:
 def _scores(script: Script, frame: Frame, across: tuple[float, float], lowered: bool) -> None:
     facts, rows = script.facts, script.model.network.output_rows
     x, y = _row(frame, 0, across, lowered).middle
-    frame.text("score title", x, y - 44, "score", size=frame.pick(19, 15), bold=True)
+    frame.text("score title", x, y - 44, "score", size=frame.medium, bold=True)
     for at, guess in enumerate(facts.guesses):
         tip = ""
         if not script.config.output_transform:
@@ -74,7 +75,7 @@ def scoring(script: Script, frame: Frame) -> Words:
     )
     frame.text("times", own.middle[0], 116, "×", "muted", frame.pick(30, 24))
     title = frame.pick("each token's row of weights", "each token's row")
-    frame.text("rows title", own.middle[0], 153, title, size=frame.pick(19, 15), bold=True)
+    frame.text("rows title", own.middle[0], 153, title, size=frame.medium, bold=True)
     rows = script.model.network.output_rows[[guess.id for guess in facts.guesses]]
     limit = limit_of(rows[:, : shown(frame)])
     _names(script, frame, lowered=True)
@@ -144,7 +145,7 @@ def _chart(script: Script, frame: Frame, title: str = "chance") -> list[float]:
     for at in range(len(chances)):
         frame.box(f"track {at}", _track(frame, at), "panel", radius=5)
     x, y = _track(frame, 0).middle
-    frame.text("chance title", x, y - 44, title, "second", frame.pick(19, 15), bold=True)
+    frame.text("chance title", x, y - 44, title, "second", frame.medium, bold=True)
     return chances
 
 

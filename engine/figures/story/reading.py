@@ -8,8 +8,9 @@ from ..film.frame import Frame, arrow, curve, straight
 from ..film.reel import Words
 from ..film.shapes import Area
 from ..glossary import explained as say
-from .cast import chance, number, operand, sentences, spoken
-from .parts import Band, Table, first_of, heading, limit_of, shown, token_chip, vector
+from ..film.words import chance, number, operand, sentences, spoken
+from ..film.parts import first_of, heading, limit_of, shown, vector
+from .table import Band, Table, token_chip
 from .script import Script
 
 THICKEST = 56  # pixels, for a share of 100%
@@ -113,8 +114,10 @@ def query(script: Script, frame: Frame) -> Words:
             frame.note(f"{name} note", 1, y + 18, 150, note, anchor="start")
     for sign, wide, tall in (("×", (475, 217), (250, 75)), ("=", (780, 217), (250, 270))):
         frame.text(sign, *frame.pick(wide, tall), sign, "muted", frame.pick(34, 24))
+    for slot in cast.slots(frame):
+        frame.cue(f"token {slot.start}", 0.08, 0.38)
     for name in (f"token {cast.reader}", f"vector {cast.reader}"):
-        frame.cue(name, 0.1, 0.45)
+        frame.cue(name, 0.15, 0.45)
     for name in ("weights", "weights title", "weights note", "×", "own title", "own note"):
         frame.cue(name, 0.4, 0.6)
     frame.cue("query", 0.6, 0.9, wipe_x=1)
@@ -228,7 +231,7 @@ def _compared(script: Script, frame: Frame, lane: int) -> None:
     ]
     for at, (name, values, title, colour) in enumerate(rows):
         area = Area(340, 215 + 52 * at, 600, 36)
-        frame.cue(name, 0.1 + 0.25 * at, 0.45 + 0.2 * at)
+        frame.cue(name, 0.2 + 0.25 * at, 0.5 + 0.15 * at)
         vector(frame, name, area, values, f"the {colour}", limit, colour, numbered=True)
         frame.text(f"{name} label", 322, area.middle[1], title, colour, 19, "end", 300, bold=True)
     products = (own * key)[: shown(frame)].tolist()
@@ -256,6 +259,7 @@ def _main_lane(script: Script) -> int:
 def scores(script: Script, frame: Frame) -> Words:
     table, lane = table_of(script, frame), _main_lane(script)
     _keys(script, table, frame.pick((62, 40), (90, 130)))
+    frame.cue_the_rest(0.05, 0.35)
     _scores(script, table, frame.pick((124, 36), (250, 80)))
     if frame.is_tall:
         _query_waiting(script, table)
@@ -293,7 +297,7 @@ def _shares(script: Script, table: Table, band: Band, grows: bool = False) -> No
             place, origin = (area.middle[0], area.bottom - 11), {"height": 0.0, "y": bar.bottom}
         tip = f"e to the power of its score, divided by the total of all such powers: {share:.2%}"
         frame.box(name, bar, "attention", radius=4, opacity=1 if is_clue else 0.55, tip=tip)
-        frame.text(f"{name} is", *place, chance(share), size=frame.pick(19, 15), bold=is_clue)
+        frame.text(f"{name} is", *place, chance(share), size=frame.medium, bold=is_clue)
         if grows:
             frame.cue(name, 0.3, 0.9, **origin)
 
@@ -353,7 +357,9 @@ def values(script: Script, frame: Frame) -> Words:
             frame.cue(name, 0.6, 0.9, wipe_y=1)
     table.heading("value", band, "value", "what it hands over", "value")
     table.vectors("value", band, facts.steps.values, "value", "value")
-    table.one_by_one("value", 0.35, 0.65)
+    table.one_by_one("value", 0.38, 0.65)
+    for name in ("value title", "value note"):
+        frame.cue(name, 0.4, 0.55)
     limit = limit_of(facts.steps.values[:, : shown(frame)]) / 2
     vector(frame, "mix", foot, facts.steps.output[facts.position], "the mix", limit, "value")
     _at_the_foot(table, "the mix", f"what {script.plain_reader} takes in", "value")

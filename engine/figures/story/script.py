@@ -16,7 +16,8 @@ from ...run.trace import Trace
 from ..film.frame import Frame
 from ..film.reel import Words
 from ..markup import Event, event
-from .cast import Cast, names_of, quoted
+from ..film.words import quoted
+from .cast import Cast, names_of
 
 
 def title_of(model: Model) -> str:

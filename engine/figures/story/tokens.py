@@ -10,8 +10,10 @@ from ..film.reel import Words
 from ..film.shapes import Area
 from ..glossary import explained as say
 from ..markup import counted
-from .cast import Cast, sentences, spoken
-from .parts import chip, token_chip
+from ..film.words import sentences, spoken
+from .cast import Cast
+from ..film.parts import chip
+from .table import token_chip
 from .script import Script, title_of
 
 

@@ -9,8 +9,10 @@ from ..film.frame import Frame, straight
 from ..film.reel import Words
 from ..film.shapes import Area
 from ..glossary import explained as say
-from .cast import names_of, number, quoted, sentences
-from .parts import UNDER_NUMBERS, Band, Table, first_of, heading, limit_of, shown, vector
+from ..film.words import number, quoted, sentences
+from .cast import names_of
+from ..film.parts import UNDER_NUMBERS, first_of, heading, legend, limit_of, shown, vector
+from .table import Band, Table
 from .script import Script
 
 ROWS = 5
@@ -34,13 +36,6 @@ def _row_label(frame: Frame, name: str, area: Area, label: str, is_own: bool) ->
     frame.text(name, *place, label, colour, frame.large, anchor, room, bold=is_own)
 
 
-def _legend(frame: Frame) -> None:
-    x, y, apart = frame.pick((445, 432, 190), (110, 420, 125))
-    for at, (colour, words) in enumerate([("positive", "above zero"), ("negative", "below zero")]):
-        frame.box(words, Area.around(x + at * apart, y, 20, 20), colour, radius=3)
-        frame.text(words, x + at * apart + 18, y, words, "muted", anchor="start")
-
-
 def row(script: Script, frame: Frame) -> Words:
     cast, lane, config = script.cast, script.facts.example, script.config
     own, rows = cast.ids[lane], script.model.network.embedding.table
@@ -54,12 +49,16 @@ def row(script: Script, frame: Frame) -> Words:
     for at, (id_, name) in enumerate(zip(ids, names_of(script.model, ids), strict=True)):
         area, is_own = _row(frame, at), id_ == own
         shape = f"row of {lane}" if is_own else f"row {id_}"
-        frame.cue(shape, *((0.65, 1) if is_own else (0.5, 0.75)), wipe_x=is_own)
-        label = f"row {id_}: {cast.label(lane) if is_own else name}"
-        _row_label(frame, f"row {id_}", area, label, is_own)
+        frame.cue(shape, *((0.7, 1) if is_own else (0.55, 0.8)), **({"wipe_x": 1} if is_own else {}))
+        place = frame.pick((area.x - 46, area.middle[1]), (area.x + 22, area.y - 15))
+        colour = "main" if is_own else "muted"
+        frame.text(f"id {lane}" if is_own else shape, *place, str(id_), colour, frame.large, bold=is_own)
+        beside = frame.pick((area.right + 20, area.middle[1]), (area.x + 56, area.y - 15))
+        frame.text(f"row {id_} is", *beside, name, "ink" if is_own else "muted", frame.large, "start", 200, bold=is_own)
         scale, edge = (limit, "main") if is_own else (limit * UNDER_NUMBERS, "")
         vector(frame, shape, area, rows[id_], f"row {id_}", scale, edge, numbered=is_own)
-    _legend(frame)
+    x, y, apart = frame.pick((445, 432, 190), (110, 420, 125))
+    legend(frame, (x, y), (x + apart, y), "above zero", "below zero")
     return Words(
         say("That number picks a row of a table: the token's [[vector]]."),
         say(

@@ -256,9 +256,10 @@ export class Player {
       const within = (part, count) => Math.min(count - 1, Math.max(0, Math.floor(part * count)));
       const [row, column] = [within((y - shape.y) / shape.height, shape.values.length / shape.columns), within((x - shape.x) / shape.width, shape.columns)];
       const cell = row * shape.columns + column;
-      const named = { row, column, cell, value: String(shape.values[cell]).replace("-", "−") };
-      tip = shape.values[cell] === null ? "" : (shape.tips?.[cell] ?? tip?.replace(/{(row|column|cell|value)}/g, (_, name) => named[name]));
-      if (shape.events) node.dataset.event = JSON.stringify(shape.events[cell]);
+      const named = { row: shape.down?.[row] ?? row, column: shape.across?.[column] ?? column, cell: cell + (shape.first ?? 0), value: String(shape.values[cell]).replace("-", "−") };
+      const filled = (template) => template?.replace(/{(row|column|cell|value)}/g, (_, name) => named[name]);
+      tip = shape.values[cell] === null ? "" : (shape.tips?.[cell] ?? filled(shape.tip));
+      if (shape.picks) node.dataset.event = filled(JSON.stringify(shape.picks));
       if (shape.chooses && event.type === "pointerdown") this.#vary(column, 0.25);
     }
     if (shape && event.type === "pointerdown") this.pause();

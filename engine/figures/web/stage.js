@@ -111,12 +111,12 @@ export class Stage {
       const { key, b } = track;
       if (!this.#parts.has(key)) this.#parts.set(key, { node: document.createElementNS(SVG, { box: "rect", text: "text", line: "path", cells: "g" }[b.kind]) });
       const { node } = (track.part = this.#parts.get(key));
-      const isControl = b.event && b.tip;
+      const isControl = b.event && b.tip && !b.is_aside;
       set(node, {
         class: `gf-${b.kind}-shape${b.tip || b.tips || b.event ? " gf-answers" : ""}${b.chooses ? " gf-chooses" : ""}`,
         "data-name": b.name,
         "data-lane": b.lane,
-        "data-event": b.event && JSON.stringify(b.event),
+        ...(b.picks ? {} : { "data-event": b.event && JSON.stringify(b.event) }),
         role: isControl ? "button" : null,
         tabindex: isControl ? 0 : null,
         "aria-label": isControl ? b.tip : null,

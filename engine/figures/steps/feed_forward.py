@@ -1,0 +1,189 @@
+"""One token through one feed-forward network. The story draws its chapter with this too."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...analysis import feed_forward
+from ...run.trace import Trace
+from ..film.frame import Frame, arrow, curve, straight
+from ..film.parts import first_of, heading, legend, limit_of, shown, vector
+from ..film.reel import Words
+from ..film.shapes import Area
+from ..film.words import sentences
+from ..glossary import explained as say
+from ..markup import event
+
+MOST_DRAWN = 4096
+
+
+@dataclass(frozen=True)
+class Network:
+    trace: Trace
+    layer: int
+    token: int
+    name: str  # the token's
+    neuron: int  # one that must be among those drawn
+    is_live: bool = False  # a click chooses a neuron, which is then ringed
+
+    def own(self, name: str) -> Tensor:
+        return feed_forward.stage(self.trace, self.layer, name)[self.token]
+
+    def is_off(self, part: str) -> bool:
+        return self.trace.is_off(part, self.layer)
+
+    @property
+    def count(self) -> int:
+        return self.trace.model.config.d_ff
+
+    @property
+    def _drawn(self) -> range:
+        first = self.neuron // MOST_DRAWN * MOST_DRAWN
+        return range(first, min(self.count, first + MOST_DRAWN))
+
+    def _layout(self, frame: Frame) -> tuple[Area, int, int]:
+        """The neurons' area, columns and rows."""
+        count = len(self._drawn)
+        room = frame.pick(Area(310, 58, 540, frame.height - 66), Area(14, 112, 332, 200))
+        columns = min(count, 8 * round(math.sqrt(count * room.width / room.height) / 8) or 4)
+        rows = math.ceil(count / columns)
+        side = min(room.width / columns, room.height / rows)
+        return Area.around(*room.middle, side * columns, side * rows), columns, rows
+
+    def square(self, frame: Frame) -> Area:
+        area, columns, rows = self._layout(frame)
+        row, column = divmod(self.neuron - self._drawn.start, columns)
+        return area.cell(columns, column, rows, row)
+
+    def _going_in(self, frame: Frame, neurons: Area) -> None:
+        middle, whose = neurons.middle[1], f"vector of {self.name}"
+        own = frame.pick(Area(6, middle - 17, 200, 34), Area(186, 8, 168, 28))
+        at, anchor = frame.pick(((106, middle - 61), "middle"), ((0, 12), "start"))
+        count = first_of(frame, self.trace.model.config.d_model)
+        heading(frame, "in", *at, whose, count, "main", anchor=anchor, room=frame.pick(212, 176))
+        vector(frame, "normed", own, self.own("input"), f"the {whose}", stroke="main")
+        if frame.is_tall:
+            frame.line("widens", arrow((270, 44), (270, 76)), "muted")
+            frame.text("by weights", 258, 58, "× learned weights", "muted", anchor="end")
+        else:
+            _fan(frame, "widens", (own.right + 4, middle), neurons.x - 6, neurons)
+            frame.text("by weights", 106, middle + 42, "× learned weights", "muted")
+
+    def neurons(self, frame: Frame, name: str, opacity: float = 1) -> Area:
+        area, columns, rows = self._layout(frame)
+        drawn = self._drawn
+        self._going_in(frame, area)
+        values = self.own(name)[drawn.start : drawn.stop]
+        scaled_by = values if self.trace.model.config.gated else self.own("activated")
+        limit = float(scaled_by.abs().quantile(0.995)) or limit_of(values)
+        grid = F.pad(values, (0, columns * rows - len(values)), value=torch.nan).view(rows, columns)
+        picks = event({"neuron": "{cell}"}) if self.is_live else None
+        more = {"tip": "Neuron {cell}: {value}", "first": drawn.start, "picks": picks}
+        frame.cells("neurons", area, grid, limit, "feed_forward", opacity=opacity, **more)
+        some = "" if len(drawn) == self.count else f"{len(drawn):,} of "
+        title, x = f"{some}{self.count:,} neurons, one to a square", area.middle[0]
+        frame.text("neurons title", x, area.y - 18, title, "feed_forward", frame.medium, bold=True)
+        if self.is_live:
+            frame.box("chosen", self.square(frame).grown(3), "", "ink", 4)
+        return area
+
+    def widen(self, frame: Frame) -> Words:
+        middle = self.neurons(frame, "expanded").middle[1]
+        frame.cue("normed", 0.1, 0.45)
+        frame.cue("widens", 0.4, 0.6, wipe_x=1)
+        frame.cue("neurons", 0.5, 1, **{frame.pick("wipe_x", "wipe_y"): 1})
+        x, y = frame.pick((900, middle - 19), (60, 360))
+        legend(frame, (x, y), (x, y + 38), "above zero: a good fit", "below zero: a poor fit")
+        return Words(
+            say("{:,} small detectors each test the vector.", self.count),
+            say(
+                "Each is called a [[neuron]]. It multiplies the vector's numbers by [[weights]] of "
+                "its own and adds them up, to see how well the vector fits its pattern."
+            ),
+            moves=2.4,
+        )
+
+    def _rule(self, frame: Frame, middle: float) -> None:
+        """The activation as a graph."""
+        area = frame.pick(Area(900, middle - 80, 240, 170), Area(170, 335, 170, 96))
+        given, result = feed_forward.activation_curve(self.trace, self.layer)
+        low = min(-1.0, float(result.min()))
+
+        def at(x: float, y: float) -> tuple[float, float]:
+            return area.x + area.width * (x + 4) / 8, area.y + area.height * (4 - y) / (4 - low)
+
+        frame.line("axes", straight(at(-4, 0), at(4, 0)) + straight(at(0, low), at(0, 4)), "line")
+        points = map(at, given[::2].tolist(), result[::2].tolist())
+        frame.line("rule", straight(*points), "feed_forward", 3.5)
+        frame.cue("rule", 0.15, 0.45, wipe_x=1)
+        x, y = at(0, 0)
+        frame.text("goes in", area.right, y + 16, "total →", "muted", anchor="end")
+        frame.text("comes out", x - 8, area.y + 8, "passed on ↑", "muted", anchor="end")
+        frame.text("zero", x + 10, y + 16, "0", "muted")
+        place, anchor = frame.pick(((x, area.y - 28), "middle"), ((20, 380), "start"))
+        frame.text("rule title", *place, "the rule", "feed_forward", frame.large, anchor, bold=True)
+
+    def quieten(self, frame: Frame) -> Words:
+        frame.cue("neurons", 0.45, 1)
+        self._rule(frame, self.neurons(frame, "activated").middle[1])
+        frame.cue_the_rest(0.2, 0.4)
+        config, quiet = self.trace.model.config, int((self.own("expanded") <= 0).sum())
+        if self.is_off("activation"):
+            return Words(
+                say("A rule should quieten the poor fits, but it is switched off."),
+                say("Without this [[activation]], every total is passed on as it is."),
+            )
+        rule = say(
+            "This [[activation]] turns totals below zero into {}: here, {:,} of the {:,}.",
+            "zero" if config.activation == "relu" else "nearly zero",
+            quiet,
+            self.count,
+        )
+        gate = "Then each is multiplied by a second total of its own, which may be negative."
+        how_many = "most" if 2 * quiet > self.count else "some" if quiet else "none"
+        return Words(
+            say("A simple rule quietens {} of them.", how_many),
+            sentences(rule, gate if config.gated else "The others are said to fire."),
+            moves=2.6,
+        )
+
+    def narrow(self, frame: Frame) -> Words:
+        area, keeps = self.neurons(frame, "activated"), not self.is_off("residual")
+        rows = {
+            "before": ("", "its vector so far", "stream_in", "main"),
+            "pushes": ("+" if keeps else "→", "what the neurons add", "output", "feed_forward"),
+            "last vector": ("=", "its new vector", "sum", "main"),
+        }
+        limit = limit_of(*(self.own(row[2])[: shown(frame)] for row in rows.values()))
+        middle, pitch = area.middle[1], min(110, 0.33 * frame.height)
+        for at, (name, (sign, title, tensor, colour)) in enumerate(rows.items()):
+            wide = Area(936, middle - 17 + pitch * (at - 1), 218, 34)
+            place = frame.pick(wide, Area(186, 330 + 42 * at, 168, 28))
+            vector(frame, name, place, self.own(tensor), title, limit, colour)
+            x, y = place.middle
+            label, anchor = frame.pick(((x, y - 35), "middle"), ((0, y), "start"))
+            frame.text(f"{name} title", *label, title, colour, frame.medium, anchor, bold=True)
+            between = frame.pick((x, y - pitch / 2 - 12), (place.x - 16, y))
+            frame.text(f"{name} sign", *between, sign, "muted", frame.pick(26, 22))
+            for part in ("", " title", " sign"):
+                frame.cue(name + part, *[(0.55, 0.7), (0.35, 0.55), (0.75, 0.95)][at])
+        if not frame.is_tall:
+            _fan(frame, "narrows", (930, middle), area.right + 6, area)
+            frame.cue("narrows", 0.15, 0.4, wipe_x=1)
+        if self.is_off("feed_forward"):
+            caption = say("Feed-forward is switched off here, so it adds nothing.")
+        elif keeps:
+            caption = say("What the neurons pass on is added to the token's vector.")
+        else:
+            caption = say("Adding is switched off here, so what they pass on replaces the vector.")
+        width = self.trace.model.config.d_model
+        line = say("More weights narrow their {:,} numbers back to {:,}.", self.count, width)
+        return Words(caption, line, moves=2.4)
+
+
+def _fan(frame: Frame, name: str, point: tuple[float, float], x: float, area: Area) -> None:
+    route = "".join(curve(point, (x, y), downwards=False) for y in (area.y, area.bottom))
+    frame.line(name, route, "feed_forward", opacity=0.6)

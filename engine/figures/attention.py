@@ -95,45 +95,6 @@ def weights(
     return plot
 
 
-def scores(head: Head, step: str, queries: Labels, keys: Labels, chosen: tuple[int, int]) -> Plot:
-    values = _only_visible(head.scores, head) if step == "masked" else getattr(head, step)
-    alt = "Scores of every query against every key"
-    plot = _grid(alt, values, head, (queries, keys), chosen, "z.1f")
-    cells, plot.exported = plot.data[0], plot.data
-    if "text" in cells:  # a trace of their own, as Plotly can't choose a colour on an empty cell
-        hidden = cells["z"].isnan().nonzero().tolist()
-        where = {"x": [cells["x"][x] for _, x in hidden], "y": [cells["y"][y] for y, _ in hidden]}
-        marks = {"type": "scatter", "mode": "text", "text": "−∞", "hoverinfo": "skip"}
-        plot.data = [cells, marks | where]
-        for name, listed in (("xaxis", cells["x"]), ("yaxis", cells["y"])):
-            ends = [-0.5, len(listed) - 0.5]  # or the marks would pad the axes
-            plot.layout[name] |= {
-                "autorange": False,
-                "range": ends if name == "xaxis" else ends[::-1],
-            }
-    return plot
-
-
-def token_vectors(
-    alt: str, values: Tensor, labels: Labels, chosen: tuple[int, int], picks: Spec, colour: str
-) -> Plot:
-    rows, down, caption = charts.token_rows(labels, chosen[1])
-    trace = charts.token_cells(values, rows, meta=picks)
-    across = charts.numbered_axis(alt)
-    across["title"]["font"] = {"color": colour}
-    return charts.grid(
-        alt, trace, across, down, (chosen[0], rows.index(chosen[1])), caption=caption
-    )
-
-
-def divide_into_heads(plot: Plot, n_heads: int, d_k: int) -> None:
-    names = {"tickvals": [n * d_k + d_k // 2 for n in range(n_heads)], "ticktext": places(n_heads)}
-    plot.layout["xaxis"] |= {"title": {"text": f"head ({d_k} numbers each)"}, **names}
-    line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": "@ink"}}
-    edges = (n * d_k - 0.5 for n in range(1, n_heads))
-    plot.layout["shapes"] += [line | {"x0": edge, "x1": edge} for edge in edges]
-
-
 def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
     """One picture with a click area for each head: hundreds of subplots take seconds to draw."""
     n_layers, n_heads = thumbnails.shape[:2]

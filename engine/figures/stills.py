@@ -16,13 +16,13 @@ from ..run.trace import Trace
 from . import glosses
 from .base import Table
 from .film.frame import WIDE, Frame
+from .film.parts import odds_row
 from .film.reel import Words, reel
 from .film.shapes import Area
+from .film.words import chance, quoted
 from .glossary import explained as say
 from .saved import TabledPicture
-from .film.words import chance, quoted
 from .story.cast import names_of
-from .film.parts import odds_row
 from .story.script import title_of
 
 GUESSES = 10

@@ -1,12 +1,18 @@
 """The one way that a moving picture gets on screen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from engine.figures.base import Table
+from engine.figures.film.frame import TALL, WIDE
+from engine.figures.film.reel import Beat, reel
 
 from ..host import bridge
-from ..view.settings import Setting
-from . import chart
+from ..server import passes
+from ..view.page import Page
+from ..view.settings import Choice, Setting
+from . import chart, layout
+
+UNDER_A_HEADLINE = 276  # the height of a wide picture that shares the first screen
 
 
 def show(
@@ -23,3 +29,36 @@ def show(
     chart.answer_export(key, table)
     spec = {"name": name, "chapters": chapters, "setting": setting.name, "values": values}
     bridge.mount(f"film-{key}", {"kind": "film", "key": key, "beat": beat, **spec, **more})
+
+
+def steps(
+    page: Page,
+    key: str,
+    setting: Choice,
+    beats: Mapping[str, Beat],
+    made_from: Sequence[object],
+    table: Callable[[], Table],
+    height: int = UNDER_A_HEADLINE,
+) -> None:
+    """A beat for each of the setting's options. One that has no label comes before Play.
+
+    It is drawn again only when the trace, the layer, the token or `made_from` has changed.
+    """
+    labels, screens = setting.offered(page), [WIDE._replace(height=height), TALL]
+    played = [name for name in labels if labels[name]]
+    poster = [name for name in labels if not labels[name]]
+
+    def drawn() -> dict[str, str]:
+        parts = {"poster": poster, "reel": played}
+        return {
+            part: reel([beats[name] for name in names], screens).decode()
+            for part, names in parts.items()
+            if names
+        }
+
+    inputs = passes.identity((key, page.trace, page.layer, page.token, *made_from))
+    values: list[str | None] = [None, *played]
+    beat = values.index(setting(page)) if setting(page) in played else 0
+    chapters = [(labels[name], 1) for name in played]
+    reels = layout.remembered("film", inputs, drawn)
+    show(key, setting.label, chapters, setting, values, beat, table, leads=bool(poster), **reels)

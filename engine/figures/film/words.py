@@ -40,5 +40,3 @@ def sentences(*parts: Markup | str | None) -> Markup:
 
 def quoted(label: str) -> Markup:
     return fill("“<bdi>{}</bdi>”", shortened(label, 24).replace(" (", "\u00a0("))
-
-

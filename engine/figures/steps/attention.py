@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ...analysis.attention import Head, busiest_keys
 from ...analysis.flow import window
+from ..charts import typical_limit
 from ..film.frame import Frame
 from ..film.parts import UNDER_NUMBERS, chip, limit_of
 from ..film.shapes import Area
@@ -62,9 +63,20 @@ class Steps:
         labels = self.readers if kind == "query" else self.read
         chosen = self.chosen.query if kind == "query" else self.chosen.key
         look, does = "example" if token == chosen else "plain", event({SETTING[kind]: token})
-        chip(frame, f"{kind} of {token}", area, labels[token], look, frame.small, event=does, tip=f"Choose {labels[token]}")
+        chip(
+            frame,
+            f"{kind} of {token}",
+            area,
+            labels[token],
+            look,
+            frame.small,
+            event=does,
+            tip=f"Choose {labels[token]}",
+        )
 
-    def _vector(self, frame: Frame, kind: str, token: int, area: Area, shown: Sequence[int]) -> None:
+    def _vector(
+        self, frame: Frame, kind: str, token: int, area: Area, shown: Sequence[int]
+    ) -> None:
         rows = {"query": self.head.queries, "key": self.head.keys, "value": self.head.values}[kind]
         frame.cells(
             f"{kind} {token}",
@@ -78,7 +90,9 @@ class Steps:
         )
 
     def _title(self, frame: Frame, name: str, x: float, y: float, words: str, colour: str) -> None:
-        frame.text(name, x, y, words, colour, frame.medium, bold=True, room=2 * min(x, frame.width - x))
+        frame.text(
+            name, x, y, words, colour, frame.medium, bold=True, room=2 * min(x, frame.width - x)
+        )
 
     def _foot(self, frame: Frame, numbers: str = "") -> None:
         rows, some = self._rows(frame), []
@@ -135,7 +149,9 @@ class Steps:
         rows, columns, is_shares = list(self._rows(frame)), self._columns(frame), step == "weights"
         values = getattr(self.head, step)[rows][:, columns]
         hidden = ~self.head.masked[rows][:, columns].isfinite()
-        limit = 1 if is_shares else UNDER_NUMBERS * limit_of(self.head.dot_products[rows][:, columns])
+        limit = (
+            1 if is_shares else UNDER_NUMBERS * limit_of(self.head.dot_products[rows][:, columns])
+        )
         frame.cells(
             "grid",
             area,
@@ -152,7 +168,13 @@ class Steps:
                 cell = area.cell(len(columns), column, len(rows), row)
                 is_gone = is_hidden and step in ("masked", "weights")
                 words = chance(value) if is_shares else "−∞" if is_gone else number(value, 1)
-                frame.text(f"cell {row} {column}", *cell.middle, words, "muted" if is_gone else "ink", room=cell.width - 6)
+                frame.text(
+                    f"cell {row} {column}",
+                    *cell.middle,
+                    words,
+                    "muted" if is_gone else "ink",
+                    room=cell.width - 6,
+                )
                 frame.cue(f"cell {row} {column}", 0.5, 0.85)
         place = columns.index(self.chosen.key), len(rows), rows.index(self.chosen.query)
         frame.box("chosen", area.cell(len(columns), *place), "", "ink", 4)
@@ -160,15 +182,35 @@ class Steps:
             self._foot(frame, self._some_numbers)
         return area
 
-    def _results(self, frame: Frame, name: str, area: Area, values: Tensor, numbers: list[int], picks: dict[str, object], stroke: str, limit: float = 0) -> None:
+    def _results(
+        self,
+        frame: Frame,
+        name: str,
+        area: Area,
+        values: Tensor,
+        numbers: list[int],
+        picks: dict[str, object],
+        stroke: str,
+        limit: float = 0,
+    ) -> None:
         rows = list(self._rows(frame))
-        does = event({"token": "{row}"} | picks, **({"action": "column"} if "column" in picks else {}))
-        more = {"down": rows, "across": numbers, "tip": "Number {column}: {value}", "picks": does}
-        frame.cells(name, area, values[rows][:, numbers], limit, stroke, **more)
+        does = event(
+            {"token": "{row}"} | picks, **({"action": "column"} if "column" in picks else {})
+        )
+        more: dict[str, Any] = {
+            "down": rows,
+            "across": numbers,
+            "tip": "Number {column}: {value}",
+            "picks": does,
+        }
+        drawn = values[rows][:, numbers]
+        frame.cells(name, area, drawn, limit or typical_limit(drawn), stroke, **more)
 
     def _mark(self, frame: Frame, area: Area, numbers: list[int], chosen: int) -> None:
         rows = self._rows(frame)
-        cell = area.cell(len(numbers), numbers.index(chosen), len(rows), rows.index(self.chosen.query))
+        cell = area.cell(
+            len(numbers), numbers.index(chosen), len(rows), rows.index(self.chosen.query)
+        )
         frame.box("chosen number", cell, "", "ink", 2)
 
     def output(self, frame: Frame) -> None:
@@ -180,7 +222,9 @@ class Steps:
             frame.text("gives", grid.right + 13, grid.middle[1], "→", "muted")
         self._title(frame, "mixes", area.middle[0], area.y - 20, "each one's mix", "value")
         name = f"head {self.chosen.head}"
-        self._results(frame, name, area, self.head.output, self._own, {"dimension": "{column}"}, "value")
+        self._results(
+            frame, name, area, self.head.output, self._own, {"dimension": "{column}"}, "value"
+        )
         frame.cue(name, 0.6, 1, wipe_y=1)
         self._mark(frame, area, self._own, self.chosen.dimension)
         self._foot(frame, self._some_numbers)
@@ -188,7 +232,9 @@ class Steps:
     def _beside_readers(self, frame: Frame) -> Area:
         rows, (top, pitch) = self._rows(frame), self._line(frame, 0)
         for at, token in enumerate(rows):
-            self._chip(frame, "query", token, Area(1, top + pitch * at + 1, frame.pick(116, 72), pitch - 2))
+            self._chip(
+                frame, "query", token, Area(1, top + pitch * at + 1, frame.pick(116, 72), pitch - 2)
+            )
         left = frame.pick(128, 80)
         return Area(left, top, frame.width - left - 4, pitch * len(rows))
 
@@ -197,24 +243,51 @@ class Steps:
         count = self.joined.size(1) // d_k
         heads = window(count, self.chosen.head, frame.pick(12, 4))
         rows = list(self._rows(frame))
-        limit = limit_of(self.joined[rows].view(len(rows), count, d_k)[..., self._own])
+        limit = typical_limit(self.joined[rows].view(len(rows), count, d_k)[..., self._own])
         for at, head in enumerate(heads):
             place, is_own = area.cell(len(heads), at), head == self.chosen.head
             place = place._replace(x=place.x + 4, width=place.width - 8)
             numbers = [head * d_k + each for each in self._own]
-            self._results(frame, f"head {head}", place, self.joined, numbers, {"column": "{column}"}, "value" if is_own else "line", limit)
-            frame.text(f"head {head} is", place.middle[0], area.y - 18, f"head {head}", "value" if is_own else "muted", bold=is_own)
+            self._results(
+                frame,
+                f"head {head}",
+                place,
+                self.joined,
+                numbers,
+                {"column": "{column}"},
+                "value" if is_own else "line",
+                limit,
+            )
+            frame.text(
+                f"head {head} is",
+                place.middle[0],
+                area.y - 18,
+                f"head {head}",
+                "value" if is_own else "muted",
+                bold=is_own,
+            )
             if is_own:
                 self._mark(frame, place, self._own, self.chosen.dimension)
         some = f"{len(heads)} of the {count}" if len(heads) < count else f"all {count}"
-        self._title(frame, "side by side", area.middle[0], area.y - 52, f"the mixes of {some} heads", "ink")
+        self._title(
+            frame, "side by side", area.middle[0], area.y - 52, f"the mixes of {some} heads", "ink"
+        )
         self._foot(frame, self._some_numbers)
 
     def project(self, frame: Frame) -> None:
         area, width = self._beside_readers(frame), self.projected.size(1)
         numbers = self._numbers(width, self.chosen.output, frame.pick(48, 16))
-        self._results(frame, "blended", area, self.projected, numbers, {"output": "{column}"}, "attention")
+        self._results(
+            frame, "blended", area, self.projected, numbers, {"output": "{column}"}, "attention"
+        )
         frame.cue("blended", 0.2, 0.9, wipe_x=1)
-        self._title(frame, "change", area.middle[0], area.y - 20, "the change to each token's vector", "attention")
+        self._title(
+            frame,
+            "change",
+            area.middle[0],
+            area.y - 20,
+            "the change to each token's vector",
+            "attention",
+        )
         self._mark(frame, area, numbers, self.chosen.output)
         self._foot(frame, f"{len(numbers)} of its {width:,} numbers")

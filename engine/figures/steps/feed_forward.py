@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -27,7 +28,8 @@ class Network:
     token: int
     name: str  # the token's
     neuron: int  # one that must be among those drawn
-    is_live: bool = False  # a click chooses a neuron, which is then ringed
+    is_live: bool = False  # a click chooses a neuron, and opens its arithmetic
+    is_ringed: bool = False
 
     def own(self, name: str) -> Tensor:
         return feed_forward.stage(self.trace, self.layer, name)[self.token]
@@ -48,7 +50,9 @@ class Network:
         """The neurons' area, columns and rows."""
         count = len(self._drawn)
         room = frame.pick(Area(310, 58, 540, frame.height - 66), Area(14, 112, 332, 200))
-        columns = min(count, 8 * round(math.sqrt(count * room.width / room.height) / 8) or 4)
+        ideal = round(math.sqrt(count * room.width / room.height))
+        near = range(max(1, ideal * 3 // 4), ideal * 5 // 4 + 1)
+        columns = min(near, key=lambda each: (count % each > 0, abs(each - ideal)))
         rows = math.ceil(count / columns)
         side = min(room.width / columns, room.height / rows)
         return Area.around(*room.middle, side * columns, side * rows), columns, rows
@@ -80,13 +84,28 @@ class Network:
         scaled_by = values if self.trace.model.config.gated else self.own("activated")
         limit = float(scaled_by.abs().quantile(0.995)) or limit_of(values)
         grid = F.pad(values, (0, columns * rows - len(values)), value=torch.nan).view(rows, columns)
-        picks = event({"neuron": "{cell}"}) if self.is_live else None
-        more = {"tip": "Neuron {cell}: {value}", "first": drawn.start, "picks": picks}
+        picks = event({"neuron": "{cell}", "detail": 1}) if self.is_live else None
+        more: dict[str, Any] = {
+            "tip": "Neuron {cell}: {value}",
+            "first": drawn.start,
+            "picks": picks,
+        }
         frame.cells("neurons", area, grid, limit, "feed_forward", opacity=opacity, **more)
         some = "" if len(drawn) == self.count else f"{len(drawn):,} of "
         title, x = f"{some}{self.count:,} neurons, one to a square", area.middle[0]
-        frame.text("neurons title", x, area.y - 18, title, "feed_forward", frame.medium, bold=True)
-        if self.is_live:
+        if self.is_ringed:
+            title += f". Ringed: number {self.neuron}"
+        frame.text(
+            "neurons title",
+            x,
+            area.y - 18,
+            title,
+            "feed_forward",
+            frame.medium,
+            room=frame.pick(540, 356),
+            bold=True,
+        )
+        if self.is_ringed:
             frame.box("chosen", self.square(frame).grown(3), "", "ink", 4)
         return area
 

@@ -16,7 +16,8 @@ from ..film.words import number
 from ..glossary import explained as say
 from ..markup import event, figure
 
-MOST_SHRINKING = 7  # a step that shrinks the bars more than this gets a closer view
+MOST_SHRINKING = 5  # a step that shrinks the bars more than this gets a closer view
+UNLEVELLED = ("before_norm", "centred")
 
 
 def _ticks(limit: float) -> list[float]:
@@ -52,7 +53,9 @@ class Levelling:
         highest = float(self.steps[step][drawn.start : drawn.stop].abs().max())
         return max(highest, self.size(step) + abs(self.mean(step)), 1e-6)
 
-    def _bars(self, frame: Frame, name: str, area: Area, step: str, drawn: range, limit: float) -> None:
+    def _bars(
+        self, frame: Frame, name: str, area: Area, step: str, drawn: range, limit: float
+    ) -> None:
         """On an axis that reaches `limit`, over a band as high as the numbers' size."""
 
         def level(value: float) -> float:
@@ -65,20 +68,44 @@ class Levelling:
             y, words = level(tick), f"{tick:g}".replace("-", "−")
             frame.line(f"{name} tick {tick}", straight((area.x, y), (area.right, y)), "line", 1)
             frame.text(f"{name} tick {tick}", area.x - 8, y, words, "muted", anchor="end", room=44)
-        for at, value in zip(drawn, self.steps[step][drawn.start : drawn.stop].tolist(), strict=True):
-            column, (top, bottom) = area.cell(len(drawn), at - drawn.start), sorted([level(0), level(value)])
-            bar = Area(column.x + 0.15 * column.width, top, 0.7 * column.width, max(1, bottom - top))
+        for at, value in zip(
+            drawn, self.steps[step][drawn.start : drawn.stop].tolist(), strict=True
+        ):
+            column, (top, bottom) = (
+                area.cell(len(drawn), at - drawn.start),
+                sorted([level(0), level(value)]),
+            )
+            bar = Area(
+                column.x + 0.15 * column.width, top, 0.7 * column.width, max(1, bottom - top)
+            )
             frame.box(f"{name} {at}", bar, "negative" if value < 0 else "positive", radius=2)
             tip = f"Number {at}: {figure(value)}"
-            frame.box(f"{name} column {at}", column, radius=3, tip=tip, event=event({"dimension": at}), is_aside=True)
+            frame.box(
+                f"{name} column {at}",
+                column,
+                radius=3,
+                tip=tip,
+                event=event({"dimension": at}),
+                is_aside=True,
+            )
 
     def _legend(self, frame: Frame, drawn: range) -> None:
         y, count = frame.height - frame.pick(12, 30), len(self.steps["before_norm"])
         bars = f"Each bar is one number of {self.name}: {len(drawn)} of its {count:,}."
-        frame.text("bars are", frame.pick(54, 1), y, bars, "muted", anchor="start", room=frame.pick(560, 358))
+        frame.text(
+            "bars are",
+            frame.pick(54, 1),
+            y,
+            bars,
+            "muted",
+            anchor="start",
+            room=frame.pick(560, 358),
+        )
         x, y = frame.pick((640, y), (1, y + 20))
         frame.box("band is", Area(x, y - 8, 28, 16), "tint", radius=0)
-        band = "how far they typically lie from their average" if self.centres else "their typical size"
+        band = (
+            "spread: their typical distance from average" if self.centres else "their typical size"
+        )
         frame.text("band is", x + 36, y, band, "muted", anchor="start", room=frame.pick(480, 320))
 
     def _sizes(self, step: str) -> str:
@@ -93,20 +120,36 @@ class Levelling:
         """Before and after levelling, on one scale unless that would hide one of them."""
         drawn, height = self._drawn(24), frame.pick(frame.height - 66, 165)
         peaks = [self._peak(step, drawn) for step in ("before_norm", self._last)]
-        titles = {"before_norm": "As they arrive", self._last: "Levelled" if "normalised" in self.steps else "Unchanged"}
+        titles = {
+            "before_norm": "As they arrive",
+            self._last: "Levelled" if "normalised" in self.steps else "Unchanged",
+        }
         for at, (step, title) in enumerate(titles.items()):
-            area = frame.pick(Area(54 + 590 * at, 34, 510, height), Area(50, 28 + 206 * at, 308, height))
+            area = frame.pick(
+                Area(54 + 590 * at, 34, 510, height), Area(50, 28 + 206 * at, 308, height)
+            )
             limit = min(max(peaks), 2 * MOST_SHRINKING * peaks[at])
             self._bars(frame, "levelled" if at else "number", area, step, drawn, limit)
             words = f"{title}: {self.size_name} {number(self.size(step))}"
-            frame.text(f"title {at}", area.middle[0], area.y - 18, words, size=frame.large, bold=True)
+            frame.text(
+                f"title {at}", area.middle[0], area.y - 18, words, size=frame.large, bold=True
+            )
         self._legend(frame, drawn)
 
     def step(self, step: str, frame: Frame) -> Words:
         drawn = self._drawn(24)
         area = frame.pick(Area(54, 34, 1100, frame.height - 66), Area(50, 34, 308, 360))
         highest = max(self._peak(each, drawn) for each in self.steps)
-        self._bars(frame, "number", area, step, drawn, min(highest, MOST_SHRINKING * self._peak(step, drawn)))
+        alike = (each for each in self.steps if (each in UNLEVELLED) == (step in UNLEVELLED))
+        own = max(self._peak(each, drawn) for each in alike)
+        self._bars(
+            frame,
+            "number",
+            area,
+            step,
+            drawn,
+            min(highest, MOST_SHRINKING * own),
+        )
         frame.text("sizes", area.middle[0], 15, self._sizes(step), size=frame.large, bold=True)
         self._legend(frame, drawn)
         frame.cue_the_rest(0.1, 0.9)
@@ -116,14 +159,18 @@ class Levelling:
         arriving, mean = figure(self.size("before_norm")), figure(self.mean("before_norm"))
         if step == "before_norm":
             return say("These are the numbers as they arrive."), say(
-                "What they mean lies in their pattern. Their size depends on what earlier steps added."
+                "Their meaning lies in their pattern. Their size depends on the steps before."
             )
         if step == "centred":
             return say("Take their average, {}, off each one.", mean), say(
                 "All the bars move by the same amount, so that their average becomes 0."
             )
         if step == "normalised":
-            what = "Divide each by their [[spread]], {}." if self.centres else "Divide each by their typical size, {}."
+            what = (
+                "Divide each by their [[spread]], {}."
+                if self.centres
+                else "Divide each by their typical size, {}."
+            )
             return say(what, arriving), say(
                 "The pattern stays, and the size becomes {}, however large or small it was.",
                 number(self.size(step)),
@@ -132,6 +179,8 @@ class Levelling:
             return say("This norm is switched off."), say("The numbers leave as they came.")
         if step == "stretched" or not self.centres:
             return say("Multiply each by an amount that the model has learned."), say(
-                "Some places in the list deserve to be louder than others. Every token gets the same amounts."
+                "Some places in the list deserve to be louder. It is the same for every token."
             )
-        return say("Add a learned amount to each."), say("These are the numbers that the next step receives.")
+        return say("Add a learned amount to each."), say(
+            "These are the numbers that the next step receives."
+        )

@@ -5,13 +5,13 @@ from markupsafe import Markup
 from ...analysis import flow
 from ...analysis.prediction import top_guesses
 from ..film.frame import Frame, arrow
+from ..film.parts import heading
 from ..film.reel import Words
 from ..film.shapes import Area
-from ..glossary import explained as say
 from ..film.words import quoted, sentences
+from ..glossary import explained as say
 from .cast import Cast, names_of
 from .lanes import Lanes
-from ..film.parts import heading
 from .poster import ENDS, odds_title
 from .reading import query_weights
 from .script import Script

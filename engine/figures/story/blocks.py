@@ -4,13 +4,13 @@ from itertools import groupby
 
 from ..film.frame import Frame
 from ..film.lettering import width_of
+from ..film.parts import chip, heading
 from ..film.reel import Words
+from ..film.words import chance, sentences, spoken
 from ..glossary import explained as say
 from ..markup import counted
-from ..film.words import chance, sentences, spoken
 from .cast import names_of
 from .lanes import Lanes
-from ..film.parts import chip, heading
 from .script import Script
 
 CLEAR_RISE = 0.05  # in the answer's chance, across one block

@@ -14,7 +14,7 @@ from ..base import shortened
 from ..film.frame import TALL, WIDE, Frame
 from ..film.words import quoted
 from ..glosses import gloss
-from ..markup import fill, joined
+from ..markup import fill
 
 MOST_SLOTS = {WIDE: 12, TALL: 10}
 MARKS = {

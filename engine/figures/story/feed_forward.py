@@ -44,7 +44,10 @@ def best_neuron(script: Script, frame: Frame) -> Words:
             sentences(why, f"None that fires pushes it up directly by even {LEAST_HELP}."),
             _link(script),
         )
-    square, card = network.square(frame), frame.pick(Area(875, 135, 283, 230), Area(1, 326, 358, 122))
+    square, card = (
+        network.square(frame),
+        frame.pick(Area(875, 135, 283, 230), Area(1, 326, 358, 122)),
+    )
     edge = frame.pick((card.x, card.middle[1]), (card.middle[0], card.y))
     frame.line("points", straight(square.middle, edge), "ink")
     frame.box("ring", square.grown(8), "page", "ink", 30)
@@ -61,7 +64,9 @@ def best_neuron(script: Script, frame: Frame) -> Words:
     for at, (what, value) in enumerate(lines.items()):
         y = card.y + frame.pick(82 + 52 * at, 48 + 27 * at)
         frame.text(f"what {at}", card.x + 12, y, what, anchor="start", room=card.width - 76)
-        frame.text(f"is {at}", card.right - 12, y, number(value), "ink", frame.large, "end", bold=True)
+        frame.text(
+            f"is {at}", card.right - 12, y, number(value), "ink", frame.large, "end", bold=True
+        )
     return Words(
         say("Of this block's neurons, number {} helps {} most.", facts.neuron, script.answer),
         sentences(

@@ -7,15 +7,15 @@ from torch import Tensor
 
 from ...analysis.norms import root_mean_square
 from ..film.frame import Frame
+from ..film.parts import first_of, limit_of, shown, vector
 from ..film.reel import Words
 from ..film.shapes import Area
+from ..film.words import chance, number, sentences
 from ..glossary import explained as say
 from ..markup import counted, event
-from ..film.words import chance, number, sentences
-from ..film.parts import first_of, limit_of, shown, vector
-from .table import Table, token_chip
 from .reading import link
 from .script import Script
+from .table import Table, token_chip
 
 LEAST_WRITTEN = 0.095  # a smaller share is only shaded
 LEAST_FOR_A_SIGN = 44  # pixels of a cell's width, below which % is left off
@@ -61,7 +61,9 @@ def _shares(script: Script, rows: list[range], columns: list[range]) -> Tensor:
     for row, reader in enumerate(rows):
         at = reader.start - script.cast.written_from
         weights, seen = steps.weights[at].tolist(), steps.masked[at].isfinite().tolist()
-        parts = (sum(weights[it.start : it.stop]) if seen[it.start] else torch.nan for it in columns)
+        parts = (
+            sum(weights[it.start : it.stop]) if seen[it.start] else torch.nan for it in columns
+        )
         if len(reader) == 1:
             shares[row] = torch.tensor([*parts])
     return shares

@@ -11,10 +11,10 @@ from typing import Any
 
 from ...analysis.flow import Flow
 from ..film.frame import Frame, curve, straight
+from ..film.parts import heading, limit_of, odds_row, shown, vector
 from ..film.shapes import Area
 from ..markup import Event, counted
 from .cast import Cast
-from ..film.parts import heading, limit_of, odds_row, shown, vector
 from .table import token_chip
 
 LEAST_DRAWN = 0.08  # of what a lane takes in
@@ -151,7 +151,9 @@ class Lanes:
                             curve(*ends, self.frame.is_tall)
                         )
         # Two points that draw nothing give every bundle one extent, so all are uncovered together.
-        span = "".join(straight(*[self.point(at, self.edges[0])] * 2) for at in (self.start - 1, self.end))
+        span = "".join(
+            straight(*[self.point(at, self.edges[0])] * 2) for at in (self.start - 1, self.end)
+        )
         thinner = min(2.2, max(0.45, (end - start) / 55))
         for (lane, thickness), each in sorted(routes.items(), key=lambda it: it[0][0] == lit):
             shape, strength = f"{name} {lane} {thickness}", 0.9 if lane == lit else 0.22

@@ -14,9 +14,9 @@ from ...language_model import Model
 from ..base import Table
 from ..film.frame import Frame
 from ..film.reel import Words
+from ..film.words import quoted, sentences
 from ..glossary import explained as say
 from ..markup import Event, event, percent
-from ..film.words import quoted, sentences
 from .cast import Cast, names_of
 from .lanes import Lanes
 from .script import title_of

@@ -4,13 +4,13 @@ from itertools import accumulate
 
 from ...analysis.arithmetic import dot
 from ..film.frame import Frame
+from ..film.parts import chip, first_of, heading, limit_of, shown, vector
 from ..film.reel import Dial, Words
 from ..film.shapes import Area
+from ..film.words import chance, number, quoted, sentences, spoken
 from ..glossary import explained as say
 from ..markup import Event, action
-from ..film.words import chance, number, quoted, sentences, spoken
 from .cast import names_of
-from ..film.parts import chip, first_of, heading, limit_of, shown, vector
 from .reading import written_out
 from .script import Script
 

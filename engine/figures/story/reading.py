@@ -5,13 +5,13 @@ from markupsafe import Markup
 from ...analysis import attention
 from ...analysis.arithmetic import Products
 from ..film.frame import Frame, arrow, curve, straight
+from ..film.parts import first_of, heading, limit_of, shown, vector
 from ..film.reel import Words
 from ..film.shapes import Area
-from ..glossary import explained as say
 from ..film.words import chance, number, operand, sentences, spoken
-from ..film.parts import first_of, heading, limit_of, shown, vector
-from .table import Band, Table, token_chip
+from ..glossary import explained as say
 from .script import Script
+from .table import Band, Table, token_chip
 
 THICKEST = 56  # pixels, for a share of 100%
 

@@ -15,8 +15,8 @@ from ...model import Config
 from ...run.trace import Trace
 from ..film.frame import Frame
 from ..film.reel import Words
-from ..markup import Event, event
 from ..film.words import quoted
+from ..markup import Event, event
 from .cast import Cast, names_of
 
 

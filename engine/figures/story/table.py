@@ -8,11 +8,11 @@ from torch import Tensor
 from ..film.frame import Frame
 from ..film.parts import chip, heading, limit_of, shown, vector
 from ..film.shapes import Area
-from ..markup import percent
-from ..film.words import number
 from .cast import Cast
 
 Band = tuple[float, float]  # where it starts, and how thick it is
+
+
 def token_chip(
     frame: Frame,
     cast: Cast,

@@ -6,15 +6,15 @@ from markupsafe import Markup
 
 from ..film.frame import Frame, arrow, straight
 from ..film.lettering import width_of
+from ..film.parts import chip
 from ..film.reel import Words
 from ..film.shapes import Area
+from ..film.words import sentences, spoken
 from ..glossary import explained as say
 from ..markup import counted
-from ..film.words import sentences, spoken
 from .cast import Cast
-from ..film.parts import chip
-from .table import token_chip
 from .script import Script, title_of
+from .table import token_chip
 
 
 def _flowed(

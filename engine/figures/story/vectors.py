@@ -6,14 +6,14 @@ import torch
 
 from ...model.positions import angles
 from ..film.frame import Frame, straight
+from ..film.parts import UNDER_NUMBERS, first_of, heading, legend, limit_of, shown, vector
 from ..film.reel import Words
 from ..film.shapes import Area
-from ..glossary import explained as say
 from ..film.words import number, quoted, sentences
+from ..glossary import explained as say
 from .cast import names_of
-from ..film.parts import UNDER_NUMBERS, first_of, heading, legend, limit_of, shown, vector
-from .table import Band, Table
 from .script import Script
+from .table import Band, Table
 
 ROWS = 5
 CLEARLY_ALIKE = 0.15  # above the usual cosine
@@ -49,12 +49,25 @@ def row(script: Script, frame: Frame) -> Words:
     for at, (id_, name) in enumerate(zip(ids, names_of(script.model, ids), strict=True)):
         area, is_own = _row(frame, at), id_ == own
         shape = f"row of {lane}" if is_own else f"row {id_}"
-        frame.cue(shape, *((0.7, 1) if is_own else (0.55, 0.8)), **({"wipe_x": 1} if is_own else {}))
+        frame.cue(
+            shape, *((0.7, 1) if is_own else (0.55, 0.8)), **({"wipe_x": 1} if is_own else {})
+        )
         place = frame.pick((area.x - 46, area.middle[1]), (area.x + 22, area.y - 15))
         colour = "main" if is_own else "muted"
-        frame.text(f"id {lane}" if is_own else shape, *place, str(id_), colour, frame.large, bold=is_own)
+        frame.text(
+            f"id {lane}" if is_own else shape, *place, str(id_), colour, frame.large, bold=is_own
+        )
         beside = frame.pick((area.right + 20, area.middle[1]), (area.x + 56, area.y - 15))
-        frame.text(f"row {id_} is", *beside, name, "ink" if is_own else "muted", frame.large, "start", 200, bold=is_own)
+        frame.text(
+            f"row {id_} is",
+            *beside,
+            name,
+            "ink" if is_own else "muted",
+            frame.large,
+            "start",
+            200,
+            bold=is_own,
+        )
         scale, edge = (limit, "main") if is_own else (limit * UNDER_NUMBERS, "")
         vector(frame, shape, area, rows[id_], f"row {id_}", scale, edge, numbered=is_own)
     x, y, apart = frame.pick((445, 432, 190), (110, 420, 125))

@@ -46,6 +46,8 @@ export class Player {
     const find = (selector) => this.root.querySelector(selector);
     Object.assign(this, { find, svg: find("svg"), slider: find(".gf-track input"), dial: find(".gf-dial"), tip: find(".gf-tip") });
     this.stage = new Stage(this.svg);
+    // On a phone the bar stays in view when the picture may not be.
+    find(".gf-bar").onclick = () => this.screen === "tall" && this.root.scrollIntoView({ block: "nearest", behavior: stillness.matches ? "instant" : "smooth" });
     find(".gf-play").onclick = () => (this.isPlaying ? this.pause() : this.play());
     this.root.querySelectorAll(".gf-step").forEach((button, isNext) => (button.onclick = () => this.step(isNext ? 1 : -1)));
     this.slider.onkeydown = (event) => {

@@ -40,6 +40,7 @@ export async function drawFilm(host, spec, root) {
   const { player, spec: before } = film;
   film.spec = spec;
   host.dataset.film = spec.key;
+  player.root.classList.toggle("gf-leads", Boolean(spec.leads));
   if (String(spec.chapters) !== String(before.chapters)) player.outline(spec.name, spec.chapters, "poster" in spec);
   const changed = (name) => spec[name] !== before[name];
   const parsed = (name) => (changed(name) ? JSON.parse(spec[name] ?? "null") : undefined);

@@ -56,15 +56,15 @@ ALL_HEADS = Panel("heads", "Show every head")
 WHOLE = Flag("whole", "Show the whole grid")
 STEP = Choice(
     "step",
-    "Step",
+    "Steps",
     options={
-        "qkv": "1 Ask and offer",
+        "qkv": "1 Ask, offer",
         "dot_products": "2 Match",
         "scores": "3 Scale down",
-        "masked": "4 Hide the future",
+        "masked": "4 Hide",
         "weights": "5 Share out",
         "output": "6 Gather",
-        "concatenate": "7 Join the heads",
+        "concatenate": "7 Join heads",
         "project": "8 Blend",
     },
 )

@@ -9,23 +9,26 @@ from engine import Edit
 from engine.analysis import feed_forward
 from engine.figures import charts, wording
 from engine.figures import feed_forward as figures
-from engine.figures.base import axis
+from engine.figures.base import Table, axis
 from engine.figures.embeddings import closest
+from engine.figures.film.frame import Frame
+from engine.figures.film.reel import Words
 from engine.figures.glossary import explained
 from engine.figures.markup import chip, figure, fill, joined, percent, placed_chip
+from engine.figures.steps.feed_forward import Network
 from engine.model.feed_forward import FeedForward
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import TOKEN
-from ui.widgets import chart, controls, first_screen, layout
+from ui.widgets import chart, controls, film, first_screen, layout
 from ui.widgets.arithmetic import Line, products, show_worked
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import answer, aside, headline, myth, question, takeaway
+from ui.widgets.text import aside, headline, myth, question, takeaway
 
 from . import settings
-from .settings import DETAIL, NEURON, OTHER, SHOW
+from .settings import DETAIL, NEURON, OTHER, SHOW, STEP
 
 NEURONS_SHOWN = 96
 
@@ -57,46 +60,70 @@ def neurons_shown(page: Page, neuron: int) -> list[int]:
     return list(range(first, min(first + NEURONS_SHOWN, page.config.d_ff)))
 
 
+def every_token(page: Page) -> None:
+    question(
+        "Do different tokens wake different neurons?",
+        "A row is a token, and a column is a [[neuron]]. Click a cell to choose both.",
+    )
+    neuron = NEURON(page)
+    numbers = neurons_shown(page, neuron)
+    before, after = (
+        feed_forward.stage(page.trace, page.layer, it) for it in ("expanded", "activated")
+    )
+    plot = figures.neurons(
+        before, after, numbers, page.labels, page.token, neuron, after_activation(page)
+    )
+    shown = f"{len(numbers)} of {page.config.d_ff:,} neurons"
+    plot.caption = f"{shown}. Red is above zero, and blue below. {plot.caption}"
+    chart.show("neurons", plot)
+    controls.choose(page, SHOW)
+
+
+def network_film(page: Page) -> None:
+    name = f"“{page.labels[page.token].removeprefix('·')}”"
+    network = Network(page.trace, page.layer, page.token, name, NEURON(page), True, DETAIL(page))
+
+    def whole(frame: Frame) -> Words:
+        network.narrow(frame)
+        firing = int(network.own("expanded").gt(0).sum())
+        return Words(
+            explained(
+                "For {} in [[block]] {}, <b>{}</b> of the neurons fire.",
+                name,
+                page.layer,
+                percent(firing / network.count),
+            ),
+            explained(
+                "A neuron fires when its test comes out above zero. Red is above zero, blue below. "
+                "Press Play to see each step of this [[feed-forward network]]."
+            ),
+        )
+
+    def table() -> Table:
+        steps = ("input", "expanded", "activated", "output", "sum")
+        rows = ((step, *pair) for step in steps for pair in enumerate(network.own(step).tolist()))
+        return [("step", "number", "value"), *rows]
+
+    beats = {"all": whole, "test": network.widen, "filter": network.quieten, "add": network.narrow}
+    film.steps(page, "network", STEP, beats, [network.neuron, network.is_ringed], table)
+
+
 def hero(page: Page) -> None:
-    config, trace, layer = page.config, page.trace, page.layer
     headline(
         page,
         "What does the model notice in each word?",
-        "To make use of the clues that it has gathered, each [[token]] is tested, on its own, by "
-        "{:,} small detectors called [[neurons]].",
-        config.d_ff,
+        "Each [[token]] is a list of numbers, its [[vector]]. To make use of the clues in it, the "
+        "model tests it with {:,} small detectors called [[neurons]].",
+        page.config.d_ff,
     )
     say_if_off(page, "feed_forward")
-    main, detail = first_screen.columns(page, {DETAIL: 1.1}, 1100)
-    neuron = NEURON(page)
-    with main:
-        numbers = neurons_shown(page, neuron)
-        before, after = (feed_forward.stage(trace, layer, it) for it in ("expanded", "activated"))
-        plot = figures.neurons(
-            before, after, numbers, page.labels, page.token, neuron, after_activation(page)
-        )
-        colours = "Red is above zero, and blue below"
-        shown = f"{len(numbers)} of {config.d_ff:,} neurons"
-        plot.caption = f"{shown}. {colours}. {plot.caption or 'Click a cell.'}"
-        chart.show("neurons", plot)
-    if detail:
-        with detail:
-            neuron_arithmetic(page, neuron)
-            controls.choose(page, SHOW)
-    answer(
-        "For {} in [[block]] {}, <b>{}</b> of the neurons fire: their total is above zero.",
-        page.chip,
-        layer,
-        percent(float(feed_forward.firing_share(trace, layer)[page.token])),
-        then=explained(
-            "The [[activation]] {}. What is passed on becomes a change to the token's numbers. "
-            "This is the [[feed-forward network]].",
-            "is switched off" if page.is_off("activation") else wording.activation_effect(config),
-        ),
-    )
+    network_film(page)
     with first_screen.pickers():
         first_screen.blocks(page)
         first_screen.opener(page, DETAIL)
+    if DETAIL(page):
+        with st.container(horizontal_alignment="center"), st.container(width=560):
+            neuron_arithmetic(page, NEURON(page))
 
 
 def one_token(page: Page) -> None:
@@ -314,6 +341,7 @@ LESSON = Lesson(
     hero,
     [
         Experiment("one_token", "One token", one_token),
+        Experiment("every_token", "Every token", every_token),
         Experiment("sparsity", "How many fire?", sparsity),
         Experiment("one_neuron", "One neuron", one_neuron),
         Experiment(

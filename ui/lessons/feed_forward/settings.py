@@ -20,5 +20,10 @@ SHOW = Choice(
     options={"active": "The most active", "near": "Those numbered next to it"},
     default=lambda page: "active" if len(page.shown_ids) > 2 else "near",
 )
+STEP = Choice(
+    "step",
+    "Steps",
+    options={"all": "", "test": "1 Test", "filter": "2 Filter", "add": "3 Add"},
+)
 DETAIL = arithmetic_panel(SHOW)
 OTHER = controls.second_prompt()

@@ -1,6 +1,7 @@
 """The page's main figure and its experiments."""
 
 from bisect import bisect
+from functools import partial
 
 import streamlit as st
 from markupsafe import Markup
@@ -9,21 +10,24 @@ from engine import Edit, InputError
 from engine.analysis import norms
 from engine.figures import charts
 from engine.figures import norms as figures
-from engine.figures.base import axis
+from engine.figures.base import Table, axis
+from engine.figures.film.frame import Frame
+from engine.figures.film.reel import Beat, Words
 from engine.figures.glossary import explained
 from engine.figures.markup import counted, figure, fill, percent
+from engine.figures.steps.norm import Levelling
 from engine.model.norm import Norm
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.widgets import chart, controls, first_screen, layout
+from ui.widgets import chart, controls, film, first_screen, layout
 from ui.widgets.arithmetic import Line, show_worked, signed
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import answer, aside, headline, myth, question, takeaway
+from ui.widgets.text import aside, headline, myth, question, takeaway
 
 from . import settings
-from .settings import DETAIL, DIMENSION, OTHER, PADDING, SUBLAYER, THROUGH
+from .settings import DETAIL, DIMENSION, OTHER, PADDING, STEP, SUBLAYER, THROUGH
 
 SIZED = ("before_norm", "normalised", "after_norm")  # the steps whose size is reported
 LAYER_NORM_STEPS = {
@@ -83,6 +87,34 @@ def sizes_by_step(page: Page) -> dict[str, str]:
     return sizes
 
 
+def levelling_film(page: Page) -> None:
+    steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
+    own = {step: steps[step][page.token] for step in STEP.offered(page) if step in steps}
+    name = f"“{page.labels[page.token].removeprefix('·')}”"
+    levelling, sizes = Levelling(own, name, DIMENSION(page), centres(page)), sizes_by_step(page)
+
+    def whole(frame: Frame) -> Words:
+        levelling.both(frame)
+        size = explained("[[spread]]") if centres(page) else "typical size"
+        arrives = fill("The numbers of {} arrive with a {} of {}", name, size, sizes["before_norm"])
+        if "normalised" not in sizes:
+            return Words(fill("{}, and leave the same.", arrives), fill("This norm is off."))
+        kind = "layer norm" if centres(page) else "RMSNorm, which leaves their average alone"
+        return Words(
+            fill("{}, and are levelled to <b>{}</b>.", arrives, sizes["normalised"]),
+            fill("Their pattern stays the same. This is called {}. Press Play to see how.", kind),
+        )
+
+    def table() -> Table:
+        rows = (
+            (step, *pair) for step, values in own.items() for pair in enumerate(values.tolist())
+        )
+        return [("step", "number", "value"), *rows]
+
+    beats: dict[str, Beat] = {"all": whole} | {step: partial(levelling.step, step) for step in own}
+    film.steps(page, "levelling", STEP, beats, [SUBLAYER(page), DIMENSION(page)], table)
+
+
 def hero(page: Page) -> None:
     headline(
         page,
@@ -91,37 +123,24 @@ def hero(page: Page) -> None:
         "[[norm]] levels them, like the volume of a recording.",
     )
     say_if_off(page, "norm")
-    main, detail = first_screen.columns(page, {DETAIL: 1.1})
-    steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
-    with main:
-        chart.show("statistics", figures.statistics(steps, page.labels, page.token, centres(page)))
-    if detail:
-        with detail:
-            arithmetic(page)
-    sizes = sizes_by_step(page)
-    arrives = explained(
-        "The numbers of {} arrive with a [[spread]] of {}"
-        if centres(page)
-        else "The numbers of {} arrive with a typical size of {}",
-        page.chip,
-        sizes["before_norm"],
-    )
-    if "normalised" in sizes:
-        name = "layer norm" if centres(page) else "RMSNorm, which leaves their average alone"
-        then = fill(
-            "The model then adjusts each number by an amount that it learned, making that {}. "
-            "This is called {}.",
-            sizes["after_norm"],
-            name,
-        )
-        answer("{}, and are levelled to <b>{}</b>.", arrives, sizes["normalised"], then=then)
-    else:
-        answer("{}, and with this norm off they leave the same.", arrives)
+    levelling_film(page)
     with first_screen.pickers():
         first_screen.blocks(page)
         place = "before" if page.config.norm_position == "pre" else "after"
         first_screen.pills(page, SUBLAYER, f"The norm {place}")
         first_screen.opener(page, DETAIL)
+    if DETAIL(page):
+        with st.container(horizontal_alignment="center"), st.container(width=560):
+            arithmetic(page)
+
+
+def every_token(page: Page) -> None:
+    question(
+        "Does every token end up the same size?",
+        "Whatever size each arrives at, the norm levels it on its own.",
+    )
+    steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
+    chart.show("statistics", figures.statistics(steps, page.labels, page.token, centres(page)))
 
 
 def step_by_step(page: Page) -> None:
@@ -301,7 +320,8 @@ LESSON = Lesson(
     "layer_norm",
     hero,
     [
-        Experiment("step_by_step", "Step by step", step_by_step),
+        Experiment("step_by_step", "All its numbers", step_by_step),
+        Experiment("every_token", "Every token", every_token),
         Experiment("by_depth", "Block by block", by_depth),
         Experiment("learned", "What it learns", learned),
         Experiment("batch_norm", "Why each alone?", batch_norm),

@@ -24,7 +24,10 @@ def result(shown):
 
 
 def marked_column(shown):
-    return shown.figure("mixed")["layout"]["shapes"][0]["x0"] + 0.5
+    shapes = shown.beat("step").frames["wide"]
+    (mark,) = (it for it in shapes if it["name"] == "chosen number")
+    (head,) = (it for it in shapes if "across" in it and 0 <= mark["x"] - it["x"] < it["width"])
+    return head["across"][round((mark["x"] - head["x"]) / mark["width"])]
 
 
 def test_the_steps_carry_one_number_through(load_model):

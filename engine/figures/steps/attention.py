@@ -9,7 +9,6 @@ from torch import Tensor
 
 from ...analysis.attention import Head, busiest_keys
 from ...analysis.flow import window
-from ..charts import typical_limit
 from ..film.frame import Frame
 from ..film.parts import UNDER_NUMBERS, chip, limit_of
 from ..film.shapes import Area
@@ -18,6 +17,11 @@ from ..markup import event
 
 NUMBERS = 8  # of each vector
 SETTING = {"query": "token", "key": "key", "value": "key"}  # that a click on one sets
+
+
+def _usual_size(values: Tensor) -> float:
+    """One head or one dimension can be so large that the rest would get no colour."""
+    return float(values.abs().quantile(0.95))
 
 
 class Chosen(NamedTuple):
@@ -204,7 +208,7 @@ class Steps:
             "picks": does,
         }
         drawn = values[rows][:, numbers]
-        frame.cells(name, area, drawn, limit or typical_limit(drawn), stroke, **more)
+        frame.cells(name, area, drawn, limit or _usual_size(drawn), stroke, **more)
 
     def _mark(self, frame: Frame, area: Area, numbers: list[int], chosen: int) -> None:
         rows = self._rows(frame)
@@ -243,7 +247,7 @@ class Steps:
         count = self.joined.size(1) // d_k
         heads = window(count, self.chosen.head, frame.pick(12, 4))
         rows = list(self._rows(frame))
-        limit = typical_limit(self.joined[rows].view(len(rows), count, d_k)[..., self._own])
+        limit = _usual_size(self.joined[rows].view(len(rows), count, d_k)[..., self._own])
         for at, head in enumerate(heads):
             place, is_own = area.cell(len(heads), at), head == self.chosen.head
             place = place._replace(x=place.x + 4, width=place.width - 8)

@@ -41,7 +41,7 @@ def best_neuron(script: Script, frame: Frame) -> Words:
         why = "This part is switched off." if script.is_off("feed_forward") else ""
         return Words(
             say("In this block, no one neuron does much for {}.", script.answer),
-            sentences(why, f"None that fires pushes it up directly by even {LEAST_HELP}."),
+            sentences(why, f"Of those that fire, not one pushes it up by even {LEAST_HELP}."),
             _link(script),
         )
     square, card = (

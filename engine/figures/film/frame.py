@@ -19,7 +19,7 @@ class Screen(NamedTuple):
     small: float  # the smallest type. On a projector it comes to 18 pixels, on a phone to 13
 
 
-WIDE = Screen("wide", 1160, 460, 17)
+WIDE = Screen("wide", 1160, 460, 18)
 TALL = Screen("tall", 360, 450, 14)
 
 
@@ -54,11 +54,11 @@ class Frame:
 
     @property
     def medium(self) -> float:
-        return self.pick(19, 15)
+        return self.pick(20, 15)
 
     @property
     def large(self) -> float:
-        return self.pick(21, 16)
+        return self.pick(22, 16)
 
     def pick(self, wide: T, tall: T) -> T:
         return tall if self.is_tall else wide

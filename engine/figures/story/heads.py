@@ -25,7 +25,7 @@ def _headed(script: Script, frame: Frame, rows: list[range], columns: list[range
     """The grid's area, with a chip for each row and each column."""
     cast, table = script.cast, Table(frame, script.cast, columns)
     height = min(frame.pick(370, 340), frame.pick(56, 46) * len(rows))
-    wide = Area(table.start, 84, table.end - table.start, height)
+    wide = Area(table.start + 1, 84, table.end - table.start - 4, height)
     area = frame.pick(wide, Area(82, 104, min(276, 56 * len(columns)), height))
     for at, slot in enumerate(columns):
         cell = area.cell(len(columns), at)

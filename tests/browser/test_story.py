@@ -92,7 +92,7 @@ def test_it_can_be_questioned(visit, server):
     view = user.settle().click("Explore the heads →").view
     assert "/attention" in user.page.url and (view["layer"], view["head"]) == ("4", "11")
     user.click("Watch this stage")
-    expect(caption(user)).to_contain_text("asks the others a question")
+    expect(caption(user)).to_contain_text("works out what to look for")
 
 
 def test_a_new_prompt_is_told_at_the_same_beat(user):

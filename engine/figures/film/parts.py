@@ -96,13 +96,13 @@ def heading(
 def odds_row(
     frame: Frame, name: str, area: Area, label: str, share: float, is_best: bool, **more: Any
 ) -> None:
-    """A label and its chance, over a bar."""
-    y, size, figures = area.middle[1], frame.medium, frame.pick(60, 50)
-    frame.box(f"{name} track", area, "panel", **more)
-    colour = "second_fill" if is_best else "main_fill"
-    frame.box(f"{name} bar", area._replace(width=max(2, share * area.width)), colour)
-    room = area.width - figures - 16
-    frame.text(name, area.x + 10, y, label, size=size, anchor="start", room=room, bold=is_best)
+    """A label and its chance, with a bar under them."""
+    thick, colour = frame.pick(7, 5), "second" if is_best else "main"
+    y, room = area.middle[1] - thick / 2, area.width - frame.pick(62, 50) - 16
+    frame.box(f"{name} track", area, "panel", radius=5, **more)
+    bar = Area(area.x, area.bottom - thick, max(2, share * area.width), thick)
+    frame.box(f"{name} bar", bar, colour, radius=3)
+    frame.text(name, area.x + 8, y, label, "ink", frame.medium, "start", room, bold=is_best)
     frame.text(f"{name} chance", area.right - 8, y, percent(share), anchor="end", bold=is_best)
 
 

@@ -67,14 +67,16 @@ class Network:
         own = frame.pick(Area(6, middle - 17, 200, 34), Area(186, 8, 168, 28))
         at, anchor = frame.pick(((106, middle - 61), "middle"), ((0, 12), "start"))
         count = first_of(frame, self.trace.model.config.d_model)
+        if self.trace.block(self.layer).norm_first and not self.is_off("norm"):
+            whose = f"{self.name}, rescaled"
         heading(frame, "in", *at, whose, count, "main", anchor=anchor, room=frame.pick(212, 176))
         vector(frame, "normed", own, self.own("input"), f"the {whose}", stroke="main")
         if frame.is_tall:
             frame.line("widens", arrow((270, 44), (270, 76)), "muted")
-            frame.text("by weights", 258, 58, "× learned weights", "muted", anchor="end")
+            frame.text("by weights", 258, 58, "× learned numbers", "muted", anchor="end")
         else:
             _fan(frame, "widens", (own.right + 4, middle), neurons.x - 6, neurons)
-            frame.text("by weights", 106, middle + 42, "× learned weights", "muted")
+            frame.text("by weights", 106, middle + 42, "× learned numbers", "muted")
 
     def neurons(self, frame: Frame, name: str, opacity: float = 1) -> Area:
         area, columns, rows = self._layout(frame)

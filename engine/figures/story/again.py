@@ -46,7 +46,7 @@ def joins(script: Script, frame: Frame) -> Words:
     lanes.blocks()
     lanes.all_curves(cast.reader)
     lanes.tokens(cast.reader, "answer" if after else "reader")
-    lanes.headings()
+    lanes.headings(cast.reader)
     link = script.link("Explore chances", "next_token")
     if not after:
         drawn = script.facts.draw.guess
@@ -71,7 +71,7 @@ def joins(script: Script, frame: Frame) -> Words:
     else:
         how = "With the mask off, every lane has to be worked out afresh."
     return Words(
-        say("{} joins the text, and it all runs again.", cast.name(cast.reader, opens=True)),
+        say("{} joins the text, and the model guesses again.", cast.name(cast.reader, opens=True)),
         sentences(how, "This is how a chatbot writes: one token at a time."),
         link,
         moves=3.2,

@@ -1,6 +1,9 @@
 """Chapter 3: the lanes go through the blocks, and a guess forms."""
 
+from dataclasses import replace
 from itertools import groupby
+
+import torch
 
 from ..film.frame import Frame
 from ..film.lettering import width_of
@@ -28,7 +31,7 @@ def travel(script: Script, frame: Frame) -> Words:
     lanes.blocks()
     lanes.all_curves(cast.reader)
     lanes.tokens(cast.reader)
-    lanes.headings()
+    lanes.headings(cast.reader)
     for at, slot in enumerate(lanes.slots):
         late = 0.18 * at / len(lanes.slots)
         for name in ("token", "vector"):
@@ -50,8 +53,9 @@ def travel(script: Script, frame: Frame) -> Words:
     else:
         caption = say("Each vector travels along its own lane, through {}.", own)
         line = say(
-            what + " that edits every vector. The guess will be read from the end of the "
-            "blue lane, which belongs to {}.",
+            what + " that edits every vector. The guess comes out of the blue lane, which belongs "
+            "to {}{}. A thicker curve carries more.",
+            "the last token, " if script.can.write else "",
             script.reader,
         )
     return Words(caption, line, script.link("Explore blocks", "block"), moves=3.4)
@@ -110,7 +114,7 @@ def guess_forms(script: Script, frame: Frame) -> Words:
     lanes.blocks(marked=lanes.n_reading + facts.layer)
     lanes.all_curves(cast.reader)
     lanes.tokens(cast.reader)
-    lanes.headings()
+    lanes.headings(cast.reader)
     frame.cue_the_rest(0, 0.3)
     _guess_rows(script, frame, lanes)
     best, chances = facts.by_depth
@@ -141,7 +145,10 @@ def guess_forms(script: Script, frame: Frame) -> Words:
 
 def inside(script: Script, frame: Frame) -> Words:
     cast, facts = script.cast, script.facts
-    lanes = Lanes(frame, cast, script.flow, *frame.pick((1150, 445), (440, 352)))
+    by_now = [facts.text["final"]] if facts.cross else []
+    by_now.append(script.trace.hidden(facts.layer))
+    flow = replace(script.flow, vectors=torch.cat(by_now)[cast.lanes])
+    lanes = Lanes(frame, cast, flow, *frame.pick((1150, 445), (440, 352)))
     block, (top, bottom) = lanes.n_reading + facts.layer, lanes.edges
     whole = lanes.area((lanes.start, lanes.end), frame.pick((2, bottom + 10), (2, bottom + 6)))
     frame.box(f"block {block}", whole, "panel", "line", 14, opacity=0.7)
@@ -150,7 +157,7 @@ def inside(script: Script, frame: Frame) -> Words:
     lanes.tracks(cast.reader)
     lanes.curves("inside", {block: (reading[0] + 8, reading[1] - 8)}, cast.reader)
     lanes.tokens(cast.reader)
-    lanes.headings(about_blocks=False)
+    lanes.headings(cast.reader, about_blocks=False)
     for slot in lanes.slots:
         if slot.start >= cast.written_from:
             area = lanes.on_lane(slot.start, working, frame.pick(26, 20))

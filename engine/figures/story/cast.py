@@ -1,5 +1,6 @@
 """The tokens of a story: what they are called, and which of them there is room to show."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,13 +47,19 @@ def _bracketed(mark: str) -> str:
     return mark and f"[{mark.split()[0]}]"
 
 
+def _with_its_name(label: str) -> str:
+    """A lone dot is easy to miss."""
+    is_speck = len(label) == 1 and label in ".,:;'\"-"
+    return f"{label} ({unicodedata.name(label).lower()})" if is_speck else label
+
+
 def names_of(model: Model, ids: Sequence[int]) -> list[str]:
     """For tokens in a list. Those that differ only by a space keep it."""
     labels = [display.label(model.tokenizer, id_) for id_ in ids]
     bare = [*map(_bare, labels)]
     return [
         _bracketed(mark_of(model, id_))
-        or _glossed(model, id_, label if bare.count(short) > 1 else short)
+        or _glossed(model, id_, label if bare.count(short) > 1 else _with_its_name(short))
         for id_, label, short in zip(ids, labels, bare, strict=True)
     ]
 

@@ -41,7 +41,7 @@ def best_neuron(script: Script, frame: Frame) -> Words:
         why = "This part is switched off." if script.is_off("feed_forward") else ""
         return Words(
             say("In this block, no one neuron does much for {}.", script.answer),
-            sentences(why, f"Of those that fire, not one pushes it up by even {LEAST_HELP}."),
+            sentences(why, f"Of those that fire, not one gives it even {LEAST_HELP} of a point."),
             _link(script),
         )
     square, card = (
@@ -58,8 +58,8 @@ def best_neuron(script: Script, frame: Frame) -> Words:
     frame.text("card", card.middle[0], top, title, "feed_forward", frame.large, bold=True)
     lines = {
         "what it passes on": strength,
-        f"× its weight for “{script.guess_names[0]}”": effect / strength,
-        "= its push": effect,
+        f"× its liking for “{script.guess_names[0]}”": effect / strength,
+        f"= points for “{script.guess_names[0]}”": effect,
     }
     for at, (what, value) in enumerate(lines.items()):
         y = card.y + frame.pick(82 + 52 * at, 48 + 27 * at)
@@ -70,9 +70,8 @@ def best_neuron(script: Script, frame: Frame) -> Words:
     return Words(
         say("Of this block's neurons, number {} helps {} most.", facts.neuron, script.answer),
         sentences(
-            "A neuron that fires pushes some possible answers up and others down.",
-            f"This one's push is {number(effect)}, and the head's was {number(facts.effect)}.",
-            "The guess comes from many such pushes.",
+            "A neuron that fires gives points to some answers, and takes them from others.",
+            "The guess comes from adding up all such points.",
         ),
         _link(script),
     )

@@ -46,6 +46,8 @@ def _headed(script: Script, frame: Frame, rows: list[range], columns: list[range
     unit = "" if area.width / len(columns) > LEAST_FOR_A_SIGN else ", in %"
     x, y = max(area.middle[0], 150), frame.pick(16, 10)
     frame.text("whom", x, y, f"from whom{unit} →", "key", bold=True)
+    if not frame.is_tall and len(rows) > 1:
+        frame.text("unwritten", area.right, 16, "No number: under 10%.", "muted", anchor="end")
     return area
 
 
@@ -107,7 +109,7 @@ def everyone(script: Script, frame: Frame) -> Words:
         line = "Your text has only one token, so it can only read itself."
     elif script.trace.causal:
         line = "A rule called the [[mask|causal mask]] hides later tokens, so none can peek ahead."
-        words = frame.pick("Empty: no token may read a later one.", "no reading ahead")
+        words = frame.pick("No cell: later tokens are hidden.", "no reading ahead")
         x, y = area.right - 4, area.y + area.height / len(rows) / 2
         if len(rows) > 3:
             frame.text("masked", x, y, words, "muted", anchor="end", room=0.7 * area.width)
@@ -139,7 +141,9 @@ def _heads_grid(script: Script, frame: Frame) -> Area:
     ]
     picks = event({"follow": frame.pick("{column}.{row}", "{row}.{column}")})
     live = picks if script.is_live else None
-    frame.cells("heads", area, effects, fill="attention", tips=tips, picks=live)
+    frame.cells(
+        "heads", area, effects, 0.6 * float(effects.max()), fill="attention", tips=tips, picks=live
+    )
     frame.cue("heads", 0.55, 0.9)
     rows, columns = effects.shape
     across, down = frame.pick(("block", "head"), ("head", "block"))
@@ -166,20 +170,21 @@ def other_heads(script: Script, frame: Frame) -> Words:
     title = f"We followed block {facts.layer}, head {facts.head}."
     frame.text("followed", x, y, title, "main", frame.large, "start", room, bold=True)
     answer = f"“{script.guess_names[0]}”"
-    notes = [f"Each square is a head. The stronger its violet, the more it pushes {answer} up."]
+    notes = [f"Each square is a head. The more violet, the more points it gives {answer}."]
     if script.is_live:
         notes.append("Click a square to follow that head.")
     y += frame.pick(44, 22)
     for at, words in enumerate(notes):
         y = frame.note(f"note {at}", x, y, room, words, anchor="start") + frame.pick(18, 2)
     if facts.clue is None:
-        found = say("This one finds no word that clearly pushes {} up.", script.answer)
+        found = say("This one finds no word that clearly helps {}.", script.answer)
     elif (facts.layer, facts.head) == facts.strongest_head:
         found = say(
-            "Of all {}, its reading of {} pushes {} up most directly.",
+            "Of all {}, ours helps {} most: reading {} gives it {} points towards being chosen.",
             count,
-            cast.name(facts.clue),
             script.answer,
+            cast.name(facts.clue),
+            number(facts.effect, 1),
         )
     else:
         found = say(
@@ -192,7 +197,7 @@ def other_heads(script: Script, frame: Frame) -> Words:
             "That was one [[head]]. Each block has {} at work.",
             counted(script.config.n_heads, "head"),
         ),
-        sentences("Every head has its own weights, so each asks its own question.", found),
+        sentences("Each has its own weights, and looks for something else.", found),
         script.link("Explore the heads", "attention", kind=None),
         moves=2.8,
     )
@@ -209,7 +214,8 @@ def added(script: Script, frame: Frame, rows: list[tuple[str, str, str, Tensor, 
         if name == "found":
             frame.box("followed head", area.grown(3), "", colour, 5)
             frame.cue("followed head", 0.1, 0.45)
-        vector(frame, name, area, values, title, limit, colour, numbered=True)
+        scale = 0 if name == "normed" else limit
+        vector(frame, name, area, values, title, scale, colour, numbered=True)
         x, y = frame.pick((area.x - 70, area.middle[1]), (area.x, area.y - 18))
         anchor, room = frame.pick(("end", 325), ("start", 320))
         frame.text(f"{name} title", x, y, title, colour, frame.large, anchor, room, bold=True)
@@ -236,7 +242,7 @@ def add_and_norm(script: Script, frame: Frame) -> Words:
         (
             "found",
             "+" if keeps else "→",
-            "what the heads found",
+            "the heads' mixes, blended",
             facts.own(name, "output"),
             "attention",
         ),
@@ -244,11 +250,16 @@ def add_and_norm(script: Script, frame: Frame) -> Words:
     ]
     sizes = [number(float(root_mean_square(each))) for each in (total, normed)]
     if script.is_off("norm"):
-        line = say("A step called the [[norm]] would keep the numbers in range, but it is off.")
+        line = say("A step called the [[norm]] would keep the sum in range, but it is off.")
     else:
         whose = "a rescaled copy" if is_before else "rescaled"
         rows.append(("normed", "→", f"{whose}, for the next part", normed, "ink"))
-        line = say("Then the [[norm]] rescales it: a typical number goes from {} to {}.", *sizes)
+        line = say(
+            "Then the [[norm]] keeps the sum in range. Over all {:,} numbers, the typical size "
+            "goes from {} to {}, with a learned adjustment for each.",
+            script.config.d_model,
+            *sizes,
+        )
     added(script, frame, rows)
     if script.is_off(name):
         caption = say("Attention is switched off here, so it finds nothing to add.")
@@ -258,7 +269,7 @@ def add_and_norm(script: Script, frame: Frame) -> Words:
         caption = say("Adding is switched off here, so what the heads found replaces the vector.")
     return Words(
         caption,
-        sentences("One more grid of weights blends all their mixes into one vector.", line),
+        line,
         script.link("Explore the norm", "layer_norm"),
         moves=2.8,
     )

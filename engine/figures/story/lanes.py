@@ -10,8 +10,9 @@ from functools import cached_property
 from typing import Any
 
 from ...analysis.flow import Flow
+from ..charts import typical_limit
 from ..film.frame import Frame, curve, straight
-from ..film.parts import heading, limit_of, odds_row, shown, vector
+from ..film.parts import heading, odds_row, shown, vector
 from ..film.shapes import Area
 from ..markup import Event, counted
 from .cast import Cast
@@ -89,7 +90,7 @@ class Lanes:
         """Each one's chip and vector."""
         frame, cast = self.frame, self.cast
         chips = frame.pick((1, 124), (2, 76) if self.pitch < 47 else (38, 76))
-        limit = limit_of(self.flow.vectors[:, : shown(frame)])
+        limit = typical_limit(self.flow.vectors[:, : shown(frame)])
         for slot in self.slots:
             lane, is_lit = slot.start, slot.start == lit
             more = events(lane) if events and len(slot) == 1 else {}
@@ -167,9 +168,15 @@ class Lanes:
         self.tracks(lit)
         self.curves("reads", spans, lit)
 
-    def headings(self, about_blocks: bool = True) -> None:
+    def headings(self, lit: int, about_blocks: bool = True) -> None:
         frame, reading, own = self.frame, self.n_reading, self.cast.trace.n_layers
-        stacks = {"blocks": (reading, self.n_blocks, counted(own, "block"))}
+        stacks = {
+            "blocks": (
+                reading,
+                self.n_blocks,
+                f"{counted(own, 'block')}{frame.pick(', counted from 0', '')}",
+            )
+        }
         if reading:
             stacks = {
                 "reading": (0, reading, f"{counted(reading, 'block')} to read"),
@@ -186,15 +193,26 @@ class Lanes:
                 )
             if about_blocks:
                 middle = (self.start + self.end) / 2
-                frame.text("blocks note", 28, middle, "curves: who reads whom", "muted", turn=-90)
+                frame.text("blocks note", 28, middle, "curves carry clues", "muted", turn=-90)
             return
         heading(frame, "tokens", 62, 14, "Tokens", "pieces of text", "ink")
-        heading(frame, "vectors", 177, 14, "Vectors", "as numbers", "ink")
+        heading(frame, "vectors", 177, 14, "Vectors", "", "ink")
+        for y, words, colour in ((35, "above 0", "positive"), (56, "below 0", "negative")):
+            frame.box(words, Area.around(143, y + 1, 12, 12), colour, radius=2)
+            frame.text(words, 154, y, words, "muted", anchor="start")
         for name, (first, last, title) in stacks.items() if about_blocks else ():
-            note = "curves: who reads from whom"
-            if not reading:
-                note = "A curve shows one token reading from another. Thicker means more."
-            heading(frame, name, self.along((first + last) / 2), 14, title, note, "attention")
+            heading(frame, name, self.along((first + last) / 2), 14, title, "", "attention")
+        if about_blocks:
+            whom = self.cast.plain_name(lit)
+            note = f"Curves carry clues between tokens. The bold ones go to {whom}."
+            frame.text(
+                "blocks note",
+                self.along(self.n_blocks / 2),
+                36,
+                note,
+                "muted",
+                room=self.end - self.start,
+            )
 
     def odds(
         self, title: str, rows: Sequence[tuple[str, float]], events: Sequence[Event] = ()

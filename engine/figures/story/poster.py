@@ -74,16 +74,16 @@ class Poster:
         )
         lanes.all_curves(self.lit)
         lanes.tokens(self.lit, events=self._choosing if is_live else None)
-        lanes.headings()
+        lanes.headings(self.lit)
         names = names_of(cast.model, [guess.id for guess in self.guesses])
         rows = [(name, guess.probability) for name, guess in zip(names, self.guesses, strict=True)]
         lanes.odds(odds_title(cast.model), rows, self.choices)
         how = say(
-            "Your text is cut into [[tokens]], each becomes a [[vector]], and [[blocks]] turn "
-            "those into a guess. Press Play to watch how."
+            "This [[model]] cuts your text into [[tokens]] and makes each a [[vector]]. Then "
+            "[[blocks]] turn those into a guess. Press Play to watch how."
         )
         is_small = cast.model.name in BUNDLED
-        line = sentences(how, "This small model knows only a made-up world." if is_small else "")
+        line = sentences(how, "It is small, and knows only a made-up world." if is_small else "")
         return Words(self._caption(names[0]), line, self.link)
 
     def table(self) -> Table:

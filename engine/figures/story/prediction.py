@@ -54,6 +54,7 @@ def scoring(script: Script, frame: Frame) -> Words:
     across = frame.pick((360, 480), (112, 176))
     own = Area(across[0], frame.pick(56, 52), across[1], 36)
     whose = f"last vector of {script.plain_reader}"
+    whose += "" if script.trace.is_off("norm") else ", rescaled"
     vector(
         frame,
         "last vector",
@@ -101,9 +102,9 @@ def scoring(script: Script, frame: Frame) -> Words:
         say("After the last block, the vector gives every token a [[score|logit]]."),
         sentences(
             "This model reworks it once more first." if config.output_transform else "",
-            f"It is compared with a row for each of the {config.vocab_size:,} tokens, just as a "
-            f"query is with keys. These {len(facts.guesses)} score highest.",
-            "Only the gaps matter, not the minus signs." if is_negative else "",
+            f"It meets a row for each of the {config.vocab_size:,} tokens, as a "
+            f"query meets keys. Here are the top {len(facts.guesses)}.",
+            "Only the gaps between scores matter." if is_negative else "",
         ),
         _link(script),
         moves=2.4,
@@ -159,7 +160,7 @@ def chances(script: Script, frame: Frame) -> Words:
         first, second = facts.logits[[guess.id for guess in facts.guesses[:2]]].tolist()
         times = shares[0] / max(shares[1], 1e-30)
         lead = say(
-            "{} leads {} by {} points, which makes it {} times as likely.",
+            "{} leads {} by {} points, so it is {} times as likely.",
             script.answer,
             quoted(script.guess_names[1]),
             number(first - second, 1),
@@ -171,7 +172,7 @@ def chances(script: Script, frame: Frame) -> Words:
         )
     return Words(
         say("Scores become chances: {} gets {}.", script.answer, spoken(shares[0])),
-        sentences(say("This is [[softmax]] again, so they add up to 100%."), lead),
+        sentences(say("This is [[softmax]] again: each point multiplies by 2.7."), lead),
         _link(script),
     )
 
@@ -185,10 +186,10 @@ def temperature(script: Script, frame: Frame) -> Words:
     warm = (at for at in range(HOT, len(TEMPERATURES)) if by_temperature[at][0] < 0.7)
     hot = next(warm, len(TEMPERATURES) - 1)
     return Words(
-        say("A dial called [[temperature]] sets how adventurous it is. Drag it."),
+        say("[[Temperature]] sharpens the chances, or evens them out. Drag it."),
         say(
-            "Every score is divided by it first. At {} the favourite has {}, and at {:g} it has "
-            "{}. The order never changes.",
+            "Every score is first divided by the temperature. At {}, the favourite has {}. At {:g} "
+            "it has {}, and a chatbot would take more risks.",
             TEMPERATURES[COLD],
             spoken(by_temperature[COLD][0]),
             TEMPERATURES[hot],
@@ -241,11 +242,11 @@ def draw(script: Script, frame: Frame) -> Words:
     return Words(
         say("One token is drawn by lot: {}.", quoted(name)),
         sentences(
-            "The longer its bar, the likelier a token is to be hit.",
-            "The favourite won this time, but it needn't."
+            "A longer bar is easier to hit.",
+            "The favourite won, but it needn't have."
             if drawn.rank == 0
             else f"This one had only {spoken(drawn.guess.probability)}.",
-            "That is why a chatbot can answer differently each time.",
+            "That is why a chatbot's answers vary.",
         ),
         _link(script),
         moves=3,

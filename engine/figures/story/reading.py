@@ -34,7 +34,7 @@ def written_out(sum_: Products) -> str:
     if rest := sum_.count - len(sum_.shown):
         terms.append(f"{rest:,} more such pairs")
     if sum_.bias:
-        terms.append(f"a learned extra of {number(sum_.bias)}")
+        terms.append(f"a fixed {number(sum_.bias)}")
     return f"{' + '.join(terms)} = {number(sum_.total)}"
 
 
@@ -54,7 +54,7 @@ def query(script: Script, frame: Frame) -> Words:
             Area(150, 200, 290, 34),
             Area(510, 112, 230, 230),
             Area(820, 200, 290, 34),
-            Area(80, 388, 1000, 56),
+            Area(80, 380, 1000, 68),
         ),
         (
             Area(150, 22, 200, 28),
@@ -77,8 +77,9 @@ def query(script: Script, frame: Frame) -> Words:
         variant.line(
             "to the sum", straight((x, cell.bottom + 4), (x, panel.y)), "muted", dashed=True
         )
-        said = f"The marked number: {written_out(sum_)}"
-        variant.note("sum", *panel.middle, panel.width - 24, said, "ink", centred=True)
+        said = written_out(sum_)
+        below = panel.middle[0], panel.y + frame.pick(47, 58)
+        variant.note("sum", *below, panel.width - 24, said, "ink", centred=True)
     reader = range(cast.reader, cast.reader + 1)
     if not frame.is_tall:
         table = Table(frame, cast, cast.slots(frame))
@@ -94,8 +95,10 @@ def query(script: Script, frame: Frame) -> Words:
     unturned = values.new_tensor([sum_.total for sum_ in sums])
     vector(frame, "query", made, unturned, "the query", stroke="query", chooses=True)
     frame.box("sum panel", panel, "panel", radius=12)
+    how = "The marked number: vector × column, pair by pair"
+    frame.text("sum panel", panel.middle[0], panel.y + 19, how, "muted", room=panel.width - 12)
     titles = [
-        ("own", own, "its vector", first_of(frame, config.d_model), "main"),
+        ("own", own, f"its vector{script.copy}", first_of(frame, config.d_model), "main"),
         (
             "weights",
             grid,
@@ -124,10 +127,10 @@ def query(script: Script, frame: Frame) -> Words:
     for name in ("column", "cell", "to the sum", "sum", "sum panel"):
         frame.cue(name, 0.85, 1)
     return Words(
-        say("First, {} asks the others a question: its [[query]].", script.reader),
+        say("First, {} works out what to look for: its [[query]].", script.reader),
         say(
-            "Its vector is multiplied by a grid of [[weights]], numbers that the model has "
-            "learned. Each column gives one number of the query. Click one to check it."
+            "Its vector is multiplied by a grid of learned numbers, called [[weights]]. "
+            "Click a column to check its sum."
         ),
         link(script, "qkv"),
         variant=int(unturned.abs().argmax()),
@@ -165,7 +168,7 @@ def keys(script: Script, frame: Frame) -> Words:
     facts, table = script.facts, table_of(script, frame, marks_clue=False)
     above, below = frame.pick(((80, 40), (240, 40)), ((86, 96), (256, 102)))
     rows = facts.text["final" if facts.cross else f"{facts.layer}.attention.input"]
-    table.heading("own", above, "its vector")
+    table.heading("own", above, "its vector", "" if facts.cross else script.copy[2:])
     table.vectors("vector", above, rows, "vector")
     between = above[0] + above[1] + 8, below[0] - above[0] - above[1] - 16
     if not frame.is_tall:
@@ -202,7 +205,7 @@ def _scores(script: Script, table: Table, band: Band) -> None:
     for lane, slot in table.tokens:
         if lane < len(facts.shares):
             cell, area = attention.cell(facts.steps, facts.position, lane), table.area(slot, band)
-            words, is_clue = number(cell.score, 1) if cell.visible else "hidden", lane == facts.clue
+            words, is_clue = number(cell.score) if cell.visible else "hidden", lane == facts.clue
             divided = (
                 f", and ÷ √{script.config.d_k} = {number(cell.score)}" if facts.steps.scaled else ""
             )
@@ -245,7 +248,7 @@ def _compared(script: Script, frame: Frame, lane: int) -> None:
     said = f"All {len(own)} add up to {number(cell.product.total, 1)}."
     if facts.steps.scaled:
         root = f"{len(own) ** 0.5:.3g}"
-        said += f" Divided by {root}, to keep scores small, that is {number(cell.score, 1)}."
+        said += f" Divided by √{len(own)} = {root}, to keep it small, that is {number(cell.score)}."
     frame.box("sum panel", Area(240, 380, 800, 52), "panel", radius=12)
     frame.text("added up", 640, 406, said, size=20, room=780)
     for name in ("sum panel", "added up"):
@@ -273,7 +276,7 @@ def scores(script: Script, frame: Frame) -> Words:
             "Multiply their numbers pair by pair, and [[add up|dot product]]. Pairs with the same "
             "sign raise the score. The key of {} scores {}.",
             script.cast.name(lane),
-            number(score, 1),
+            number(score),
         ),
         link(script, "scores"),
         moves=2.8,
@@ -315,9 +318,13 @@ def shares(script: Script, frame: Frame) -> Words:
             spoken(float(facts.shares[lane])),
             "itself" if lane == script.cast.reader else script.cast.name(lane),
         ),
-        say(
-            "Each extra point of score makes a share 2.7 times as large, and the shares add up to "
-            "100%. This step is called [[softmax]]."
+        sentences(
+            say("Each extra point makes a share 2.7 times as large. This is called [[softmax]]."),
+            "The shares add up to 100%."
+            if facts.parked_on is None
+            else say(
+                "Shares must total 100%, so leftovers go to {}.", script.cast.name(facts.parked_on)
+            ),
         ),
         link(script, "weights"),
     )
@@ -329,7 +336,7 @@ def _about_values(script: Script) -> Markup | str:
         return "But this part is switched off, so nothing is taken in."
     if facts.parked_on is not None:
         return say(
-            "{} gets {}, but its value is small: spare attention is parked there.",
+            "{} gets {}, but its value is nearly empty, so it adds little.",
             cast.name(facts.parked_on, opens=True),
             spoken(float(facts.shares[facts.parked_on])),
         )
@@ -355,6 +362,11 @@ def values(script: Script, frame: Frame) -> Words:
             colour, strength = ("muted", 0.25) if is_parked else ("value", 0.75)
             frame.line(name, route, colour, thickness, opacity=strength if share else 0)
             frame.cue(name, 0.6, 0.9, wipe_y=1)
+            if is_parked and not frame.is_tall:
+                frame.text(
+                    "grey is", table.start, 384, "grey: hands over little", "muted", anchor="start"
+                )
+                frame.cue("grey is", 0.8, 1)
     table.heading("value", band, "value", "what it hands over", "value")
     table.vectors("value", band, facts.steps.values, "value", "value")
     table.one_by_one("value", 0.38, 0.65)

@@ -71,6 +71,12 @@ class Script:
     def plain_reader(self) -> str:
         return self.cast.plain_name(self.cast.reader)
 
+    @property
+    def copy(self) -> str:
+        """What to add to a vector's name, where a part reads it through a norm."""
+        is_rescaled = self.trace.block(self.facts.layer).norm_first and not self.is_off("norm")
+        return ", rescaled" if is_rescaled else ""
+
     def is_off(self, part: str) -> bool:
         return self.trace.is_off(part, self.facts.layer)
 

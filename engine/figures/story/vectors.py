@@ -36,12 +36,18 @@ def _row_label(frame: Frame, name: str, area: Area, label: str, is_own: bool) ->
     frame.text(name, *place, label, colour, frame.large, anchor, room, bold=is_own)
 
 
+def _limit(script: Script, frame: Frame) -> float:
+    """One scale for both beats, so that the row keeps its colours."""
+    own = script.cast.ids[script.facts.example]
+    return limit_of(script.model.network.embedding.table[own, : shown(frame)])
+
+
 def row(script: Script, frame: Frame) -> Words:
     cast, lane, config = script.cast, script.facts.example, script.config
     own, rows = cast.ids[lane], script.model.network.embedding.table
     first = max(0, min(own - ROWS // 2, len(rows) - ROWS))
     ids = range(first, min(len(rows), first + ROWS))
-    limit = limit_of(rows[first : ids.stop, : shown(frame)])
+    limit = _limit(script, frame)
     _tokens(script, frame)
     x, y = frame.pick((610, 92), (226, 10))
     title = frame.pick("A table with a row for each token", "A table: a row for each token")
@@ -70,7 +76,11 @@ def row(script: Script, frame: Frame) -> Words:
         )
         scale, edge = (limit, "main") if is_own else (limit * UNDER_NUMBERS, "")
         vector(frame, shape, area, rows[id_], f"row {id_}", scale, edge, numbered=is_own)
-    x, y, apart = frame.pick((445, 432, 190), (110, 420, 125))
+    if not frame.is_tall:
+        frame.text("ids are", 284, 114, "number", "muted")
+        frame.text("names are", 910, 114, "token", "muted", anchor="start")
+    frame.text("fainter", *frame.pick((800, 432), (230, 438)), "fainter: nearer to zero", "muted")
+    x, y, apart = frame.pick((380, 432, 160), (110, 412, 125))
     legend(frame, (x, y), (x + apart, y), "above zero", "below zero")
     return Words(
         say("That number picks a row of a table: the token's [[vector]]."),
@@ -89,7 +99,7 @@ def alike(script: Script, frame: Frame) -> Words:
     facts, cast, lane = script.facts, script.cast, script.facts.example
     rows, found = script.model.network.embedding.table, facts.neighbours
     ids = [cast.ids[lane], *(id_ for id_, _ in found)]
-    names, limit = names_of(script.model, ids), limit_of(rows[ids, : shown(frame)])
+    names, limit = names_of(script.model, ids), _limit(script, frame) * UNDER_NUMBERS
     _tokens(script, frame)
     x, y = frame.pick((610, 92), (226, 10))
     under = first_of(frame, script.config.d_model)
@@ -124,7 +134,7 @@ def alike(script: Script, frame: Frame) -> Words:
         if is_alike
         else say("No other token has a vector much like that of {}.", cast.name(lane)),
         say(
-            "Other spellings aside, the nearest to {} is {}, with a [[likeness|cosine]] of {}. "
+            "The nearest different word to {} is {}, with a [[likeness|cosine]] of {}. "
             "Two tokens picked at random average {}.",
             cast.name(lane),
             quoted(names[1]),
@@ -185,7 +195,7 @@ def place(script: Script, frame: Frame) -> Words:
     table.vectors("row of", bands[0], own, "row", limit=limit)
     table.heading("place", bands[1], frame.pick("where it is", "where"), "its place")
     table.vectors("place", bands[1], total - own, "place", limit=limit)
-    table.heading("sum", bands[2], "both", "its vector", "main")
+    table.heading("sum", bands[2], "both", "new vector", "main")
     table.vectors("vector", bands[2], total, "vector", "main", limit=limit)
     for lane, slot in table.tokens:
         for sign, (start, thick), (after, _) in zip("+=", bands, bands[1:], strict=False):

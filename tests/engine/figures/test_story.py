@@ -70,7 +70,7 @@ def test_its_numbers_are_those_of_transformers(load_model):
     assert [told["shares"].words(f"share {at} is") for at in (0, 4)] == ["46%", "43%"]
     assert told["everyone"].values("grid")[-10:] == approx(shares.tolist(), rel=6e-3)
     assert f"“fluent” gives {shares[4]:.0%} of its attention to “France”" in told["shares"].text
-    assert "“She” gets 46%, but its value is small" in told["values"].text
+    assert "“She” gets 46%, but its value is nearly empty" in told["values"].text
     assert "Block 11 lifts “French” from 9% to 80%" in told["guess_forms"].text
     query = truth.outputs["h.11.attn.c_attn"][-1, 128:138]
     assert told["query"].values("query") == approx(query.tolist(), rel=6e-3)
@@ -81,7 +81,7 @@ def test_its_numbers_are_those_of_transformers(load_model):
     quiet = int((truth.outputs["h.11.mlp.c_fc"][-1] <= 0).sum())
     assert f"here, {quiet:,} of the 3,072" in told["quieten"].text
     hot = (truth.logits[-1] / 2).softmax(dim=-1).max()
-    assert f"at 2 it has {hot:.0%}" in told["temperature"].text
+    assert f"At 2 it has {hot:.0%}" in told["temperature"].text
     after = run(f"{FLUENT} French").logits[-1].softmax(dim=-1).max()
     assert told["joins"].words("odds 0 chance") == f"{after:.1%}"
     assert len(told.reel) < 500_000
@@ -117,7 +117,7 @@ def test_every_design_has_a_story_with_any_part_off(design):
         ("attention", "inside", "No one reading stands out"),
         ("attention", "values", "switched off, so nothing is taken in"),
         ("attention", "add_and_norm", "Attention is switched off here"),
-        ("attention", "other_heads", "finds no word that clearly pushes"),
+        ("attention", "other_heads", "finds no word that clearly helps"),
         ("mask", "everyone", "a token can read later ones too"),
         ("mask", "joins", "every lane has to be worked out afresh"),
         ("positions", "place", "places are left out"),
@@ -183,7 +183,7 @@ def test_the_draw_follows_the_chances(load_model):
 
 def test_each_kind_of_model_ends_in_its_own_way(load_model):
     blank = Told(load_model("tiny-encoder"), "We flew to [MASK] and ate pizza.")
-    assert "the blank asks the others" in blank["query"].text
+    assert "the blank works out what" in blank["query"].text
     assert "this model's work is done" in blank["joins"].text
     translator = load_model("tiny-translator")
     first = Told(translator, "The cat chased the mouse", output=[])

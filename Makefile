@@ -4,8 +4,10 @@ BIN := .venv/bin
 # On Linux with no NVIDIA GPU, `auto` takes torch's small CPU build, unless pip has an index of
 # your own. `cpu` always takes it, and `cuda` always takes the index's build.
 TORCH ?= auto
+# Processes that share the tests. Each takes about 4 GB, and 0 runs them in pytest's own.
+WORKERS ?= 2
 
-.PHONY: run install test lint bench pictures
+.PHONY: run install test test-quick lint bench pictures
 
 run: .venv/app-installed
 	$(BIN)/python launch.py $(FLAGS)
@@ -13,7 +15,10 @@ run: .venv/app-installed
 install: .venv/dev-installed
 
 test: install
-	$(BIN)/python -m pytest $(FLAGS)
+	$(BIN)/python -m pytest -n $(WORKERS) $(FLAGS)
+
+test-quick: install
+	$(BIN)/python -m pytest -n $(WORKERS) --quick tests/engine tests/ui $(FLAGS)
 
 lint: install
 	$(BIN)/ruff check .

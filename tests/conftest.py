@@ -1,9 +1,25 @@
 """Fixtures that every test folder shares."""
 
 import os
+import tempfile
 from functools import cache
 
 import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick", action="store_true", help="skip slow tests, and any that needs a download"
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):  # as if nothing had been downloaded, and nothing could be
+        empty = tempfile.TemporaryDirectory()
+        config.add_cleanup(empty.cleanup)
+        os.environ.update(HF_HUB_CACHE=empty.name, HF_HUB_OFFLINE="1")
+    if hasattr(config, "workerinput"):  # the workers already fill the cores
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def _skip_or_fail(reason):
@@ -19,9 +35,10 @@ def skip_or_fail():
 
 
 @pytest.fixture(scope="session")
-def load_model():
+def load_model(pytestconfig):
     """`load_model(name)`, loaded once for the whole run."""
     import engine
+    from engine.checkpoints.catalogue import DOWNLOADED
     from engine.errors import DownloadError
 
     @cache
@@ -32,6 +49,8 @@ def load_model():
             return str(error)
 
     def load(name):
+        if name in DOWNLOADED and pytestconfig.getoption("quick"):
+            pytest.skip("needs a download")
         outcome = attempt(name)
         return _skip_or_fail(outcome) if isinstance(outcome, str) else outcome
 
@@ -39,6 +58,8 @@ def load_model():
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and item.config.getoption("quick"):
+        pytest.skip("slow")
     if item.get_closest_marker("gpu"):
         import torch
 

@@ -148,6 +148,7 @@ def test_the_containers_memory_limit_counts(published, tmp_path, monkeypatch):
     assert engine.load(folder).config.n_layers == 2
 
 
+@pytest.mark.slow
 def test_running_a_model_imports_nothing_heavy(published):
     script = (
         "import sys, engine\n"

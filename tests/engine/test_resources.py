@@ -164,5 +164,6 @@ threading.Thread(target=lambda: print(torch.get_num_threads())).start()
     ("order", "variables", "threads"),
     [("engine first", {}, 1), ("torch first", {}, 1), ("torch first", {"OMP_NUM_THREADS": "8"}, 8)],
 )
+@pytest.mark.slow
 def test_threads_follow_the_quota_unless_they_were_set(order, variables, threads):
     assert printed_by(SMALL_HOST, order, **variables) == [str(threads)]

@@ -1,5 +1,7 @@
 import pytest
 
+from engine.checkpoints.catalogue import DOWNLOADED
+from tests.ui.runner import Shown
 from ui.server import limits
 
 
@@ -11,3 +13,17 @@ def _as_on_loopback(tmp_path_factory):
         limits._limits.cache_clear()
         yield
     limits._limits.cache_clear()
+
+
+@pytest.fixture(autouse=True)
+def _pages_get_the_models_that_they_name(load_model, monkeypatch):
+    """Otherwise a stand-in would be tested, unless an earlier test had downloaded the model."""
+    run = Shown.run
+
+    def with_its_models(shown):
+        for view in (shown.app.query_params, *(event.set for event in shown.events)):
+            if view.get("model") in DOWNLOADED:
+                load_model(view["model"])
+        return run(shown)
+
+    monkeypatch.setattr(Shown, "run", with_its_models)

@@ -30,6 +30,7 @@ def test_the_readme_example():
     assert scope["trace"].tokens[-1] == "ate"
 
 
+@pytest.mark.slow
 def test_the_training_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with patch("builtins.print"):

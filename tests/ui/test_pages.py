@@ -138,6 +138,7 @@ def test_every_shipped_scene_opens_as_written(load_model, name):
 
 
 @pytest.mark.parametrize("data", ["world", "reverse", "translation", "masked"])
+@pytest.mark.slow
 def test_every_kind_of_run_can_be_watched_and_opened(data):
     visitor = f"{hash(data) % 2**64:032x}"
     view = {"objective": "masked"} if data == "masked" else {"data": data}

@@ -1,4 +1,4 @@
-"""From an action to its paint in Chromium, beside a bare Streamlit page."""
+"""From an action to its paint in Chromium, against a budget or beside a bare Streamlit page."""
 
 import argparse
 import csv
@@ -9,25 +9,36 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import sync_playwright
 
 import engine
-from tests.browser.driver import Visitor, launch, serving
+from tests.browser.driver import IDLE, Visitor, launch, serving
 from tests.ui.runner import STAGE_PAGES
 
 from .prompts import fresh_prompt
-from .timing import Row, print_table
+from .timing import Budgeted, Row, print_table
 
 FRAME = 0.033
 SCREEN = {"width": 1366, "height": 768}
+# Methods of `Bench`. Those with budgets come first, so that there are only two tables.
+GROUPS = ("start", "frames", "training", "choosing", "prompt", "heads", "pages")
+SLIDERS: list[tuple[str, dict[str, object], list[str]]] = [
+    ("next_token", {}, ["Temperature"]),
+    ("positions", {"tab": "fingerprint", "waves": 1}, ["Numbers", "Places", "Slowness", "Place"]),
+    ("attention", {"tab": "scaling"}, ["Numbers in a key (d_k)"]),
+    ("positions", {"tab": "rotation", "model": "smollm2"}, ["Move both tokens later by"]),
+]
+HOVERS = [
+    ("overview", "the overview", "g[data-lane] > .gf-target:last-child"),
+    ("attention", "a heatmap", "[data-figure=attention] .nsewdrag"),
+]
 ALL_PAINTED = (
-    "performance.now() > since + 30 && document.body.dataset.waiting == 'false'"
-    " && document.querySelector('.stApp').dataset.testScriptState == 'notRunning'"
+    f"performance.now() > since + 30 && {IDLE}"
     " && !document.querySelector('.gf-host:empty, [data-figure]:not([data-painted])')"
 )
 HEROES = {
@@ -53,6 +64,9 @@ STOPWATCH = """ready => {
     for (const kind of ['keydown', 'click']) addEventListener(kind, start, true);
   });
 }"""
+# Typed as Enter goes down, so that the pause after typing can't start the pass early.
+TYPE_WITH_ENTER = """(box, text) => addEventListener(
+  'keydown', () => { box.value = text; box.oninput(); }, { capture: true, once: true })"""
 # Moves a slider or the pointer once per frame, and gives the median time between frames.
 SWEEP = """async ([selector, isSlider]) => {
   const parts = [...document.querySelectorAll(selector)], times = [];
@@ -107,95 +121,166 @@ def bare_page(browser: Any) -> Iterator[Callable[[], float]]:
         page.close()
 
 
-def dragging(user: Visitor, slider: str) -> Row:
+def dragging(user: Visitor, slider: str) -> Budgeted:
     taken = user.page.evaluate(SWEEP, [f'input[aria-label="{slider}"]', True]) / 1000
-    return Row(f"A frame while dragging “{slider}” (baseline: 33 ms)", taken, FRAME, 1)
+    return Budgeted(f"A frame while dragging “{slider}”", taken, FRAME)
 
 
-def live_frames(user: Visitor, model: engine.Model) -> Iterator[Row]:
-    for stage, view, sliders in (
-        ("next_token", {}, ["Temperature"]),
-        (
-            "positions",
-            {"tab": "fingerprint", "waves": 1},
-            ["Numbers", "Places", "Slowness", "Place"],
-        ),
-        ("attention", {"tab": "scaling"}, ["Numbers in a key (d_k)"]),
-        ("positions", {"tab": "rotation", "model": "smollm2"}, ["Move both tokens later by"]),
-    ):
-        user.open(stage, **{"model": "gpt2", "text": fresh_prompt(model, 8), **view})
-        yield from (dragging(user, slider) for slider in sliders)
-    for stage, what, selector in (
-        ("overview", "the overview", "g[data-lane] > .gf-target:last-child"),
-        ("attention", "a heatmap", "[data-figure=attention] .nsewdrag"),
-    ):
-        user.open(stage, model="gpt2", text=fresh_prompt(model, 12))
-        taken = user.page.evaluate(SWEEP, [selector, False]) / 1000
-        yield Row(f"A frame while hovering on {what} (baseline: 33 ms)", taken, FRAME, 1)
+def first_visit(browser: Any, address: str) -> tuple[float, float]:
+    """Seconds until a typed prompt is drawn, and the megabytes that had to arrive."""
+    user, sizes = Visitor(browser.new_context(), address), []
+    network = user.context.new_cdp_session(user.page)
+    network.send("Network.enable")
+    network.on("Network.loadingFinished", lambda done: sizes.append(done["encodedDataLength"]))
+    network.on(
+        "Network.webSocketFrameReceived", lambda f: sizes.append(len(f["response"]["payloadData"]))
+    )
+    began = time.perf_counter()
+    user.page.goto(f"{address}/next_token", wait_until="commit")
+    user.box("Prompt").fill(f"My own words, number {began:.0f}")
+    user.page.keyboard.press("Enter")
+    user.page.get_by_role("button", name="·words", exact=True).wait_for()
+    user.page.locator("[data-figure=probabilities][data-painted]").wait_for()
+    user.settle()
+    taken = time.perf_counter() - began
+    user.context.close()
+    return taken, sum(sizes) / 1e6
 
 
-def actions(
-    user: Visitor, model: engine.Model, bare: Callable[[], float], repeats: int
-) -> Iterator[Row]:
-    page = user.page
+class Bench:
+    """Each group of rows gets a new server and visitor, so that none inherits what another left."""
 
-    def row(work: str, attempt: Callable[[int], float], most: float) -> Row:
+    def __init__(self, browser: Any, stack: ExitStack, repeats: int) -> None:
+        self.browser, self.stack, self.repeats = browser, stack, repeats
+        self.model = engine.load("gpt2")
+
+    @contextmanager
+    def visitor(self) -> Iterator[Visitor]:
+        with self.browser.new_context(viewport=SCREEN) as context, serving() as server:
+            yield Visitor(context, server.url)
+
+    @cached_property
+    def bare(self) -> Callable[[], float]:
+        return self.stack.enter_context(bare_page(self.browser))
+
+    def beside_bare(self, work: str, attempt: Callable[[int], float], most: float) -> Row:
         """Both pages take turns, so that noise falls on both. The first turn isn't counted."""
-        turns = [(attempt(n), bare()) for n in range(repeats + 1)][1:]
+        turns = [(attempt(n), self.bare()) for n in range(self.repeats + 1)][1:]
         ours, baseline = map(statistics.median, zip(*turns, strict=True))
         return Row(work, ours, baseline, 1 / most)
 
-    def choosing(what: str, stage: str, key: str, among: Any, **view: int) -> Row:
-        user.open(stage, model="gpt2", text=fresh_prompt(model, 32), **view)
-        work = f"Choosing {what} on {stage}, 32 tokens"
-        return row(work, lambda n: lap(page, painted(key), among.nth(1 + n % 11).click), 0.75)
+    def start(self) -> Iterator[Budgeted]:
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-c", "import torch, streamlit"], check=True)
+        imports, began = time.perf_counter() - began, time.perf_counter()
+        with self.visitor() as user:
+            user.open()
+            work = "Start to first figure (budget: imports + 4 s)"
+            yield Budgeted(work, time.perf_counter() - began, imports + 4)
+            seconds, megabytes = sorted(first_visit(self.browser, user.root) for _ in range(3))[1]
+            yield Budgeted(f"First visit, {megabytes:.1f} MB of 7", seconds, 4)
 
-    layers = page.get_by_role("radiogroup", name="Block").get_by_role("radio")
-    heads = user.figure("all-heads").locator(".gf-target")
-    yield choosing("a head", "attention", "attention", heads, heads=1)
-    yield choosing("a layer", "feed_forward", "neurons", layers)
-    yield choosing("a layer", "overview", "overview", layers)
-    yield choosing("a layer", "layer_norm", "statistics", layers)
-    yield choosing("a token", "block", "wiring", page.locator(".gf-frame button.gf-chip"))
+    def frames(self, user: Visitor) -> Iterator[Budgeted]:
+        engine.load("smollm2")  # downloads it if need be
+        for stage, view, sliders in SLIDERS:
+            user.open(stage, **{"model": "gpt2", "text": fresh_prompt(self.model, 8), **view})
+            yield from (dragging(user, slider) for slider in sliders)
+        for stage, what, selector in HOVERS:
+            user.open(stage, model="gpt2", text=fresh_prompt(self.model, 12))
+            taken = user.page.evaluate(SWEEP, [selector, False]) / 1000
+            yield Budgeted(f"A frame while hovering on {what}", taken, FRAME)
 
-    user.send("attention", tab="steps", step="scores")
-    steps = page.get_by_role("radiogroup", name="Step").get_by_role("radio")
-    yield row(
-        "Choosing a step on attention, 32 tokens",
-        lambda n: lap(page, painted("step"), steps.nth(3 + n % 2).click),
-        0.75,
-    )
+    def training(self, user: Visitor) -> Iterator[Row | Budgeted]:
+        def seconds_on_steps() -> float:
+            user.page.get_by_text("Finished.").wait_for()
+            with user.page.expect_download() as download:
+                user.settle().send(tab="files").click("Download the metrics (CSV)")
+            rows = csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines())
+            return float(list(rows)[-1]["seconds"])
 
-    def new_prompt(_: int) -> float:
-        box = page.get_by_label("Prompt", exact=True)
-        box.focus()
-        # Typed as Enter goes down, so that the pause after typing can't start the pass early.
-        box.evaluate(
-            "(box, text) => addEventListener('keydown', () => { box.value = text; box.oninput(); },"
-            " { capture: true, once: true })",
-            fresh_prompt(model, 8),
+        user.open("training")
+        beaten = (
+            "(([, held, , pairs]) => pairs && held.y.at(-1) < pairs.y[0])"
+            "(document.querySelector('[data-figure=loss] .gf-canvas')._fullData)"
         )
-        return lap(page, painted("probabilities"), lambda: page.keyboard.press("Enter"))
+        taken = lap(
+            user.page, beaten, user.page.get_by_role("button", name="Train", exact=True).click
+        )
+        yield Budgeted("Train, until the bigram baseline is beaten", taken, 5)
+        watched = seconds_on_steps()
+        yield dragging(user.send(tab="time_machine"), "Step")
+        user.send(tab="data")
+        user.click("Train a new model").page.goto("about:blank")
+        time.sleep(watched + 2)
+        user.open("training")
+        yield Row(
+            "The default run, watched (baseline: unwatched)", watched, seconds_on_steps(), 0.85
+        )
 
-    user.open("next_token", model="gpt2")
-    yield row("A new 8-token GPT-2 prompt", new_prompt, 1.25)
+    def choosing(self, user: Visitor) -> Iterator[Row]:
+        page = user.page
 
-    def all_heads(size: int, _: int) -> float:
-        text = fresh_prompt(model, size)
-        user.send("block", text=text).send(
-            "attention", text="a", heads=1
-        )  # traced, but no head drawn
-        return lap(page, painted("all-heads"), lambda: user.emit(text=text))
+        def click(key: str, among: Any, places: range, turn: int) -> float:
+            return lap(page, painted(key), among.nth(places[turn % len(places)]).click)
 
-    for size, most in ((32, 1), (256, 3)):
-        yield row(f"All 144 heads, {size} tokens, trace in hand", partial(all_heads, size), most)
+        heads = user.figure("all-heads").locator(".gf-target")
+        layers = page.get_by_role("radiogroup", name="Layer").get_by_role("radio")
+        steps = page.get_by_role("radiogroup", name="Step").get_by_role("radio")
+        for what, stage, key, among in (
+            ("a head", "attention", "attention", heads),
+            ("a layer", "feed_forward", "neurons", layers),
+            ("a layer", "overview", "overview", layers),
+            ("a layer", "layer_norm", "statistics", layers),
+            ("a token", "block", "wiring", page.locator(".gf-frame button.gf-chip")),
+        ):
+            user.open(stage, model="gpt2", text=fresh_prompt(self.model, 32))
+            attempt = partial(click, key, among, range(1, 12))
+            yield self.beside_bare(f"Choosing {what} on {stage}, 32 tokens", attempt, 0.75)
+        user.send("attention", tab="steps", step="scores")
+        attempt = partial(click, "step", steps, range(3, 5))
+        yield self.beside_bare("Choosing a step on attention, 32 tokens", attempt, 0.75)
 
-    def change_page(number: int) -> float:
-        label, key = list(HEROES.items())[number % len(HEROES)]
-        return lap(page, painted(key), page.get_by_role("link", name=label, exact=True).click)
+    def prompt(self, user: Visitor) -> Iterator[Row]:
+        def enter(_: int) -> float:
+            user.box("Prompt").focus()
+            user.box("Prompt").evaluate(TYPE_WITH_ENTER, fresh_prompt(self.model, 8))
+            return lap(
+                user.page, painted("probabilities"), partial(user.page.keyboard.press, "Enter")
+            )
 
-    user.send("overview", text=fresh_prompt(model, 8))
-    yield row("Changing page", change_page, 2)
+        user.open("next_token", model="gpt2")
+        yield self.beside_bare("A new 8-token GPT-2 prompt", enter, 1.25)
+
+    def heads(self, user: Visitor) -> Iterator[Row]:
+        def draw(size: int, _: int) -> float:
+            text = fresh_prompt(self.model, size)
+            user.send("block", text=text).send("attention", text="a")  # traced, but no head drawn
+            return lap(user.page, painted("all-heads"), lambda: user.emit(text=text))
+
+        user.open("block", model="gpt2")
+        for size, most in ((32, 1), (256, 3)):
+            work = f"All 144 heads, {size} tokens, trace in hand"
+            yield self.beside_bare(work, partial(draw, size), most)
+
+    def pages(self, user: Visitor) -> Iterator[Row]:
+        def change(turn: int) -> float:
+            label, key = list(HEROES.items())[turn % len(HEROES)]
+            link = user.page.get_by_role("link", name=label, exact=True)
+            return lap(user.page, painted(key), link.click)
+
+        user.open(model="gpt2")
+        for label in HEROES:  # so that every lesson has been imported
+            user.click(label, "link")
+        user.send(text=fresh_prompt(self.model, 8))
+        yield self.beside_bare("Changing page", change, 2)
+
+    def rows(self, groups: Sequence[str]) -> Iterator[Row | Budgeted]:
+        if "start" in groups:
+            yield from self.start()
+        for group in GROUPS[1:]:
+            if group in groups:
+                with self.visitor() as user:
+                    yield from getattr(self, group)(user)
 
 
 def every_tab(user: Visitor, model: engine.Model) -> None:
@@ -213,84 +298,18 @@ def every_tab(user: Visitor, model: engine.Model) -> None:
         print(f"| {size} | {len(found)} | {1000 * median:.0f} ms | {slowest} |", flush=True)
 
 
-def watching_training(user: Visitor) -> Iterator[Row]:
-    def seconds_on_steps() -> float:
-        user.page.get_by_text("Finished.").wait_for()
-        with user.page.expect_download() as download:
-            user.settle().send(tab="files").click("Download the metrics (CSV)")
-        rows = csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines())
-        return float(list(rows)[-1]["seconds"])
-
-    user.open("training")
-    beaten = (
-        "(([, held, , pairs]) => pairs && held.y.at(-1) < pairs.y[0])"
-        "(document.querySelector('[data-figure=loss] .gf-canvas')._fullData)"
-    )
-    taken = lap(user.page, beaten, user.page.get_by_role("button", name="Train", exact=True).click)
-    yield Row("Train, until the bigram baseline is beaten (baseline: 5 s)", taken, 5, 1)
-    watched = seconds_on_steps()
-    yield dragging(user.send(tab="time_machine"), "Step")
-    user.send(tab="data")
-    user.click("Train a new model").page.goto("about:blank")
-    time.sleep(watched + 2)
-    user.open("training")
-    yield Row("The default run, watched (baseline: unwatched)", watched, seconds_on_steps(), 0.85)
-
-
-def first_visit(browser: Any, address: str) -> tuple[float, float]:
-    """Seconds until a typed prompt is drawn, and the megabytes that had to arrive."""
-    user, sizes = Visitor(browser.new_context(), address), []
-    network = user.context.new_cdp_session(user.page)
-    network.send("Network.enable")
-    network.on("Network.loadingFinished", lambda done: sizes.append(done["encodedDataLength"]))
-    network.on(
-        "Network.webSocketFrameReceived", lambda f: sizes.append(len(f["response"]["payloadData"]))
-    )
-    began = time.perf_counter()
-    user.page.goto(f"{address}/next_token", wait_until="commit")
-    user.page.get_by_label("Prompt", exact=True).fill(f"My own words, number {began:.0f}")
-    user.page.keyboard.press("Enter")
-    user.page.get_by_role("button", name="·words", exact=True).wait_for()
-    user.page.locator("[data-figure=probabilities][data-painted]").wait_for()
-    user.settle()
-    taken = time.perf_counter() - began
-    user.context.close()
-    return taken, sum(sizes) / 1e6
-
-
-def measure(browser: Any, repeats: int) -> Iterator[Row]:
-    model = engine.load("gpt2")
-    engine.load("smollm2")  # downloads it if need be
-    began = time.perf_counter()
-    subprocess.run([sys.executable, "-c", "import torch, streamlit"], check=True)
-    imports = time.perf_counter() - began
-    context = browser.new_context(viewport=SCREEN)
-    began = time.perf_counter()
-    with serving() as server:
-        user = Visitor(context, server.url).open()
-        started = time.perf_counter() - began
-        yield Row("Start to first figure (baseline: imports + 4 s)", started, imports + 4, 1)
-        seconds, megabytes = sorted(first_visit(browser, server.url) for _ in range(3))[1]
-        yield Row(f"First visit, {megabytes:.1f} MB of 7 (baseline: 4 s)", seconds, 4, 1)
-        yield from live_frames(user, model)
-        with bare_page(browser) as bare:
-            yield from actions(user, model, bare, repeats)
-        yield from watching_training(user)
-        context.close()
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=9)
-    repeats = parser.parse_args(argv).repeats
+    parser.add_argument("--only", nargs="+", choices=[*GROUPS, "tabs"], default=[*GROUPS, "tabs"])
+    args = parser.parse_args(argv)
     print("In the browser. The baseline is the bare page, unless another is named.\n")
-    with sync_playwright() as playwright:
-        browser = launch(playwright)
-        print_table(measure(browser, repeats))
-        with serving() as server:
-            every_tab(
-                Visitor(browser.new_context(viewport=SCREEN), server.url), engine.load("gpt2")
-            )
+    with sync_playwright() as playwright, ExitStack() as stack:
+        bench = Bench(launch(playwright), stack, args.repeats)
+        print_table(bench.rows(args.only))
+        if "tabs" in args.only:
+            with bench.visitor() as user:
+                every_tab(user, bench.model)
 
 
 if __name__ == "__main__":

@@ -21,17 +21,18 @@ FLAGS = [
     "--enable-unsafe-swiftshader",
 ]
 
+IDLE = (
+    "document.querySelector('.stApp')?.dataset.testScriptState === 'notRunning'"
+    " && document.body.dataset.waiting !== 'true'"
+)
 # True once no script is running and every figure has been drawn.
-SETTLED = """() => {
-  const app = document.querySelector('.stApp');
-  const quiet = app?.dataset.testScriptState === 'notRunning' && document.querySelector('.gf-frame')
-    && document.body.dataset.waiting !== 'true' && document.querySelector('.gf')
-    && [...document.querySelectorAll('.gf-host')]
-      .every(h => h.dataset.painted)
+SETTLED = f"""() => {{
+  const quiet = {IDLE} && document.querySelector('.gf-frame') && document.querySelector('.gf')
+    && [...document.querySelectorAll('.gf-host')].every(h => h.dataset.painted)
     && !document.querySelector('[data-testid=stSkeleton]');
   window.quietSince = quiet ? (window.quietSince ?? performance.now()) : undefined;
   return quiet && performance.now() - window.quietSince > 60;
-}"""
+}}"""
 
 
 def free_port():

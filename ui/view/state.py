@@ -90,7 +90,7 @@ def notify(message: str) -> None:
 
 
 def again_in(seconds: float) -> None:
-    """Have the browser ask for this page again, once it has been quiet for that long."""
+    """Have the browser ask for this page again, that long after it last did."""
     view().again = min(seconds, view().again or seconds)
 
 

@@ -22,9 +22,9 @@ export const drafts = new Set();
 export const awaiting = (name) => pending.some((event) => name in (event.set ?? {}));
 export const awaitingAction = (name) => pending.some((event) => event.action === name);
 
-let quietSince = performance.now();
+let [quietSince, sentAt] = [performance.now(), 0];
 function send() {
-  quietSince = performance.now();
+  quietSince = sentAt = performance.now();
   document.body.dataset.waiting = pending.length > 0 || hello !== null;
   link?.setStateValue("inbox", { events: [...pending], hello, held: heldNames(), talk_stamp: talkStamp, attempt: ++attempts });
 }
@@ -87,6 +87,8 @@ setInterval(() => {
   wasConnected = isConnected();
   if (!isIdle()) return void (quietSince = performance.now());
   const sending = pending.reduce((total, { argument = "" }) => total + argument.length, 0) / SLOW_BYTES_PER_MS;
-  const patience = pending.length || hello ? RESEND_MS + sending : 1000 * (latest?.again ?? Infinity);
-  if (performance.now() - quietSince > patience) send();
+  const again = 1000 * (latest?.again ?? Infinity);
+  // The time that a run takes counts towards the next, but a slow server is left some rest.
+  const due = pending.length || hello ? quietSince + RESEND_MS + sending : Math.max(sentAt + again, quietSince + again / 2);
+  if (performance.now() > due) send();
 }, 50);

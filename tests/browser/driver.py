@@ -19,6 +19,11 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--enable-unsafe-swiftshader",
+    # The address bar's pop-ups cost each new profile most of a second. This list replaces
+    # Playwright's, so it also names what that turns off for steady navigation and a quiet network.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,MediaRouter,PaintHolding,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,OptimizationHints,"
+    "NetworkTimeServiceQuerying",
 ]
 
 IDLE = (

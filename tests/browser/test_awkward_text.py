@@ -43,7 +43,7 @@ def test_prompts_typed_and_linked(at, load_model, model):
         for text in AWKWARD if EXHAUSTIVE else AWKWARD[(number + 2 * (model == "gpt2")) % 9 :: 9]:
             # A text box holds no carriage returns.
             assert_prompt_is_shown(user.type(text), model, stage, text.replace("\r", ""))
-        for text in AWKWARD if EXHAUSTIVE else AWKWARD[number::9]:
+        for text in AWKWARD if EXHAUSTIVE else AWKWARD[number + 9 * (model == "gpt2") :: 18]:
             assert_prompt_is_shown(user.open(stage, model=model, text=text), model, stage, text)
 
 

@@ -73,7 +73,7 @@ def test_make_run_and_make_test(block, clone):
     clone["env"] |= {"STREAMLIT_SERVER_PORT": str(port)}
     with shell_serving(serve, [port], **clone) as pages:
         assert pages == [b"ok"]
-    clone["env"] |= {"FLAGS": "tests/ui/test_talk_files.py"}
+    clone["env"] |= {"FLAGS": "tests/ui/test_talk_files.py", "WORKERS": "0"}
     assert " passed in " in run("bash", "-ec", test, **clone)
 
 

@@ -224,7 +224,7 @@ class Bench:
             return lap(page, painted(key), among.nth(places[turn % len(places)]).click)
 
         heads = user.figure("all-heads").locator(".gf-target")
-        layers = page.get_by_role("radiogroup", name="Layer").get_by_role("radio")
+        layers = page.get_by_role("radiogroup", name="Block").get_by_role("radio")
         steps = page.get_by_role("radiogroup", name="Step").get_by_role("radio")
         for what, stage, key, among in (
             ("a head", "attention", "attention", heads),
@@ -233,10 +233,10 @@ class Bench:
             ("a layer", "layer_norm", "statistics", layers),
             ("a token", "block", "wiring", page.locator(".gf-frame button.gf-chip")),
         ):
-            user.open(stage, model="gpt2", text=fresh_prompt(self.model, 32))
+            user.open(stage, model="gpt2", text=fresh_prompt(self.model, 32), heads=1)
             attempt = partial(click, key, among, range(1, 12))
             yield self.beside_bare(f"Choosing {what} on {stage}, 32 tokens", attempt, 0.75)
-        user.send("attention", tab="steps", step="scores")
+        user.send("attention", tab="steps", step="scores", heads=None)
         attempt = partial(click, "step", steps, range(3, 5))
         yield self.beside_bare("Choosing a step on attention, 32 tokens", attempt, 0.75)
 
@@ -254,7 +254,8 @@ class Bench:
     def heads(self, user: Visitor) -> Iterator[Row]:
         def draw(size: int, _: int) -> float:
             text = fresh_prompt(self.model, size)
-            user.send("block", text=text).send("attention", text="a")  # traced, but no head drawn
+            user.send("block", text=text)  # traced, but no head drawn
+            user.send("attention", text="a", heads=1)
             return lap(user.page, painted("all-heads"), lambda: user.emit(text=text))
 
         user.open("block", model="gpt2")

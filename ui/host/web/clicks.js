@@ -27,14 +27,15 @@ document.addEventListener("click", (event) => {
 let pressed = null;
 let rescued = false;
 document.addEventListener("pointerdown", (event) => {
-  pressed = event.button === 0 && { source: controlAt(event), x: event.clientX, y: event.clientY };
+  pressed = event.button === 0 && { source: controlAt(event) ?? event.target.closest?.("form button"), x: event.clientX, y: event.clientY };
 });
 document.addEventListener("pointerup", (event) => {
   const { source, x, y } = pressed || {};
   pressed = null;
   const under = document.elementFromPoint(event.clientX, event.clientY);
   if (!source || source.contains(under) || Math.hypot(event.clientX - x, event.clientY - y) > 4) return;
-  activate(source);
+  if (source.dataset.event) activate(source);
+  else source.click();
   rescued = true;
   setTimeout(() => (rescued = false));
 });

@@ -171,7 +171,7 @@ def test_a_figure_that_the_browser_holds_is_not_sent_again_and_a_lost_one_is(use
         action()
         return sum(b'"key":"all-heads"' in message for message in arrived)
 
-    user.open("attention", model="gpt2", layer=1)
+    user.open("attention", model="gpt2", layer=1, heads=1)
     first = user.figure("all-heads").inner_html()
     assert sent_since(lambda: user.send(layer=2)) == 1
     assert sent_since(lambda: user.send(layer=1)) == 0

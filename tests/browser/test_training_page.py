@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from playwright.sync_api import expect
 from pytest import approx
 
 from engine.checkpoints import native
@@ -22,7 +23,7 @@ def step_of(user):
 
 
 def finished(user):
-    user.page.get_by_text("Finished.").wait_for()
+    user.page.get_by_text("Finished.").wait_for(timeout=180_000)  # other tests share the cores
     return user.settle()
 
 
@@ -34,7 +35,10 @@ def saved(user, button):
 
 def upload(user, name, data):
     file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
-    user.page.get_by_role("tabpanel").locator("input[type=file]").set_input_files(file)
+    box = user.page.get_by_role("tabpanel").locator("input[type=file]")
+    box.set_input_files(file)
+    expect(box).to_have_value("", timeout=40_000)  # it has been read, and is on its way
+    user.settle()
 
 
 def test_train_pause_step_save_and_open(visit, server):

@@ -19,6 +19,7 @@ from playwright.sync_api import sync_playwright
 import engine
 from tests.browser.driver import IDLE, Visitor, launch, serving
 from tests.ui.runner import STAGE_PAGES
+from ui.stages import STAGES
 
 from .prompts import fresh_prompt
 from .timing import Budgeted, Row, print_table
@@ -34,27 +35,19 @@ SLIDERS: list[tuple[str, dict[str, object], list[str]]] = [
     ("positions", {"tab": "rotation", "model": "smollm2"}, ["Move both tokens later by"]),
 ]
 HOVERS = [
-    ("overview", "the overview", "g[data-lane] > .gf-target:last-child"),
+    ("overview", "the overview", "[data-film=overview] [data-lane]"),
     ("attention", "a heatmap", "[data-figure=attention] .nsewdrag"),
 ]
 ALL_PAINTED = (
     f"performance.now() > since + 30 && {IDLE}"
-    " && !document.querySelector('.gf-host:empty, [data-figure]:not([data-painted])')"
+    " && !document.querySelector('.gf-host:not([data-painted])')"
 )
-HEROES = {
-    "Embeddings": "embedding-map",
-    "Positions": "places",
-    "Attention": "attention",
-    "Feed-forward": "neurons",
-    "Layer norm": "statistics",
-    "Block": "wiring",
-    "Next token": "probabilities",
-    "Overview": "overview",
-}
+MAIN_PAINTED = "document.querySelector('[data-figure], [data-film]')?.dataset.painted > since"
 # Resolves with the milliseconds from the next key or click until `ready` holds and is painted.
 STOPWATCH = """ready => {
   const check = new Function('since', `return ${ready}`);
-  window.lap = new Promise(done => {
+  window.lap = new Promise((done, fail) => {
+    setTimeout(fail, 60000, `Never true: ${ready}`);
     const start = ({ timeStamp: since }) => {
       for (const kind of ['keydown', 'click']) removeEventListener(kind, start, true);
       const poll = () => requestAnimationFrame(() =>
@@ -78,7 +71,7 @@ SWEEP = """async ([selector, isSlider]) => {
     } else {
       const { x, y, width, height } = part.getBoundingClientRect();
       const at = { clientX: x + width / 30, clientY: y + (height * (n % 10 + 0.5)) / 10 };
-      for (const kind of ['pointerover', 'mousemove'])
+      for (const kind of ['pointerover', 'pointermove', 'mousemove'])
         part.dispatchEvent(new MouseEvent(kind, { bubbles: true, ...at }));
     }
     await new Promise(done => setTimeout(done));
@@ -220,25 +213,20 @@ class Bench:
     def choosing(self, user: Visitor) -> Iterator[Row]:
         page = user.page
 
-        def click(key: str, among: Any, places: range, turn: int) -> float:
-            return lap(page, painted(key), among.nth(places[turn % len(places)]).click)
+        def click(among: Any, turn: int) -> float:
+            return lap(page, MAIN_PAINTED, among.nth(1 + turn % 11).click)
 
-        heads = user.figure("all-heads").locator(".gf-target")
         layers = page.get_by_role("radiogroup", name="Block").get_by_role("radio")
-        steps = page.get_by_role("radiogroup", name="Step").get_by_role("radio")
-        for what, stage, key, among in (
-            ("a head", "attention", "attention", heads),
-            ("a layer", "feed_forward", "neurons", layers),
-            ("a layer", "overview", "overview", layers),
-            ("a layer", "layer_norm", "statistics", layers),
-            ("a token", "block", "wiring", page.locator(".gf-frame button.gf-chip")),
+        for what, stage, among in (
+            ("a head", "attention", user.figure("all-heads").locator(".gf-target")),
+            ("a layer", "feed_forward", layers),
+            ("a layer", "layer_norm", layers),
+            ("a token", "overview", page.locator("[data-film] [data-event*=token]")),
+            ("a token", "block", page.locator(".gf-frame button.gf-chip")),
         ):
             user.open(stage, model="gpt2", text=fresh_prompt(self.model, 32), heads=1)
-            attempt = partial(click, key, among, range(1, 12))
-            yield self.beside_bare(f"Choosing {what} on {stage}, 32 tokens", attempt, 0.75)
-        user.send("attention", tab="steps", step="scores", heads=None)
-        attempt = partial(click, "step", steps, range(3, 5))
-        yield self.beside_bare("Choosing a step on attention, 32 tokens", attempt, 0.75)
+            work = f"Choosing {what} on {stage}, 32 tokens"
+            yield self.beside_bare(work, partial(click, among), 0.75)
 
     def prompt(self, user: Visitor) -> Iterator[Row]:
         def enter(_: int) -> float:
@@ -264,13 +252,14 @@ class Bench:
             yield self.beside_bare(work, partial(draw, size), most)
 
     def pages(self, user: Visitor) -> Iterator[Row]:
-        def change(turn: int) -> float:
-            label, key = list(HEROES.items())[turn % len(HEROES)]
-            link = user.page.get_by_role("link", name=label, exact=True)
-            return lap(user.page, painted(key), link.click)
+        labels = [stage.label for stage in STAGES.values() if stage.beat][1:]  # all with a figure
 
-        user.open(model="gpt2")
-        for label in HEROES:  # so that every lesson has been imported
+        def change(turn: int) -> float:
+            link = user.page.get_by_role("link", name=labels[turn % len(labels)], exact=True)
+            return lap(user.page, MAIN_PAINTED, link.click)
+
+        user.open("block", model="gpt2")
+        for label in labels:  # so that every lesson has been imported
             user.click(label, "link")
         user.send(text=fresh_prompt(self.model, 8))
         yield self.beside_bare("Changing page", change, 2)

@@ -115,5 +115,5 @@ def arcs(found: Reading) -> Drawing:
     if len(found.keys) < len(found.key_labels):
         caption += f" Showing {len(found.keys)} of {len(found.key_labels)} tokens."
     height = 50 + ROW * len(found.keys)
-    phone = Drawing(alt, PHONE_WIDTH, height, [*_downwards(found)], numbers, "", height, "")
-    return Drawing(alt, WIDTH, 248, [*_across(found)], numbers, caption, 280, "", narrow=phone)
+    phone = Drawing(alt, PHONE_WIDTH, height, [*_downwards(found)], numbers, "", height)
+    return Drawing(alt, WIDTH, 248, [*_across(found)], numbers, caption, 280, narrow=phone)

@@ -162,7 +162,6 @@ def all_heads(thumbnails: Tensor, layer: int, head: int) -> Drawing:
         numbers,
         "Each square is one head's grid. Click one.",
         340,
-        "",
         mark=chosen,
     )
 

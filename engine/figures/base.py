@@ -166,7 +166,6 @@ class Drawing:
     numbers: Callable[[], Table]  # made only for an export: it can be far larger than the picture
     caption: str = ""
     tallest: int = 470  # pixels on screen
-    style: str = "gf-wide"
     fills: bool = True
     mark: Markup | None = None  # lies on top, and moves without the rest being drawn again
     narrow: "Drawing | None" = None  # for a phone, running downwards
@@ -179,8 +178,6 @@ class Drawing:
             viewBox=f"0 0 {self.width:.0f} {self.height:.0f}",
             role="group",
             aria_label=self.alt,
-            class_=self.style,
-            style=f"--width:{self.width:.0f}px",
         )
         shown = {"caption": self.caption, "height": self.tallest, "fills": self.fills}
         if self.narrow:

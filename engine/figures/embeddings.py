@@ -92,7 +92,7 @@ def word_map(
         data,
         layout,
         370,
-        caption + " The large mark is the chosen word. Click another.",
+        f"{caption} The large mark is the chosen word. Click another." if len(labels) > 1 else "",
         narrow={"height": 540, "layout": {"showlegend": False}},
         labels=[names[at] for at in sorted(names, key=lambda at: (at not in mentioned, at))],
     )

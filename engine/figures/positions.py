@@ -129,7 +129,9 @@ def patterns(vectors: Tensor, labels: Sequence[str], token: int) -> Plot:
 def turns(degrees: Tensor, labels: Sequence[str], token: int) -> Plot:
     shown = degrees[:, : 2 * PAIRS_SHOWN : 2]
     written = [[f"{turn:.0f}°" for turn in row] for row in shown.tolist()]
-    trace = charts.cells(shown, "@main_fill", 360.0, text=written, texttemplate="%{text}")
+    trace = charts.cells(
+        shown, "@main_fill", float(shown.max()), text=written, texttemplate="%{text}"
+    )
     trace["textfont"] = {"color": "@ink"}
     across = label_axis([f"pair {2 * n}" for n in range(shown.size(1))], "how far it is turned")
     plot = _by_place("How far each token's place turns its numbers", trace, labels, token, across)

@@ -3,20 +3,13 @@
 import base64
 import io
 
-import torch
 from markupsafe import Markup
 from PIL import Image
-from torch import Tensor
 
 from .markup import Event, tag
 
-# Pictures can't follow the theme, so they use mid-tones and let the background show through.
-NEGATIVE, POSITIVE, ATTENTION, NEURON = (
-    (47, 134, 230),
-    (235, 84, 56),
-    (150, 80, 232),
-    (14, 160, 188),
-)
+# A picture can't follow the theme, so it uses a mid-tone and lets the background show through.
+ATTENTION = (150, 80, 232)
 
 
 def paint(name: str) -> str:
@@ -68,14 +61,6 @@ def path(route: str, colour: str, width: float = 1.5, **more: object) -> Markup:
     )
 
 
-def ribbon(
-    x0: float, y0: float, x1: float, y1: float, colour: str, width: float, **more: object
-) -> Markup:
-    middle = (x0 + x1) / 2
-    route = f"M{x0:.0f} {y0:.1f}C{middle:.0f} {y0:.1f} {middle:.0f} {y1:.1f} {x1:.0f} {y1:.1f}"
-    return path(route, colour, width, **more)
-
-
 def target(
     x: float, y: float, width: float, height: float, does: Event, label: str, focusable: bool = True
 ) -> Markup:
@@ -95,33 +80,10 @@ def target(
     )
 
 
-def pixels(
-    values: Tensor, limit: float | Tensor, colour: tuple[int, int, int] = POSITIVE
-) -> Tensor:
-    """RGBA for each number: its sign gives the hue and its size the strength."""
-    hue = torch.where(values[..., None] < 0, torch.tensor(NEGATIVE), torch.tensor(colour))
-    strength = (values.abs() / limit).nan_to_num(0).clamp(max=1) * 255
-    return torch.cat([hue, strength[..., None]], dim=-1).to(torch.uint8)
-
-
-def picture(x: float, y: float, width: float, height: float, image: Tensor | Image.Image) -> Markup:
+def picture(x: float, y: float, width: float, height: float, image: Image.Image) -> Markup:
     file = io.BytesIO()
-    image = Image.fromarray(image.numpy()) if isinstance(image, Tensor) else image
     image.save(file, "png", compress_level=1)
     source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
     return tag(
         "image", x=x, y=y, width=width, height=height, href=source, preserveAspectRatio="none"
     )
-
-
-def pattern(name: str, x: float, y: float, width: float, height: float, rgba: Tensor) -> Markup:
-    """A picture that shows only through its `window`s: one is far quicker than one for each."""
-    area = {"x": x, "y": y, "width": width, "height": height, "patternUnits": "userSpaceOnUse"}
-    return tag("pattern", picture(0, 0, width, height, rgba), id=name, **area)
-
-
-def window(name: str, x: float, y: float, width: float, height: float, edge: str) -> Markup:
-    """Part of a `pattern`, centred on `y`."""
-    area = {"x": x, "y": y - height / 2, "width": width, "height": height, "rx": 1}
-    under = tag("rect", style=f"fill:{paint('page')}", **area)
-    return under + tag("rect", style=f"fill:url(#{name});stroke:{paint(edge)}", **area)

@@ -56,7 +56,7 @@ class _Layout:
         return "M" + "L".join("{} {}".format(*self.at(*corner)) for corner in corners)
 
 
-_ACROSS = _Layout(False, 56, 505, 66, (118, 246, 380, 438), (420, 160, 296, 352), 62, 176, 18)
+_ACROSS = _Layout(False, 56, 505, 66, (118, 246, 380, 438), (412, 158, 290, 346), 62, 176, 18)
 _DOWNWARDS = _Layout(True, 24, 272, 36, (74, 136, 196, 234), (228, 82, 142, 180), 46, 196, 15)
 
 
@@ -143,5 +143,5 @@ def wiring(found: Wiring) -> Drawing:
         f"A strip shows the first {CELLS} numbers of a list: red is above zero, and blue below. "
         "Its length is the size of the whole list."
     )
-    phone = Drawing(alt, 360, tall, _drawn(_DOWNWARDS, found), numbers, "", tall, "")
-    return Drawing(alt, wide, 226, _drawn(_ACROSS, found), numbers, caption, 260, "", narrow=phone)
+    phone = Drawing(alt, 360, tall, _drawn(_DOWNWARDS, found), numbers, "", tall)
+    return Drawing(alt, wide, 226, _drawn(_ACROSS, found), numbers, caption, 260, narrow=phone)

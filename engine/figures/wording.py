@@ -1,7 +1,5 @@
 """How each mechanism is named and explained, so that every page describes a model alike."""
 
-from .. import abilities
-from ..language_model import Model
 from ..model import Config
 from ..run.edits import PARTS, Edit
 from ..run.trace import Trace
@@ -69,13 +67,6 @@ def shape(config: Config) -> str:
     if config.n_encoder_layers:
         return "encoder-decoder"
     return "decoder only" if config.causal else "encoder only"
-
-
-def predicted(model: Model) -> str:
-    can = abilities.of(model)
-    if can.fill_blanks:
-        return "the token that belongs in the chosen place, such as a [MASK] blank"
-    return "the next word of the translation" if can.read_source else "the next token"
 
 
 def scoring(config: Config) -> str:

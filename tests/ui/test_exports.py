@@ -18,4 +18,4 @@ def test_each_wave_is_exported_under_its_dimension_without_its_lanes_shift():
 def test_every_draw_is_exported_though_the_rest_has_no_bar():
     plot = next_token.draws(["a", "b"], [5, 6, 989], torch.tensor([0.01, 0.01, 0.98]))
     drawn = {label: count for name, _, label, count, *_ in plot.table() if name == "drawn"}
-    assert drawn == {"a": 5, "b": 6, "everything else": 989} and len(plot.data[1]["y"]) == 2
+    assert drawn == {"a": 5, "b": 6, "all the others": 989} and len(plot.data[1]["y"]) == 2

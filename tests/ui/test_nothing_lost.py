@@ -50,7 +50,7 @@ def trained_on_secret(me):
 
 def test_switches_flipped_before_any_answer_all_stay_off():
     shown = show("block", model="tiny", tab="switchboard", off="norm.0")
-    parts = "positions", "attention in layer 0", "causal mask", "norms in layer 0"
+    parts = "positions", "attention in block 0", "causal mask", "norms in block 0"
     shown.press(*(f"Switch off {part}" for part in parts))
     assert shown.view["off"] == "attention.0,mask,positions"
 
@@ -65,8 +65,8 @@ def test_tokens_are_added_to_the_prompt_as_it_then_stands(load_model):
 
 def test_an_example_and_a_translated_word_can_be_taken_back():
     shown = show("next_token", model="tiny-translator", text="The dog ate the pizza")
-    first = shown.press("inu").view["written"]
-    assert shown.press("ga").press("← Take the last word back").view["written"] == first
+    first = shown.press("inu (dog)").view["written"]
+    assert shown.press("ga (subject)").press("← Take the last word back").view["written"] == first
     shown.press("The mouse chased the cat").press("↶ Undo")
     assert (shown.view["text"], shown.view["written"]) == ("The dog ate the pizza", first)
 

@@ -37,7 +37,7 @@ def test_a_long_text_is_cut_in_the_background_and_can_be_cancelled(monkeypatch):
     monkeypatch.setattr(corpora, "from_text", endless)
     shown = show("training", secrets.token_hex(16)).send({"action": "paste", "argument": RUSSIAN})
     assert "25% done" in shown.text and "field-pasted" in shown.specs and not stopped.is_set()
-    assert "parameters" in shown.press("Cancel").text and stopped.wait(5)
+    assert "weights to learn" in shown.press("Cancel").text and stopped.wait(5)
 
 
 def test_the_training_page_does_not_probe_cuda(monkeypatch):

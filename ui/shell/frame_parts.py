@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from markupsafe import Markup
 
 from engine.checkpoints.catalogue import BUNDLED
+from engine.figures import wording
 from engine.figures.markup import action, button, chip, chips, event, joined, quiet, row, tag
 from engine.tokenizers.display import visible
 
@@ -21,11 +22,10 @@ _NEARLY_A_MASK = re.compile(r"[\[<] ?mask ?[\]>]|_{3,}", re.IGNORECASE)
 def edits(page: Page) -> Markup | None:
     if not page.edits:
         return None
+    names = {edit: wording.part(edit) for edit in sorted(page.edits, key=str)}
     each = [
-        button(
-            f"{edit.label} ✕", action("switch_on", edit), aria_label=f"Switch {edit.label} back on"
-        )
-        for edit in sorted(page.edits, key=str)
+        button(f"{name} ✕", action("switch_on", edit), aria_label=f"Switch {name} back on")
+        for edit, name in names.items()
     ]
     clear = button("Switch all back on", event({OFF: None}), primary=True)
     return tag("div", tag("b", "Switched off:"), *each, clear, class_="gf-row gf-edits")
@@ -51,7 +51,7 @@ def _about(page: Page) -> Markup:
         f"{config.n_layers + config.n_encoder_layers} blocks."
     )
     if model.without:
-        about += f" Trained without: {', '.join(edit.label for edit in model.without)}."
+        about += f" Trained without: {', '.join(map(wording.part, model.without))}."
     summary = "Trained on a small made-up world" if page.choice in BUNDLED else "About this model"
     if page.can.read_source:
         summary = "English into simplified Japanese, verb last"

@@ -17,7 +17,7 @@ from ..host import bridge
 from ..view import state
 from ..view.page import Page
 from ..view.settings import Choice, Flag, Given, Number, Setting, Text, Whole, written
-from ..view.shared import ANY_MODEL, HEAD, LAYER
+from ..view.shared import ANY_MODEL, LAYER
 from .text import html, notice
 
 DIMENSION = Whole(
@@ -75,10 +75,6 @@ def side_by_side(page: Page, *settings: Whole | Number) -> None:
     with st.container(horizontal=True, wrap=False):
         for setting in settings:
             number(page, setting)
-
-
-def layer_and_head(page: Page) -> None:
-    side_by_side(page, LAYER, HEAD)
 
 
 def _ranged(page: Page, setting: Whole | Number, control: str, **more: object) -> None:

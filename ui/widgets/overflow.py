@@ -29,7 +29,7 @@ def show(page: Page) -> None:
     across = charts.numbered_axis("on entering this block")
     chart.show("overflow", charts.curves("How the numbers grow", series, across, down, height=300))
     answer(
-        "The largest number is {} on entering {}, and there the numbers [[overflow]].",
+        "The largest number is {} on entering {}, and inside it the numbers [[overflow]].",
         figure(float(largest[-1])),
         where(page),
         then=fill("Beyond about {}, two can no longer be multiplied.", figure(LARGEST_SQUARABLE)),

@@ -2,7 +2,7 @@
 import { awaiting, emit } from "./events.js";
 import { exportButtons } from "./export.js";
 import { fitSoon } from "./fit.js";
-import { drawPlot, narrow, phone } from "./plot.js";
+import { drawPlot, narrow } from "./plot.js";
 import { inHero } from "./streamlit.js";
 
 const states = new WeakMap();
@@ -53,16 +53,8 @@ async function paint(state) {
   }
   state.size = sizeOf(state);
   if (spec.kind === "plot") await drawPlot(state);
-  if (phone.matches) offerSwipe(state);
   state.host.dataset.painted = performance.now();
   if (state.host.isConnected && state.size !== sizeOf(state)) paint(state); // it changed meanwhile
-}
-
-// A figure that is wider than the phone says so, and opens at the chosen token.
-function offerSwipe({ canvas }) {
-  canvas.parentElement.classList.toggle("gf-swipes", canvas.scrollWidth > canvas.clientWidth + 20);
-  const chosen = canvas.querySelector(".gf-in-view")?.getBoundingClientRect();
-  if (chosen) canvas.scrollLeft += chosen.right - canvas.getBoundingClientRect().right;
 }
 
 // The main figure is drawn at once. If it has just changed, the experiment waits until that is shown.

@@ -27,6 +27,7 @@ from . import bench
 from .settings import DETAIL, KIND, KINDS, PIECE, START
 
 TOKENS_AT_ONCE = 150
+MOST_LARGE = 24  # tokens that fit the screen in large letters
 NAMES = {"word": "Whole words", "character": "Single characters"}
 HOW_IT_CUTS = {
     "word": "Each is a whole word or a sign.",
@@ -56,17 +57,22 @@ def pieces(page: Page, kind: str, ids: list[int]) -> Markup:
 
 def text_to_ids(page: Page, ids: list[int]) -> Markup:
     shown = in_view(page, ids)
-    has_space = any(b" " in page.model.tokenizer.piece(id_) for id_ in ids[:TOKENS_AT_ONCE])
+    drawn = display.show(page.model.tokenizer, ids[shown.start : shown.stop])
+    signs = {
+        " A dot (·) is a space.": any("·" in token.label for token in drawn),
+        " A code such as F0 is part of a character.": any(token.hex for token in drawn),
+    }
+    legend = "".join(sign for sign, is_drawn in signs.items() if is_drawn)
     cut = "It is cut into {}, and each gets its number, or [[id]].{}"
     return tag(
         "div",
         quiet("Your text"),
         verbatim(page.text),
-        quiet(explained(cut, how_many(ids, shown), " A dot (·) is a space." if has_space else "")),
+        quiet(explained(cut, how_many(ids, shown), legend)),
         pieces(page, page.model.tokenizer.kind, ids),
         quiet("This is all that the model gets of it"),
         verbatim(", ".join(map(str, ids[shown.start : shown.stop]))),
-        class_="gf-cutting",
+        class_="gf-cutting gf-long" if len(ids) > MOST_LARGE else "gf-cutting",
     )
 
 

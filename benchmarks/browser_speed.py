@@ -185,7 +185,7 @@ class Bench:
 
     def training(self, user: Visitor) -> Iterator[Row | Budgeted]:
         def seconds_on_steps() -> float:
-            user.page.get_by_text("Finished.").wait_for()
+            user.page.get_by_text("Finished.").wait_for(timeout=300_000)
             with user.page.expect_download() as download:
                 user.settle().send(tab="files").click("Download the metrics (CSV)")
             rows = csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines())

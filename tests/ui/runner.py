@@ -92,6 +92,7 @@ class Shown:
             patch.object(bridge, "inbox", lambda: bridge.Inbox(self.events, self.hello)),
             patch.object(bridge, "serve_file", serve_file),
             patch(scan, list),
+            patch("streamlit.runtime.context._get_client_context", lambda: None),  # a slow mock
         ):
             self.app.run()
         faults = [(error.message, error.stack_trace[-3:]) for error in self.app.exception]

@@ -34,8 +34,9 @@ def test_a_long_text_is_cut_in_the_background_and_can_be_cancelled(monkeypatch):
         finally:
             stopped.set()
 
+    shown = show("training", secrets.token_hex(16))  # its estimate of time cuts a text too
     monkeypatch.setattr(corpora, "from_text", endless)
-    shown = show("training", secrets.token_hex(16)).send({"action": "paste", "argument": RUSSIAN})
+    shown.send({"action": "paste", "argument": RUSSIAN})
     assert "25% done" in shown.text and "field-pasted" in shown.specs and not stopped.is_set()
     assert "weights to learn" in shown.press("Cancel").text and stopped.wait(5)
 

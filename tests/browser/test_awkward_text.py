@@ -26,7 +26,7 @@ def assert_prompt_is_shown(user, model, stage, text):
     if not text or (has_no_spaces and not text.strip() and stage != "tokenizer"):
         assert "The prompt is empty" in user.text
         return
-    assert user.page.locator(".st-key-hero :is(.gf-canvas, .gf-card)").count()
+    assert user.page.locator(".st-key-hero :is(.gf-figure, .gf-cutting)").count()
     assert not user.page.locator(".st-key-hero .gf-notice").count()
     if text == "zyx qwv plk" and model.startswith("tiny") and stage != "tokenizer":
         assert "reads UNK" in user.text
@@ -57,12 +57,12 @@ def test_axes_show_every_token_as_typed(at, load_model):
 
 
 def test_pieces_of_characters_are_grouped_and_come_back_exactly(at):
-    user = at("tokenizer", model="gpt2", text="東京 🍕")
+    user = at("tokenizer", model="gpt2", text="東京 🍕", kinds=1)
     own = user.page.locator(".gf-card").first
     assert own.locator(".gf-group bdi").all_inner_texts() == ["東", "京", "·🍕"]
     for text in filter(str.strip, AWKWARD):
         user.send(text=text)
-        assert "Back again, exactly" in own.inner_text()
+        assert "nothing is lost" in own.inner_text()
         assert own.locator(".gf-text").text_content() == text.replace("\r", "")
 
 

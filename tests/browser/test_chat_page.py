@@ -27,7 +27,7 @@ def test_a_reply_is_the_reference_reply_and_each_moment_opens(user):
     ]
     whole = model.generate(ids, max_new_tokens=64, do_sample=False)
     say(user.open("chat", heat=0), ASKED[0]["content"])
-    user.page.get_by_text("It stopped because it drew its end token").wait_for()
+    user.page.get_by_text("It stopped because it drew the token that means").wait_for()
     assert tokenizer.decode(whole[0, ids.size(1) : -1]) in user.settle().text
     assert number_after(user.text, "out =") == whole.size(1)
     user.page.locator(".st-key-hero button.gf-chip").nth(3).click()
@@ -60,7 +60,7 @@ def test_a_hosted_model_is_asked_only_on_a_click_and_its_key_stays_hidden(visit,
             assert not service.requests
             assert "Rome" in user.click("Send these messages").text and "50.0%" in user.text
             service.behaviour = "no logprobs"
-            assert "no log-probabilities" in user.click("Send these messages").text
+            assert "no chances" in user.click("Send these messages").text
             service.behaviour = 401
             assert "refused this server's key" in user.click("Send these messages").text
             assert KEY not in user.page.content() + server.log

@@ -23,7 +23,9 @@ def test_every_page_opens_cold_with_its_hero_on_the_first_screen(user, model):
     for stage in STAGE_PAGES:
         user.open(stage, model=model)
         assert STAGES[stage].label in user.page.get_by_role("heading", level=1).inner_text()
-        hero = user.page.locator(".st-key-hero :is(.gf-canvas, .gf-card)").first.bounding_box()
+        hero = user.page.locator(
+            ".st-key-hero :is(.gf-canvas, .gf-card, .gf-cutting)"
+        ).first.bounding_box()
         assert hero["height"] > 150 and hero["y"] + hero["height"] < 768, stage
 
 

@@ -63,7 +63,7 @@ def test_an_arrow_opens_a_menu_and_chooses_nothing(at, menu):
 
 
 def test_a_number_out_of_range_is_refused_in_its_box(at):
-    user = at("attention", model="tiny", layer=1).type("40", "Layer")
+    user = at("attention", model="tiny", layer=1).type("40", "Block")
     assert user.view["layer"] == "1" and not user.box("Block").evaluate("box => box.validity.valid")
     user.page.keyboard.press("Tab")
     assert user.box("Block").input_value() == "1"

@@ -66,7 +66,7 @@ def test_a_speaker_builds_saves_and_reopens_a_talk(visit, server, tmp_path):
     other.page.get_by_text("t.toml, scene 2: there is no page 'atention'").wait_for()
     upload.set_input_files({"name": "talk.toml", "mimeType": "text/plain", "buffer": saved})
     other.click("Start my talk").click("Next →").page.reload()
-    assert "**First** <i>" in other.settle().text and "Layer 2, head 0" in other.text
+    assert "**First** <i>" in other.settle().text and "block 2, head 0" in other.text
 
 
 def test_a_shared_link_restores_the_view(visit, server):

@@ -167,6 +167,6 @@ def test_an_open_page_learns_of_a_restart(visit, browser):
     with serving(env=public, port=port):
         user.page.get_by_text("the model is gone").wait_for()
         user.faults.clear()  # the browser reports the connection that it lost
-        assert "yours" not in user.settle().box("Model").inner_text() and "Layer 1" in user.text
+        assert "yours" not in user.settle().box("Model").inner_text() and "block 1" in user.text
         assert "1. Attention" in user.click("Talks").text
         user.page.goto("about:blank")

@@ -10,6 +10,7 @@ path = parser.parse_args().shakespeare
 runs = [
     ["engine_speed"],
     ["browser_speed"],
+    ["story"],
     ["wide"],
     ["load"],
     *([["training", path]] if path else []),

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import torch
 import torch.nn.functional as F
+from cachetools import cached
 from torch import Tensor
 
 from ..kernels import linear
+from ..model import Transformer
 from ..run import Runnable, Trace
 from .arithmetic import cosine, length
 
@@ -31,14 +35,25 @@ def vectors(model: Runnable, words: Sequence[Word]) -> Tensor:
     return torch.stack([table[list(each.ids)].mean(dim=0) for each in words])
 
 
+class _WholeTable(NamedTuple):
+    lengths: Tensor
+    sum_of_units: Tensor
+
+
+@cached(
+    WeakKeyDictionary(), key=lambda network: network
+)  # each takes two readings of the whole table
+def _whole(network: Transformer) -> _WholeTable:
+    lengths = network.embedding.table.norm(dim=1).clamp(min=1e-12)
+    return _WholeTable(lengths, (1 / lengths) @ network.embedding.table)
+
+
 def nearest(
     model: Runnable, vector: Tensor, count: int, leave_out: Sequence[int]
 ) -> list[tuple[int, float]]:
     """Ids and cosines, over the whole vocabulary."""
     table = model.network.embedding.table
-    cosines = linear(F.normalize(vector, dim=0)[None], table)[0] / table.norm(dim=1).clamp(
-        min=1e-12
-    )
+    cosines = linear(F.normalize(vector, dim=0)[None], table)[0] / _whole(model.network).lengths
     left_out = {*leave_out}
     best = cosines.topk(min(count + len(left_out), len(cosines)))
     pairs = zip(best.indices.tolist(), best.values.tolist(), strict=True)
@@ -56,8 +71,8 @@ def cosine_matrix(model: Runnable, words: Sequence[Word]) -> Tensor:
 
 def mean_cosine(model: Runnable) -> float:
     """Over all pairs of different tokens: the yardstick for "similar"."""
-    table = model.network.embedding.table
-    total, count = (1 / table.norm(dim=1).clamp(min=1e-12)) @ table, len(table)
+    whole = _whole(model.network)
+    total, count = whole.sum_of_units, len(whole.lengths)
     return float((total @ total - count) / (count * (count - 1)))
 
 

@@ -17,6 +17,7 @@ from .prediction import Guess, top_guesses
 
 GUESSES = 5
 NEIGHBOURS = 4
+MOST_READ = 5
 # A reading stands out if it adds this much to the answer's score, from this share or more.
 LEAST_EFFECT, LEAST_SHARE = 0.2, 0.05
 PARKED_SHARE = 0.15  # less than this isn't worth a mention
@@ -115,6 +116,12 @@ class Facts:
     @property
     def favourite(self) -> int:
         return int(self.shares.argmax())
+
+    @property
+    def most_read(self) -> list[int]:
+        """The few tokens with a share worth seeing, the largest first."""
+        shares, tokens = self.shares.topk(min(MOST_READ, len(self.shares)))
+        return tokens[shares >= LEAST_SHARE].tolist()
 
     @cached_property
     def clue(self) -> int | None:

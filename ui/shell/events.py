@@ -89,7 +89,6 @@ PAGE_ACTIONS: dict[str, Action] = {
 def _handle(view: View, event: Event) -> None:
     if event.action not in UNNOTICED:
         view.notices, view.refusal, view.from_link = {}, "", False
-        view.last_action = event.action or ""
     if not event.page:
         view.values[view.page] = view.sticking | view.of(view.page)
     view.sticking = {}

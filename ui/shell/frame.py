@@ -23,6 +23,9 @@ from . import events, frame_parts, header, memory, model_choice, presenting, sha
 
 HEARTBEAT_SECONDS = 15  # a run isn't abandoned while its owner has any page open
 RETRY_SECONDS = 3
+# It is shown before our stylesheets have arrived.
+PLACEHOLDER = """<p role="status" style="margin-top:30vh;text-align:center;font-size:1.3rem">
+<b style="display:block;font-size:2rem">Glassformer</b>Getting the model ready…</p>"""
 DIALOGS = {
     "share": ("Share this view", sharing.dialog),
     "talks": ("Talks", talk_editor.dialog),
@@ -133,6 +136,7 @@ def show(name: str) -> None:
     if not view.visitor:
         with link:
             bridge.mount(bridge.FRAME, {"kind": "hello", "run": view.runs})
+        body.html(PLACEHOLDER)
         return
     with notices:
         try:

@@ -36,7 +36,6 @@ class View:
     # Shown until the visitor next acts.
     notices: dict[str, None] = field(default_factory=dict)
     refusal: str = ""
-    last_action: str = ""
 
     dialog: str = ""
     shares_private: bool = False  # they have ticked the dialog's box

@@ -205,6 +205,8 @@ class Lanes:
         if about_blocks:
             whom = self.cast.plain_name(lit)
             note = f"Curves carry clues between tokens. The bold ones go to {whom}."
+            if not any(shape.name.startswith("reads ") for shape in frame.shapes):
+                note = "No token takes clues from another here."
             frame.text(
                 "blocks note",
                 self.along(self.n_blocks / 2),

@@ -48,7 +48,7 @@ class Script:
     @cached_property
     def cast(self) -> Cast:
         facts = self.facts
-        wanted = [facts.example, facts.favourite, facts.parked_on]
+        wanted = [facts.example, facts.favourite, facts.parked_on, *facts.most_read]
         return Cast(self.trace, facts.position, [lane for lane in wanted if lane is not None])
 
     @cached_property

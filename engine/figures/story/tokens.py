@@ -1,6 +1,7 @@
 """Chapter 1: the sentence becomes tokens, and the tokens numbers."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from markupsafe import Markup
 
@@ -58,8 +59,16 @@ def _goal(script: Script) -> str:
 def one_job(script: Script, frame: Frame) -> Words:
     cast, size, middle = script.cast, frame.pick(36, 21), frame.width / 2
     every = cast.prompt_slots(frame)
-    slots = [slot for slot in every if not _is_added(cast, slot)] or every
-    widths = [min(width_of(cast.slot_label(slot), size), frame.pick(240, 110)) for slot in slots]
+    # A character that takes several tokens is written once.
+    repeats = {
+        after
+        for before, after in pairwise(every)
+        if len(before) == len(after) == 1 and cast.spelt[after.start].part > 1
+    }
+    slots = [slot for slot in every if not _is_added(cast, slot) and slot not in repeats] or every
+    whole = {slot: cast.spelt[slot.start].character for slot in slots if len(slot) == 1}
+    labels = {slot: whole.get(slot) or cast.slot_label(slot) for slot in slots}
+    widths = [min(width_of(labels[slot], size), frame.pick(240, 110)) for slot in slots]
     gaps = [
         0.26 * size if len(slot) > 1 or _follows_a_space(cast, slot.start) else 0.0
         for slot in slots
@@ -69,7 +78,7 @@ def one_job(script: Script, frame: Frame) -> Words:
     places = _flowed(frame, widths, gaps, 1.5 * size, 90)
     for slot, width, place, has_box in zip(slots, widths, places, boxed, strict=True):
         area = Area.around(*place, width, 1.35 * size)
-        token_chip(frame, cast, slot, area, "gap" if has_box else "bare", size)
+        chip(frame, f"token {slot.start}", area, labels[slot], "gap" if has_box else "bare", size)
     model = Area.around(middle, 250, frame.pick(380, 280), 84)
     frame.line("into", arrow((middle, 162), (middle, model.y - 8)), "muted", 2)
     frame.box("model", model, "panel", "line", 14)

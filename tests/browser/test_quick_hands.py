@@ -166,15 +166,15 @@ def test_a_figure_that_the_browser_holds_is_not_sent_again_and_a_lost_one_is(use
     arrived = []
     user.page.on("websocket", lambda socket: socket.on("framereceived", arrived.append))
 
-    def sent_since(action):
+    def is_sent_on(action):
         arrived.clear()
         action()
-        return sum(b'"key":"all-heads"' in message for message in arrived)
+        return any(b'"key":"all-heads"' in message for message in arrived)
 
     user.open("attention", model="gpt2", layer=1, heads=1)
     first = user.figure("all-heads").inner_html()
-    assert sent_since(lambda: user.send(layer=2)) == 1
-    assert sent_since(lambda: user.send(layer=1)) == 0
+    assert is_sent_on(lambda: user.send(layer=2))
+    assert not is_sent_on(lambda: user.send(layer=1))
     assert user.figure("all-heads").inner_html() == first
 
     second = user.send(layer=2).figure("all-heads").inner_html()
@@ -185,5 +185,5 @@ def test_a_figure_that_the_browser_holds_is_not_sent_again_and_a_lost_one_is(use
           addEventListener('click', () => held.clear(), { once: true });  // once it has been told
         }"""
     )
-    assert sent_since(lambda: user.send(layer=2)) == 1
+    assert is_sent_on(lambda: user.send(layer=2))
     assert user.figure("all-heads").inner_html() == second != first

@@ -141,7 +141,7 @@ def wiring(found: Wiring) -> Drawing:
     wide, tall = (2 * on.start + on.span * len(found.sublayers) for on in (_ACROSS, _DOWNWARDS))
     caption = (
         f"A strip shows the first {CELLS} numbers of a list: red is above zero, and blue below. "
-        "Its length is the size of the whole list."
+        "Length is the size of the whole list. Changes can partly cancel, so lengths don't add up."
     )
     phone = Drawing(alt, 360, tall, _drawn(_DOWNWARDS, found), numbers, "", tall)
     return Drawing(alt, wide, 226, _drawn(_ACROSS, found), numbers, caption, 260, narrow=phone)

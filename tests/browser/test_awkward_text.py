@@ -26,7 +26,7 @@ def assert_prompt_is_shown(user, model, stage, text):
     if not text or (has_no_spaces and not text.strip() and stage != "tokenizer"):
         assert "The prompt is empty" in user.text
         return
-    assert user.page.locator(".st-key-hero :is(.gf-figure, .gf-cutting)").count()
+    assert user.page.locator(".st-key-hero :is(.gf-figure, .gf-screen, .gf-cutting)").count()
     assert not user.page.locator(".st-key-hero .gf-notice").count()
     if text == "zyx qwv plk" and model.startswith("tiny") and stage != "tokenizer":
         assert "reads UNK" in user.text

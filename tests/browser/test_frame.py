@@ -169,7 +169,7 @@ def test_the_keyboard_chooses_tokens_and_keeps_its_place(at):
 
 def test_arrow_keys_move_among_tabs_and_pills(at):
     user = at("feed_forward", model="tiny")
-    for role, name, becomes in (("tab", "tab", "one_neuron"), ("radio", "layer", "2")):
+    for role, name, becomes in (("tab", "tab", "sparsity"), ("radio", "layer", "2")):
         user.page.get_by_role(role).first.focus()
         for _ in range(2):
             user.page.keyboard.press("ArrowRight")
@@ -221,7 +221,8 @@ def test_charts_follow_a_change_of_theme(user):
 
 
 def test_an_exported_label_is_the_one_on_screen(at):
-    user = at("next_token", model="gpt2", top_k=40, top_p=0.9, temperature=1.5)
+    unsure = "The teacher asked the class to read the"
+    user = at("next_token", model="gpt2", text=unsure, top_k=40, top_p=0.9, temperature=1.5)
     label = user.figure("probabilities").locator(".annotation-text")
     label.scroll_into_view_if_needed()
     bars, notes = (

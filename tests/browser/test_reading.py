@@ -2,13 +2,13 @@
 
 import pytest
 
-from tests.ui.runner import tab_names
-from ui.stages import STAGES
+from tests.ui.runner import STAGE_PAGES, tab_names
 
-PIPELINE = [stage.name for stage in STAGES.values() if stage.in_pipeline]
+PIPELINE = [name for name in STAGE_PAGES if name != "overview"]
+ANSWER = ".st-key-hero :is(.gf-answer, .gf-words > strong)"  # or a film's caption
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
-SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll('.gf-canvas text')]
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll('.gf-host svg text')]
   .filter(text => text.textContent && text.getBoundingClientRect().width)
   .map(text => {
     const { a, b } = text.getScreenCTM();
@@ -47,8 +47,8 @@ def test_a_first_screen_has_one_question_one_figure_and_its_answer(visit, server
     for stage in PIPELINE:
         page = user.send(stage, present=None).page
         assert page.get_by_role("heading", level=1).inner_text().endswith("?")
-        assert page.locator(".st-key-hero :is(.gf-figure, .gf-cutting)").count() == 1
-        assert bottom(page.locator(".gf-answer")) < 720, stage
+        assert page.locator(".st-key-hero :is(.gf-figure, .gf-screen, .gf-cutting)").count() == 1
+        assert bottom(page.locator(ANSWER)) < 720, stage
         assert page.evaluate(SMALLEST_TEXT) >= 12.9, stage
 
 
@@ -61,7 +61,7 @@ def test_a_projector_gets_large_text(visit, server):
 @pytest.mark.parametrize("stage", PIPELINE)
 def test_nothing_on_a_phone_is_small_or_scrolls_sideways(visit, server, stage):
     user = visit(server, **PHONE).open(stage, model="gpt2")
-    assert bottom(user.page.locator(".gf-answer")) < 844
+    assert bottom(user.page.locator(ANSWER)) < 844
     for tab in tab_names(stage):
         page = user.send(tab=tab).page
         assert page.evaluate(SMALLEST_TEXT) >= 12.9 and not page.evaluate(SCROLLS_SIDEWAYS), tab

@@ -107,9 +107,10 @@ def hero(page: Page) -> None:
         with detail:
             arithmetic(page, own)
     kept = explained(
-        "The changes are added to what the token already had, so that is not thrown away. This is "
-        "a [[residual connection]].{}",
-        explained(" A [[norm]] then levels each sum.") if normalises_last(page) else "",
+        "Each change is added to what the token already had: a [[residual connection]].{}",
+        explained(" A [[norm]] then levels the sum, and gives it a learned stretch.")
+        if normalises_last(page)
+        else "",
     )
     answer(
         "{} enters block {} with a [[length]] of {}, and gets changes of {}.",

@@ -51,7 +51,7 @@ def main() -> None:
 
         film(visitor("dark").open(model="gpt2", beat=number_of(FILMED[0]) - 1))
         user = visitor("light").open("training")
-        user.click("Train").page.get_by_text("Finished.").wait_for()
+        user.click("Train").page.get_by_text("Finished.").wait_for(timeout=300_000)
         user.settle().page.screenshot(path=FOLDER / "training.png")
         user = visitor("dark").open("attention", model="gpt2", text=MARY, layer=9, head=9)
         user.page.screenshot(path=FOLDER / "attention.png")

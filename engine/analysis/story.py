@@ -217,3 +217,7 @@ class Facts:
             return model.trace(ids, trace.edits, reuse=trace)
         except NumbersOverflowedError:
             return None
+
+
+def strongest_head(trace: Trace, position: int) -> tuple[int, int]:
+    return Facts(trace, position).strongest_head

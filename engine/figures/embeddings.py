@@ -20,7 +20,7 @@ _SYMBOLS = (
     "diamond-open",
 )
 _SOLID_SCALES = {"x": 0.35}  # in 3D, Plotly draws this one far larger than the others
-_DIRECTIONS = ("the way in which these words differ most", "the next biggest difference", "")
+_DIRECTIONS = ("across and up have no fixed meaning: only nearness does", "", "")
 _CAMERA = {"eye": {"x": 1.3, "y": 1.3, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.15}}
 
 
@@ -83,7 +83,7 @@ def word_map(
         layout = {"scene": named | {"camera": _CAMERA, "aspectmode": "data"}}
         layout["margin"] = {"l": 0, "r": 0, "t": 28, "b": 0}
     caption = (
-        f"A map can't show all their numbers: this one keeps {sum(shares):.0%} of how they differ."
+        f"A flattened view, so distances are rough: it shows {sum(shares):.0%} of the differences."
         if shares
         else "This map keeps neighbours together. Its directions and long distances mean nothing."
     )

@@ -79,7 +79,7 @@ def _strip(
 
 def _part(on: _Layout, x: float, y: float, name: str, opens: Event, is_off: bool) -> Markup:
     width, colour = (156, name) if name in SUBLAYERS else (78, "ink")
-    title, job = SUBLAYERS.get(name, "Norm"), "off" if is_off else JOBS.get(name, "levels")
+    title, job = SUBLAYERS.get(name, "Norm"), "off" if is_off else JOBS.get(name, "rescales")
     area, dashes = (x - width / 2, y - 25, width, 50), "4 4" if is_off else None
     return (
         box(*area, "page", colour, 10, stroke_width=2, stroke_dasharray=dashes)
@@ -141,7 +141,7 @@ def wiring(found: Wiring) -> Drawing:
     wide, tall = (2 * on.start + on.span * len(found.sublayers) for on in (_ACROSS, _DOWNWARDS))
     caption = (
         f"A strip shows the first {CELLS} numbers of a list: red is above zero, and blue below. "
-        "Length is the size of the whole list. Changes can partly cancel, so lengths don't add up."
+        "Length is how big the numbers are overall."
     )
     phone = Drawing(alt, 360, tall, _drawn(_DOWNWARDS, found), numbers, "", tall)
     return Drawing(alt, wide, 226, _drawn(_ACROSS, found), numbers, caption, 260, narrow=phone)

@@ -76,6 +76,8 @@ def tokens(page: Page) -> Markup:
             ]
         events = [event({TOKEN: at}) for at in range(len(page.shown_ids))]
         parts.append(chips(page.model.tokenizer, page.shown_ids, events, page.token))
+        if any("·" in label for label in page.labels):
+            parts.append(tag("span", "A dot (·) is a space", class_="gf-about"))
     return tag("div", *parts, *about_the_prompt(page), class_="gf-under")
 
 

@@ -74,7 +74,7 @@ async function exportImage({ spec, canvas }, format) {
 }
 
 export function exportButtons(figure) {
-  const row = Object.assign(document.createElement("span"), { className: "gf-export" });
+  const row = Object.assign(document.createElement("span"), { className: "gf-export", textContent: "Save as" });
   for (const format of ["PNG", "SVG", "CSV"]) {
     const button = Object.assign(row.appendChild(document.createElement("button")), { textContent: format, ariaLabel: `Download as ${format}` });
     button.onclick = () => (format === "CSV" ? emit({ action: "csv", argument: figure().spec.key }) : exportImage(figure(), format.toLowerCase()));

@@ -4,10 +4,11 @@ import streamlit as st
 
 from engine import Edit, InputError
 from engine.analysis import attention, flow
+from engine.analysis.story import strongest_head
 from engine.figures import arcs as arc_figures
 from engine.figures import attention as figures
 from engine.figures.glossary import explained
-from engine.figures.markup import counted, figure, fill, percent, placed_chip, tag
+from engine.figures.markup import action, button, counted, figure, fill, percent, placed_chip, tag
 from engine.model.attention import Attention, attend, attention_weights
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
@@ -41,7 +42,7 @@ def say_where_it_looks(page: Page, at: Focus) -> None:
         second = 1 + attention.favourite_key(weights[:, 1:], token)
         name = "itself" if second == token else placed_chip(at.keys, second, "gf-key")
         reading += fill(". Next is {}, with {}", name, percent(float(weights[token, second])))
-        about += " A head must spend all its attention, so many leave the spare on the first token."
+        about += " Shares must total 100%, so leftovers often go to the first token."
     answer("{}.", reading, then=about)
 
 
@@ -50,6 +51,12 @@ def grid_caption(page: Page, at: Focus) -> str:
     if at.cross:
         return f"{said} A row's word is about to write the next one."
     return f"{said} Blank cells are later tokens, which are hidden." if page.trace.causal else said
+
+
+def choose_best_head(page: Page, _: str) -> None:
+    """The one that the story would follow, for the guess after the chosen token."""
+    layer, head = passes.compute(strongest_head, page.whole, page.token)
+    page.set({LAYER: layer, HEAD: head, KIND: None})
 
 
 def hero(page: Page) -> None:
@@ -68,7 +75,7 @@ def hero(page: Page) -> None:
     with main:
         chosen = at.key, page.token
         plot = figures.weights(at.head, page.labels, at.keys, chosen, 340, WHOLE(page))
-        plot.caption = f"{grid_caption(page, at)} {plot.caption or 'Click a cell.'}"
+        plot.caption = f"{grid_caption(page, at)} {plot.caption or 'Click a cell to outline it.'}"
         chart.show("attention", plot)
     if heads:
         with heads:
@@ -83,6 +90,9 @@ def hero(page: Page) -> None:
             first_screen.pills(page, KIND)
         first_screen.stepper(page, LAYER)
         first_screen.stepper(page, HEAD)
+        if not page.in_encoder and not page.ignores_overflow:
+            with st.container(width="content"):
+                html(button("Find the most helpful head", action("best_head")))
         first_screen.opener(page, ALL_HEADS)
         first_screen.opener(page, DETAIL)
         if len(page.labels) > figures.MOST_TOKENS:
@@ -248,6 +258,6 @@ LESSON = Lesson(
         *closing(predict, maths),
     ],
     settings,
-    actions={"column": choose_column},
+    actions={"column": choose_column, "best_head": choose_best_head},
     hero_reads="one layer",
 )

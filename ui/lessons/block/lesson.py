@@ -107,7 +107,8 @@ def hero(page: Page) -> None:
         with detail:
             arithmetic(page, own)
     kept = explained(
-        "Each change is added to what the token already had: a [[residual connection]].{}",
+        "Each change is added number by number (a [[residual connection]]). Some numbers cancel, "
+        "so the lengths don't simply add up.{}",
         explained(" A [[norm]] then levels the sum, and gives it a learned stretch.")
         if normalises_last(page)
         else "",

@@ -8,7 +8,7 @@ SUBLAYER = controls.SUBLAYER
 DIMENSION = controls.DIMENSION
 THROUGH = controls.THROUGH
 DETAIL = arithmetic_panel(SUBLAYER, DIMENSION)
-REWIRED = Panel("rewired", "Move the norms")
+REWIRED = Panel("rewired", "Try the norms' other place")
 OTHER = controls.second_prompt()
 SCOPE = Choice(
     "scope",

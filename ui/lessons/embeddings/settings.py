@@ -17,7 +17,7 @@ MAP = Choice(
 )
 WORDS = Choice(
     "words",
-    "Beside your tokens",
+    "Also show",
     options={"themes": "Word groups", "typed": "My words", "none": "Nothing"},
 )
 TYPED = Text("typed", "Words", default="pizza curry Italy India")

@@ -51,8 +51,8 @@ def say_nearest(words: list[Word], chosen: int, nearest: list[int]) -> None:
     own, true, drawn = (chip(words[at].text) for at in (chosen, *nearest))
     then = explained(WHY_ALIKE)
     if nearest[0] != nearest[1]:
-        then += fill(" The map leaves some numbers out, and puts {} closer.", drawn)
-    answer("Of the {} words here, the one most like {} is {}.", len(words), own, true, then=then)
+        then += fill(" Counting all the numbers, and not just this flat view, {} is nearer.", true)
+    answer("Words with like numbers lie close: the nearest to {} is {}.", own, drawn, then=then)
 
 
 def hero(page: Page) -> None:

@@ -113,7 +113,7 @@ def hero(page: Page) -> None:
         page,
         "What does the model notice in each word?",
         "Each [[token]] is a list of numbers, its [[vector]]. To make use of the clues in it, the "
-        "model tests it with {:,} small detectors called [[neurons]].",
+        "[[model]] tests it with {:,} small detectors called [[neurons]].",
         page.config.d_ff,
     )
     say_if_off(page, "feed_forward")

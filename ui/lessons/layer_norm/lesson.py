@@ -102,7 +102,11 @@ def levelling_film(page: Page) -> None:
         kind = "layer norm" if centres(page) else "RMSNorm, which leaves their average alone"
         return Words(
             fill("{}, and are levelled to <b>{}</b>.", arrives, sizes["normalised"]),
-            fill("Their pattern stays the same. This is called {}. Press Play to see how.", kind),
+            explained(
+                "Small numbers are scaled up, and large ones down. This is {}. Each [[block]] does "
+                "it for [[attention]] and for [[feed-forward|feed-forward network]].",
+                kind,
+            ),
         )
 
     def table() -> Table:
@@ -118,7 +122,7 @@ def levelling_film(page: Page) -> None:
 def hero(page: Page) -> None:
     headline(
         page,
-        "What keeps the numbers from running wild?",
+        "What keeps the numbers a steady size?",
         "Each [[token]] is a list of numbers, which step after step could make huge or tiny. So a "
         "[[norm]] levels them, like the volume of a recording.",
     )

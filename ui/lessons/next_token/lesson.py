@@ -111,7 +111,7 @@ def hero(page: Page) -> None:
     headline(
         page,
         "Which word belongs here?" if page.can.fill_blanks else "Which word comes next?",
-        "The model gives a score to each of the {:,} [[tokens]] that it knows. A step called "
+        "The [[model]] gives a score to each of the {:,} [[tokens]] that it knows. A step called "
         "[[softmax]] turns the scores into chances that add up to 100%.",
         page.config.vocab_size,
     )

@@ -17,8 +17,8 @@ from .settings import BASE, COLUMN, LENGTH, WAVE, WAVES, WIDTH
 HOW = {
     "sinusoidal": "Every place has its own pattern. This model makes them from waves, as the "
     "[[2017 paper]] did.",
-    "learned": "Every place has its own pattern. This model keeps them in a table, which it "
-    "learned in [[training]].",
+    "learned": "Places count from 0, and neighbours often have similar patterns. This model "
+    "learned its patterns in [[training]].",
     "rotary": "It happens inside [[attention]], to pairs of numbers, like turning the hands of a "
     "clock. This is called rotary positions.",
 }
@@ -79,8 +79,8 @@ def hero(page: Page) -> None:
     headline(
         page,
         "How does the model know the order of the words?",
-        "“Cat chases mouse” is not “mouse chases cat”, but a word has the same numbers wherever "
-        "it stands. So each [[token]] is marked with its place.",
+        "Each [[token]] is a list of numbers, the same wherever it stands. But “cat chases mouse” "
+        "is not “mouse chases cat”, so the [[model]] marks each with its place.",
     )
     say_if_off(page, "positions")
     has_own = page.config.positions in HOW

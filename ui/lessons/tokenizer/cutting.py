@@ -131,7 +131,7 @@ def hero(page: Page) -> None:
     headline(
         page,
         "How does a model read your text?",
-        "A model works only with numbers. So a [[tokenizer]] cuts your text into pieces, called "
+        "A [[model]] works only with numbers. So a [[tokenizer]] cuts your text into pieces, or "
         "[[tokens]], and looks each one up in a fixed list.",
     )
     trips = bench.round_trips(page)

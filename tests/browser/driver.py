@@ -157,6 +157,11 @@ class Visitor:
         self.page.wait_for_timeout(100)
         return self.settle()
 
+    def go(self, section, stage=None):
+        """By the header, to a page of another section."""
+        self.click(section, "link")
+        return self.click(stage, "link") if stage else self
+
     def tab(self, name):
         return self.click(name, "tab")
 
@@ -191,7 +196,7 @@ class Visitor:
         return self.page.get_by_role("tab").all_inner_texts()
 
     def figure(self, key):
-        return self.page.locator(f'[data-figure="{key}"]')
+        return self.page.locator(f'[data-figure="{key}"], [data-film="{key}"]')
 
     def drawn(self, key, field, trace=0):
         """The numbers that Plotly really drew."""

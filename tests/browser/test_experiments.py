@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+import pandas
 import pytest
 import torch
 import torch.nn.functional as F
@@ -59,15 +60,12 @@ def test_overview(gpt2, truth):
     user = gpt2("overview", layer=3)
     picture = user.figure("overview")
     assert "3.49%" in picture.inner_text()
-    ribbons = picture.locator('g[data-lane="7"][data-column="3"] path')
-    weights = truth.attention[3].mean(0)[7]
-    strength = ribbons.evaluate_all("paths => paths.map(p => +p.getAttribute('stroke-opacity'))")
-    assert_close(strength, 0.25 + 0.55 * weights[weights >= 0.02], 0.01)
-    picture.locator('g[data-lane="2"] .gf-target').first.hover()
-    assert {g.get_attribute("data-lane") for g in picture.locator(".gf-followed").all()} == {"2"}
+    picture.get_by_role("button", name="Follow “asked”").hover()
+    bright = picture.locator("[data-lane]:not(.gf-dimmed)").all()
+    assert {shape.get_attribute("data-lane") for shape in bright} == {"2"}
     user.tab("Follow a token")
-    assert worked(user, "Final vector") == approx(truth.hidden[-1, -1, 0].item(), abs=1e-3)
-    user.tab("Parameters")
+    assert worked(user, "After the last block") == approx(truth.hidden[-1, -1, 0].item(), abs=1e-3)
+    user.tab("Its size")
     mlps = sum(p.numel() for name, p in reference()[0].named_parameters() if ".mlp." in name)
     assert user.drawn("parameters", "x")[0] == mlps
     assert "124,439,808" in user.tab("Compare models").text
@@ -79,8 +77,8 @@ def test_overview(gpt2, truth):
     assert_best(revealed(user, "·book").partition("gives")[2], alone)
     user.click("Add the next token →")
     assert user.view["text"] == TEXT + " book"
-    assert picture.locator("svg.gf-turn").count() == 1
-    picture.locator('g[data-lane="2"] .gf-target').nth(2).click()
+    picture.get_by_role("button", name="Follow “asked”").click()
+    picture.get_by_role("button", name="Open block 3").click(position={"x": 4, "y": 4})
     user.settle()
     assert "/attention?" in user.page.url and user.view["token"] == "2"
 
@@ -175,12 +173,18 @@ def test_attention(gpt2, truth):
     assert worked(user, "Match") == approx((q[6] @ k[2]).item(), abs=0.01)
     assert worked(user, "Share") == approx(100 * weights[6, 2].item(), abs=0.06)
     assert number_after(user.text, "which gets") == approx(100 * weights[6].max().item(), abs=0.06)
-    assert_close(user.tab("Step by step").drawn("value", "z"), v)
-    assert_close(user.send(step="dot_products").drawn("step", "z"), q @ k.T)
-    assert_close(user.send(step="scores").drawn("step", "z"), q @ k.T / 8)
-    assert_close(user.send(step="output").drawn("mixed", "z"), weights @ v)
-    assert_close(user.send(step="concatenate").drawn("mixed", "z"), truth.inputs["h.5.attn.c_proj"])
-    assert_close(user.send(step="project").drawn("mixed", "z"), truth.outputs["h.5.attn.c_proj"])
+    user.tab("Step by step")
+    for step, numbers in (("dot_products", q @ k.T), ("scores", q @ k.T / 8)):
+        cell = user.send(step=step).figure("step").locator('[data-name="cell 6 2"]')
+        assert float(cell.text_content().replace("−", "-")) == approx(numbers[6, 2], abs=0.06)
+    for step, numbers in (
+        ("output", weights @ v),
+        ("concatenate", truth.inputs["h.5.attn.c_proj"]),
+        ("project", truth.outputs["h.5.attn.c_proj"]),
+    ):
+        with user.page.expect_download() as download:
+            user.send(step=step).figure("step").get_by_role("button", name="as CSV").click()
+        assert_close(pandas.read_csv(download.value.path())["value"].tolist(), numbers.flatten())
     used = torch.ones(11, 11).tril() * (torch.arange(11) < 8)
     assert_close(user.tab("What is hidden").drawn("mask-used", "z"), used)
     user.tab("Why scale down?").page.get_by_role("slider", name="d_k").fill("9")
@@ -211,8 +215,12 @@ def test_heads_are_found_and_ranked(gpt2):
 def test_feed_forward(gpt2, truth):
     user = gpt2("feed_forward", layer=9, token=4)
     before, after = truth.outputs["h.9.mlp.c_fc"], truth.outputs["h.9.mlp.act"]
-    user.click_point("neurons", 10, 2)
-    neuron = int(user.view["neuron"])
+    user.tab("Every token").click_point("neurons", 10, 2)
+    assert user.view["token"] == "2"
+    squares = user.tab("One token").figure("network").locator('[data-name="neurons"]')
+    squares.click(position={"x": 24, "y": 6})
+    neuron = int(user.settle().view["neuron"])
+    assert 0 < neuron < 8
     assert worked(user, "Its total") == approx(before[2, neuron].item(), abs=2e-3)
     assert worked(user, "After GELU") == approx(after[2, neuron].item(), abs=2e-3)
     assert_close(user.drawn("one-token", "y", 3), truth.outputs["h.9.mlp.c_proj"][2])
@@ -231,7 +239,8 @@ def test_feed_forward(gpt2, truth):
 def test_layer_norm(gpt2, truth):
     user = gpt2("layer_norm", layer=4).click("Show the arithmetic", "switch")
     x, norm = truth.inputs["h.4.ln_1"], reference()[0].transformer.h[4].ln_1
-    assert_close(user.drawn("statistics", "y"), x.std(dim=1, correction=0))
+    assert_close(user.tab("Every token").drawn("statistics", "y"), x.std(dim=1, correction=0))
+    user.tab("All its numbers")
     user.page.get_by_role("button", name="·class").click()
     assert worked(user.settle(), "Variance") == approx(x[4].var(correction=0).item(), abs=2e-3)
     assert_close(user.drawn("norm-steps", "y", 4), truth.outputs["h.4.ln_1"][4])

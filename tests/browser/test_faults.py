@@ -125,9 +125,7 @@ def test_two_replicas_behind_nginx_under_a_prefix(visit, skip_or_fail, tmp_path)
         wait_for_port(front, proxy)
 
         user = visit(f"http://127.0.0.1:{front}/glassformer").open("attention", model="tiny")
-        user.type("we flew to japan and ate").send(layer=2).click("Overview", "link").click(
-            "Attention", "link"
-        )
+        user.type("we flew to japan and ate").send(layer=2).go("Watch").go("Stages", "Attention")
         assert "/glassformer/attention?" in user.page.url
         (used,) = set((tmp_path / "served").read_text().split()) - {"-"}
         next(replica for replica in replicas if replica.url.endswith(used)).process.kill()

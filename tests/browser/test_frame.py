@@ -22,9 +22,10 @@ from ui.stages import STAGES
 def test_every_page_opens_cold_with_its_hero_on_the_first_screen(user, model):
     for stage in STAGE_PAGES:
         user.open(stage, model=model)
-        assert STAGES[stage].label in user.page.get_by_role("heading", level=1).inner_text()
+        assert "?" in user.page.get_by_role("heading", level=1).inner_text()
+        assert user.page.locator("nav [aria-current]").last.inner_text() == STAGES[stage].label
         hero = user.page.locator(
-            ".st-key-hero :is(.gf-canvas, .gf-card, .gf-cutting)"
+            ".st-key-hero :is(.gf-canvas, .gf-screen, .gf-card, .gf-cutting)"
         ).first.bounding_box()
         assert hero["height"] > 150 and hero["y"] + hero["height"] < 768, stage
 
@@ -118,7 +119,7 @@ def test_figures_export_with_text_kept_as_text(at, stage, key):
     user = at(stage, model="gpt2", text="=1+1 <b> @SUM")
     picture = Image.open(io.BytesIO(exported(user, key, "PNG")))
     assert picture.width > 600 and len(picture.convert("RGB").getcolors(2**24)) > 50
-    assert "·<" in "".join(ElementTree.fromstring(exported(user, key, "SVG")).itertext())
+    assert "<" in "".join(ElementTree.fromstring(exported(user, key, "SVG")).itertext())
     cells = {
         c
         for row in csv.reader(io.StringIO(exported(user, key, "CSV").decode("utf-8-sig")))
@@ -132,8 +133,9 @@ def test_every_page_fits_a_phone_and_answers_to_touch(visit, server, load_model)
     user = visit(server, viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
     user.open(model="tiny")
     for stage in STAGES.values():
-        user.page.get_by_role("link", name=stage.label, exact=True).tap()
-        user.page.get_by_role("heading", name=stage.label, level=1).wait_for()
+        for name in dict.fromkeys([stage.section, stage.label]):
+            user.page.get_by_role("link", name=name, exact=True).tap()
+            user.page.locator("nav [aria-current]", has_text=name).wait_for()
         main = user.settle().page.get_by_test_id("stMain")
         assert main.evaluate("main => main.scrollWidth") <= 390, stage.name
     user.send("attention", heads=1).figure("all-heads").locator(".gf-target").nth(6).tap()
@@ -158,7 +160,7 @@ def test_axe_finds_nothing_serious_in_what_we_draw(visit, server, load_model, th
 
 
 def test_the_keyboard_chooses_tokens_and_keeps_its_place(at):
-    user = at("attention", model="tiny")
+    user = at("attention", model="tiny", text="the cat sat")
     user.page.get_by_role("button", name="cat", exact=True).focus()
     user.page.keyboard.press("Enter")
     assert user.settle().view["token"] == "1"
@@ -178,15 +180,19 @@ def test_arrow_keys_move_among_tabs_and_pills(at):
 
 
 def test_reduced_motion_stops_the_animation(visit, server):
-    def moving(preference):
-        user = (
-            visit(server, reduced_motion=preference)
-            .open(model="tiny")
-            .click("Add the next token →")
-        )
-        return user.page.locator(".gf-runner").evaluate("e => getComputedStyle(e).animationName")
+    def places(preference):
+        user = visit(server, reduced_motion=preference).open(model="tiny", beat=6)
+        return user.page.evaluate("""async () => {
+          const chip = document.querySelector('rect[data-name="token 3"]'), seen = new Set();
+          document.querySelector('[aria-label="Next beat"]').click();
+          for (const end = performance.now() + 1500; performance.now() < end; ) {
+            seen.add(chip.getAttribute('x'));
+            await new Promise(requestAnimationFrame);
+          }
+          return seen.size;
+        }""")
 
-    assert (moving("no-preference"), moving("reduce")) == ("gf-run", "none")
+    assert places("no-preference") > 2 and places("reduce") == 1
 
 
 def test_the_picker_opens_a_hub_id_or_a_checkpoint(at, load_model, tmp_path):

@@ -1,5 +1,7 @@
 """The app without a mouse."""
 
+import re
+
 import pytest
 
 
@@ -22,7 +24,7 @@ def focused(user):
     ],
 )
 def test_tab_goes_on_from_an_edited_box(at, stage, tab, first, then):
-    user = at("overview", model="tiny").click(stage, "link").tab(tab)
+    user = at("overview", model="tiny").go("Stages", stage).tab(tab)
     user.box(first).fill("cat")
     for _ in range(5):  # past the figure's own buttons, where there are some
         user.page.keyboard.press("Tab")
@@ -48,7 +50,7 @@ def test_the_focus_stays_after_adding_a_token(at, stage, button):
     for _ in range(3):
         user.page.keyboard.press("Enter")
         user.settle()
-    assert len(user.page.locator(".gf-frame .gf-chip").all()) == 10
+    assert len(re.findall(r"\w+|\S", user.prompt)) == 10
 
 
 @pytest.mark.parametrize("menu", ["Examples", "Model"])

@@ -44,8 +44,15 @@ class Hurried:
 
     def go(self, stage=None):
         stage = stage or self.rng.choice([*BOXES, "overview", "next_token"])
-        self.page.get_by_role("link", name=STAGES[stage].label, exact=True).click()
-        self.trail += [stage] if stage != self.trail[-1] else []
+        here, there = STAGES[self.trail[-1]], STAGES[stage]
+        if there.section != here.section:
+            self.page.get_by_role("link", name=there.section, exact=True).click()
+            self.trail.append(
+                next(name for name in STAGES if STAGES[name].section == there.section)
+            )
+        if stage != self.trail[-1]:
+            self.page.get_by_role("link", name=there.label, exact=True).click()
+            self.trail.append(stage)
 
     def back(self):
         if len(self.trail) > 1:
@@ -92,7 +99,8 @@ def test_a_hurried_person_loses_nothing(slow_user, seed):
     user.page.keyboard.press("Tab")
     user.settle()
     assert stage_of(user) == person.trail[-1]
-    assert STAGES[person.trail[-1]].label in user.page.get_by_role("heading", level=1).inner_text()
+    current = user.page.locator("nav [aria-current]").last
+    assert current.inner_text() == STAGES[person.trail[-1]].label
     assert user.prompt == user.view["text"] == person.prompt
     assert set(filter(None, user.view.get("off", "").split(","))) == person.off
     for (stage, label, name), text in person.typed.items():
@@ -113,11 +121,11 @@ def test_keys_typed_during_a_change_of_page_arrive_and_back_keeps_them(slow_user
 
 
 def test_five_quick_presses_move_five_scenes(slow_user):
-    user = slow_user.open(model="tiny").click("Start here")
+    user = slow_user.open(model="tiny", talk="lecture", scene=13)
     for _ in range(5):
         user.page.keyboard.press("ArrowRight")
         user.page.wait_for_timeout(300)
-    assert user.settle().view["scene"] == "6"
+    assert user.settle().view["scene"] == "18"
 
 
 def test_a_reply_goes_on_through_clicks_and_a_second_message(user, load_model):
@@ -150,8 +158,8 @@ def test_a_live_chart_gives_its_csv_every_time_and_can_be_left_at_any_moment(slo
             user.figure("loss").get_by_role("button", name="Download as CSV").click()
     for pause in (500, 650, 800):
         user.page.wait_for_timeout(pause)
-        assert user.click("Block", "link").figure("wiring").count()
-        user.click("Training", "link")
+        assert user.go("Stages", "Block").figure("wiring").count()
+        user.go("Labs")
     user.click("Stop")
 
 

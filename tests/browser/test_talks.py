@@ -15,16 +15,17 @@ from ui.server import talks
 def test_the_tour_runs_from_a_clicker_and_fills_the_screen(visit, server, width, height):
     user = visit(server, viewport={"width": width, "height": height}).open(model="tiny")
     user.click("Start here").click("Present")
+    user.page.get_by_role("slider", name="Story").press("End")
+    user.settle().page.locator(".gf-scene strong").click()
     for number, scene in enumerate(talks.shipped("tour").scenes, 1):
         assert user.view["scene"] == str(number) and scene.title in user.text
         assert not user.page.locator(".gf-lesson").first.is_visible()
-        if scene.page not in ("tokenizer", "overview", "block"):  # cards, and wide drawings
-            user.page.wait_for_timeout(350)
-            box = user.page.locator(".gf-canvas").last.bounding_box()
-            assert 0.75 * height < box["y"] + box["height"] <= height, scene.title
+        user.page.wait_for_timeout(350)
+        box = user.page.locator(".gf-canvas, .gf-film").last.bounding_box()
+        assert 0.75 * height < box["y"] + box["height"] <= height, scene.title
         user.page.keyboard.press("PageDown" if number % 2 else "ArrowRight")
         user.settle()
-    user.click("Stop").page.keyboard.press("PageUp")
+    user.page.keyboard.press("PageUp")
     user.page.keyboard.press("ArrowLeft")
     assert user.settle().view["scene"] == str(number - 2)
     box = user.page.get_by_label("Prompt", exact=True)
@@ -100,18 +101,20 @@ def test_every_lecture_scene_fits_and_is_given_by_one_key(visit, server, load_mo
         if scene.title in started:
             user.page.keyboard.press("ArrowRight")
             user.page.locator(".gf", has_text=started[scene.title]).first.wait_for()
-        assert scene.title in user.settle().text and not user.page.locator("nav").is_visible()
+        assert scene.title in user.settle().text and not user.page.locator("nav:visible").count()
         user.page.wait_for_function(
             "document.querySelector('[data-testid=stMain]').scrollHeight <= 720", timeout=3000
         )
         if scene.page == "training":
             user.click("Stop the pair" if scene.values.get("tab") else "Stop")
-        user.page.keyboard.press("ArrowRight")
+        first, last = map(int, scene.values.get("beats", "0-0").split("-"))
+        for _ in range(first, last + 1):
+            user.page.keyboard.press("ArrowRight")
 
 
 def test_the_clicker_works_whatever_was_touched_last(user, load_model):
     load_model("smollm2")
-    user.open(model="tiny", talk="tour", scene=4, present=1)
+    user.open(model="tiny", talk="tour", scene=3, present=1)
     uses = [
         ("positions", {"waves": 1}, lambda: user.page.get_by_role("slider", name="Places").click()),
         ("attention", {}, lambda: user.box("Model").focus()),
@@ -120,8 +123,8 @@ def test_the_clicker_works_whatever_was_touched_last(user, load_model):
         ("chat", {"max_tokens": 2}, lambda: user.type("Hi", "Message")),
     ]
     for stage, view, use in uses:
-        for key, scene in (("ArrowRight", "5"), ("PageUp", "3")):
-            user.send(stage, scene=4, model="tiny", **view)
+        for key, scene in (("ArrowRight", "4"), ("PageUp", "2")):
+            user.send(stage, scene=3, model="tiny", **view)
             use()
             user.page.keyboard.press(key)
             assert user.settle().view["scene"] == scene, (stage, view, key)

@@ -50,7 +50,7 @@ def test_train_pause_step_save_and_open(visit, server):
     )
     user.page.reload()
     assert step_of(user.settle()) == paused + 1
-    user.click("Resume").click("Attention", "link").send("training", tab="files")
+    user.click("Resume").go("Stages", "Attention").send("training", tab="files")
     shown = number_after(finished(user).text, "Held-out loss")
 
     checkpoint = saved(user, "Download the checkpoint")
@@ -90,7 +90,7 @@ def test_own_text_trains_and_stays_private(visit, server):
     upload(owner.settle(), "notes.txt", SECRET.replace("\n", "\r\n").encode("cp1252"))
     owner.page.get_by_text(f"notes.txt, {len(SECRET):,} characters").wait_for()
     assert "Zoë’s café keeps a secret" in finished(owner.settle().click("Train")).text
-    owner.click("Open it on the other pages").click("Training", "link").click("Train it more")
+    owner.click("Open it on the other pages").go("Labs").click("Train it more")
     assert "at step 160" in finished(owner).text and "café keeps a secret" in owner.text
     assert owner.drawn("loss", "x", 1)[0] == 0
 

@@ -1,5 +1,6 @@
 """Fixtures that every test folder shares."""
 
+import gc
 import os
 import tempfile
 from functools import cache
@@ -20,6 +21,17 @@ def pytest_configure(config):
         os.environ.update(HF_HUB_CACHE=empty.name, HF_HUB_OFFLINE="1")
     if hasattr(config, "workerinput"):  # the workers already fill the cores
         os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Python would otherwise search the million objects of torch and transformers over and over."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _skip_or_fail(reason):

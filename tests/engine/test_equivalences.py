@@ -64,6 +64,7 @@ def test_cached_equals_uncached(design, steps):
 
 
 @pytest.mark.parametrize("design", DECODERS)
+@pytest.mark.slow
 def test_threaded_equals_serial(design):
     model = small_model(design)
 

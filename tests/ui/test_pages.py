@@ -95,6 +95,7 @@ def test_an_odd_link_opens_the_nearest_view_and_says_so(stage, name, asked, beco
     assert len(shown.specs) > 1
 
 
+@pytest.mark.slow
 def test_no_link_crashes_a_page():
     rng = random.Random(0)
     values = [

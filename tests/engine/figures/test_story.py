@@ -104,6 +104,7 @@ def test_a_long_prompt_shows_the_lanes_that_matter_and_counts_the_rest(load_mode
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.slow
 def test_every_design_has_a_story_with_any_part_off(design):
     model = small_model(design)
     parts = ["positions", "attention", "feed_forward", "activation", "norm", "residual"]

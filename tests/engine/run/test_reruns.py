@@ -57,6 +57,7 @@ def test_every_tensor_can_be_edited_in_its_declared_shape(design):
 
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("at_once", [1, 60, 512])
+@pytest.mark.slow
 def test_a_mixed_batch_equals_separate_passes(design, at_once, monkeypatch):
     monkeypatch.setattr(reruns, "TOKENS_AT_ONCE", at_once)
     model, base = small_model(design), ["head.0.1", Add("1.feed_forward.output", VECTOR, 19)]

@@ -118,14 +118,9 @@ def project(model: Runnable, words: Sequence[Word], dimensions: int, method: str
     return Projection(torch.from_numpy(tsne.fit_transform(points.numpy())))
 
 
-def nearest_of(
-    model: Runnable, words: Sequence[Word], flat: Projection, at: int
-) -> tuple[int, int]:
-    """Which other word is nearest to this one: by the cosine, and on the map."""
-    itself = torch.tensor(at)
-    cosines = cosine_matrix(model, words)[at].index_fill(0, itself, -2)
-    distances = length(flat.points - flat.points[at]).index_fill(0, itself, torch.inf)
-    return int(cosines.argmax()), int(distances.argmin())
+def nearest_of(model: Runnable, words: Sequence[Word], at: int) -> int:
+    """Which other word is nearest to this one, by the cosine."""
+    return int(cosine_matrix(model, words)[at].index_fill(0, torch.tensor(at), -2).argmax())
 
 
 @dataclass(frozen=True)

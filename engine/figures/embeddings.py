@@ -45,10 +45,11 @@ def word_map(
     labels: Sequence[str],
     groups: Sequence[str],
     events: Sequence[Event],
-    mentioned: Sequence[int],
+    chosen: int,
+    nearest: int | None,
     numbered: bool,
 ) -> Plot:
-    """The `mentioned` words are labelled before any others. The first is the chosen one."""
+    """The chosen word and its nearest are joined, and labelled before any others."""
     solid, data, names = flat.points.size(1) == 3, [], {}
     for number, group in enumerate(dict.fromkeys(groups)):
         members = [at for at, own in enumerate(groups) if own == group]
@@ -58,7 +59,7 @@ def word_map(
         )
         trace = _points(flat.points[members], own, colour, group)
         scale = _SOLID_SCALES.get(_SYMBOLS[number % 8], 0.8) if solid else 1
-        sizes = [(17 if at == mentioned[0] else 9) * scale for at in members]
+        sizes = [(17 if at == chosen else 9) * scale for at in members]
         trace["marker"] |= {
             "size": sizes,
             "symbol": _SYMBOLS[number % 8],
@@ -68,6 +69,13 @@ def word_map(
         for at, label in zip(members, point_labels(number, own, colour), strict=True):
             names[at] = label | {"event": events[at]}
         data.append(trace | {"meta": {"events": [events[at] for at in members]}})
+    points = [*data]
+    if nearest is not None:
+        ends = _points(flat.points[[chosen, nearest]], [], "@ink", "most alike")
+        line = {"color": "@ink", "width": 1.5, "dash": "dot"}
+        data.append(
+            ends | {"mode": "lines", "line": line, "hoverinfo": "skip", "hovertemplate": None}
+        )
     shares = flat.explained
     titles = _DIRECTIONS if shares else ("", "", "")
     layout: Spec = {
@@ -83,7 +91,7 @@ def word_map(
         layout = {"scene": named | {"camera": _CAMERA, "aspectmode": "data"}}
         layout["margin"] = {"l": 0, "r": 0, "t": 28, "b": 0}
     caption = (
-        f"A flattened view, so distances are rough: it shows {sum(shares):.0%} of the differences."
+        f"Flattening loses {1 - sum(shares):.0%} of the detail, so distances here are rough."
         if shares
         else "This map keeps neighbours together. Its directions and long distances mean nothing."
     )
@@ -94,7 +102,10 @@ def word_map(
         370,
         f"{caption} The large mark is the chosen word. Click another." if len(labels) > 1 else "",
         narrow={"height": 540, "layout": {"showlegend": False}},
-        labels=[names[at] for at in sorted(names, key=lambda at: (at not in mentioned, at))],
+        labels=[
+            names[at] for at in sorted(names, key=lambda at: (at not in (chosen, nearest), at))
+        ],
+        exported=points,
     )
 
 

@@ -46,7 +46,7 @@ def _frame(odds: Odds, filters: bool) -> Spec:
         look = {"showarrow": False, "bgcolor": "@page", "borderpad": 2}
         notes.append({"text": f"{label} (the bar runs off the scale)", **place, **look})
     kept = f" Top-k and top-p leave {odds.kept:,} to draw from." if filters else ""
-    doubt = f"Overall, the draw is as hard to call as one among {2**odds.entropy:,.1f} equals"
+    doubt = "Click a bar for its arithmetic"
     if odds.entropy < 0.2:
         doubt = "It is almost certain. Raise the temperature to see the other tokens"
     across = axis("chance", tickformat=".2~p", nticks=6, range=[0, widest], fixedrange=True)

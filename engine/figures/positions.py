@@ -121,8 +121,10 @@ def patterns(vectors: Tensor, labels: Sequence[str], token: int) -> Plot:
         ticks="",
     )
     plot = _by_place("The pattern for each token's place", trace, labels, token, across)
-    some = f"Of its {vectors.size(1)} numbers, the {shown.size(1)} that vary most."
-    plot.caption = f"{some} Red is above zero, and blue below. {plot.caption or 'Click a row.'}"
+    some = f"{shown.size(1)} of its {vectors.size(1)} numbers."
+    plot.caption = (
+        f"{some} Red is above zero, blue below, faint near it. {plot.caption or 'Click a row.'}"
+    )
     return plot
 
 

@@ -140,7 +140,7 @@ def wiring(found: Wiring) -> Drawing:
     alt = "The wiring of one block"
     wide, tall = (2 * on.start + on.span * len(found.sublayers) for on in (_ACROSS, _DOWNWARDS))
     caption = (
-        f"A strip shows the first {CELLS} numbers of a list: red is above zero, and blue below. "
+        f"A strip is a list's first {CELLS} numbers, on its own scale: red above zero, blue below. "
         "Length is how big the numbers are overall."
     )
     phone = Drawing(alt, 360, tall, _drawn(_DOWNWARDS, found), numbers, "", tall)

@@ -9,6 +9,7 @@ import pandas
 import pytest
 import torch
 import torch.nn.functional as F
+from playwright.sync_api import expect
 from pytest import approx
 from sklearn.decomposition import PCA
 
@@ -135,7 +136,9 @@ def test_positions(gpt2, truth):
     drawn = torch.tensor(user.drawn("places", "z"))  # each column is one of the table's
     columns = reference()[0].transformer.wpe.weight[:8].T
     assert (drawn.T[:, None] - columns).abs().amax(dim=2).amin(dim=1).max() < 1e-6
-    user.click("Build patterns from waves", "switch").click_point("waves", 9, 5, y_axis="yaxis2")
+    user.click("Build patterns from sine waves", "switch").click_point(
+        "waves", 9, 5, y_axis="yaxis2"
+    )
     assert worked(user, "Height of the wave") == approx(math.cos(9 / 10000 ** (4 / 64)), abs=1e-3)
     user.page.get_by_role("slider", name="Slowness").fill("2")
     assert user.settle().drawn("waves", "z")[4][9] == approx(
@@ -176,7 +179,7 @@ def test_attention(gpt2, truth):
     user.tab("Step by step")
     for step, numbers in (("dot_products", q @ k.T), ("scores", q @ k.T / 8)):
         cell = user.send(step=step).figure("step").locator('[data-name="cell 6 2"]')
-        assert float(cell.text_content().replace("−", "-")) == approx(numbers[6, 2], abs=0.06)
+        expect(cell).to_have_text([f"{numbers[6, 2]:.1f}".replace("-", "−")])
     for step, numbers in (
         ("output", weights @ v),
         ("concatenate", truth.inputs["h.5.attn.c_proj"]),
@@ -262,7 +265,7 @@ def test_layer_norm(gpt2, truth):
     )
     assert_close(
         user.tab("No norms").drawn("growth", "y", 1)[:3],
-        bare.hidden[:3].norm(dim=2).median(dim=1).values,
+        bare.hidden[:3].norm(dim=2).quantile(0.5, dim=1),
     )
     assert revealed(user, "It hardly changes").startswith("Right")
 

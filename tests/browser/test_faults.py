@@ -47,7 +47,7 @@ def test_from_no_network_to_gpt2_as_the_default(visit, load_model, tmp_path):
         with serving(env=environment) as server:
             user = visit(server).open("next_token", model="gpt2")
             assert "is damaged" in user.text and user.figure("probabilities").count()
-            user.click("Try again").page.get_by_role("button", name="·cat").first.wait_for()
+            user.click("Try again").page.get_by_role("button", name="·Italy").first.wait_for()
             assert "Traceback" not in server.log
             leave(user)
     shutil.rmtree(tmp_path)

@@ -264,4 +264,4 @@ def test_every_word_on_a_map_has_a_label_that_can_be_read(at, view):
     assert all(box["height"] >= 13 and overlap(box, area) for box in boxes)
     assert not any(overlap(a, b) for a, b in combinations(boxes, 2))
     labels.filter(has_text="Monday").click()
-    assert re.search("nearest to Monday is (Tuesday|Friday)", user.settle().text)
+    assert re.search("most like Monday is (Tuesday|Friday)", user.settle().text)

@@ -47,9 +47,7 @@ class Hurried:
         here, there = STAGES[self.trail[-1]], STAGES[stage]
         if there.section != here.section:
             self.page.get_by_role("link", name=there.section, exact=True).click()
-            self.trail.append(
-                next(name for name in STAGES if STAGES[name].section == there.section)
-            )
+            self.trail.append(stage_of(self.user))
         if stage != self.trail[-1]:
             self.page.get_by_role("link", name=there.label, exact=True).click()
             self.trail.append(stage)
@@ -110,7 +108,7 @@ def test_a_hurried_person_loses_nothing(slow_user, seed):
 def test_keys_typed_during_a_change_of_page_arrive_and_back_keeps_them(slow_user):
     user = slow_user.open("tokenizer", model="tiny", text="the")
     user.box("Training text").fill("my own words")
-    user.page.get_by_role("link", name="Embeddings").click()
+    user.page.get_by_role("link", name="Embeddings", exact=True).click()
     user.box("Prompt").click()
     user.page.keyboard.type(" cat chased the mouse", delay=40)
     user.settle().page.go_back()

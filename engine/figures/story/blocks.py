@@ -158,6 +158,8 @@ def inside(script: Script, frame: Frame) -> Words:
     lanes.curves("inside", {block: (reading[0] + 8, reading[1] - 8)}, cast.reader)
     lanes.tokens(cast.reader)
     lanes.headings(cast.reader, about_blocks=False)
+    if not frame.is_tall:
+        frame.text("by now", 177, 36, "by now", "muted")
     for slot in lanes.slots:
         if slot.start >= cast.written_from:
             area = lanes.on_lane(slot.start, working, frame.pick(26, 20))

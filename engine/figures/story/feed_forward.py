@@ -58,7 +58,7 @@ def best_neuron(script: Script, frame: Frame) -> Words:
     frame.text("card", card.middle[0], top, title, "feed_forward", frame.large, bold=True)
     lines = {
         "what it passes on": strength,
-        f"× its liking for “{script.guess_names[0]}”": effect / strength,
+        f"× its weight for “{script.guess_names[0]}”": effect / strength,
         f"= points for “{script.guess_names[0]}”": effect,
     }
     for at, (what, value) in enumerate(lines.items()):
@@ -70,8 +70,8 @@ def best_neuron(script: Script, frame: Frame) -> Words:
     return Words(
         say("Of this block's neurons, number {} helps {} most.", facts.neuron, script.answer),
         sentences(
-            "A neuron that fires gives points to some answers, and takes them from others.",
-            "The guess comes from adding up all such points.",
+            "Every possible answer collects points, and more points mean a better chance.",
+            "A neuron's learned weights say which answers it gives them to.",
         ),
         _link(script),
     )

@@ -170,7 +170,7 @@ def other_heads(script: Script, frame: Frame) -> Words:
     title = f"We followed block {facts.layer}, head {facts.head}."
     frame.text("followed", x, y, title, "main", frame.large, "start", room, bold=True)
     answer = f"“{script.guess_names[0]}”"
-    notes = [f"Each square is a head. The more violet, the more points it gives {answer}."]
+    notes = [f"Each square is a head. The more violet, the more it helps {answer}."]
     if script.is_live:
         notes.append("Click a square to follow that head.")
     y += frame.pick(44, 22)
@@ -180,11 +180,10 @@ def other_heads(script: Script, frame: Frame) -> Words:
         found = say("This one finds no word that clearly helps {}.", script.answer)
     elif (facts.layer, facts.head) == facts.strongest_head:
         found = say(
-            "Of all {}, ours helps {} most: reading {} gives it {} points towards being chosen.",
+            "Of all {}, ours does most for the guess {}, through what it takes from {}.",
             count,
             script.answer,
             cast.name(facts.clue),
-            number(facts.effect, 1),
         )
     else:
         found = say(
@@ -242,7 +241,7 @@ def add_and_norm(script: Script, frame: Frame) -> Words:
         (
             "found",
             "+" if keeps else "→",
-            "the heads' mixes, blended",
+            "all heads' mixes × weights",
             facts.own(name, "output"),
             "attention",
         ),
@@ -255,8 +254,9 @@ def add_and_norm(script: Script, frame: Frame) -> Words:
         whose = "a rescaled copy" if is_before else "rescaled"
         rows.append(("normed", "→", f"{whose}, for the next part", normed, "ink"))
         line = say(
-            "Then the [[norm]] keeps the sum in range. Over all {:,} numbers, the typical size "
-            "goes from {} to {}, with a learned adjustment for each.",
+            "Then the [[norm]] rescales {} to a size that the next part expects, and adjusts each "
+            "number by a learned amount. Over all {:,}, the typical size goes from {} to {}.",
+            "a copy" if is_before else "it",
             script.config.d_model,
             *sizes,
         )

@@ -197,14 +197,15 @@ class Lanes:
             return
         heading(frame, "tokens", 62, 14, "Tokens", "pieces of text", "ink")
         heading(frame, "vectors", 177, 14, "Vectors", "", "ink")
-        for y, words, colour in ((35, "above 0", "positive"), (56, "below 0", "negative")):
+        key = (35, "above 0", "positive"), (56, "below 0", "negative")
+        for y, words, colour in key if about_blocks else ():
             frame.box(words, Area.around(143, y + 1, 12, 12), colour, radius=2)
             frame.text(words, 154, y, words, "muted", anchor="start")
         for name, (first, last, title) in stacks.items() if about_blocks else ():
             heading(frame, name, self.along((first + last) / 2), 14, title, "", "attention")
         if about_blocks:
             whom = self.cast.plain_name(lit)
-            note = f"Curves carry clues between tokens. The bold ones go to {whom}."
+            note = f"Curves carry clues: more if thicker. The bold ones go to {whom}."
             if not any(shape.name.startswith("reads ") for shape in frame.shapes):
                 note = "No token takes clues from another here."
             frame.text(

@@ -79,11 +79,12 @@ class Poster:
         rows = [(name, guess.probability) for name, guess in zip(names, self.guesses, strict=True)]
         lanes.odds(odds_title(cast.model), rows, self.choices)
         how = say(
-            "This [[model]] cuts your text into [[tokens]] and makes each a [[vector]]. Then "
-            "[[blocks]] turn those into a guess. Press Play to watch how."
+            "This [[model]] cuts your text into [[tokens]], and makes each a [[vector]]. Each "
+            "runs along its own line through the [[blocks]], and the guess comes out at the end. "
+            "Press Play to watch how."
         )
         is_small = cast.model.name in BUNDLED
-        line = sentences(how, "It is small, and knows only a made-up world." if is_small else "")
+        line = sentences(how, "It knows only a small made-up world." if is_small else "")
         return Words(self._caption(names[0]), line, self.link)
 
     def table(self) -> Table:

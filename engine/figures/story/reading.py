@@ -34,7 +34,7 @@ def written_out(sum_: Products) -> str:
     if rest := sum_.count - len(sum_.shown):
         terms.append(f"{rest:,} more such pairs")
     if sum_.bias:
-        terms.append(f"a fixed {number(sum_.bias)}")
+        terms.append(f"the column's own extra, {number(sum_.bias)}")
     return f"{' + '.join(terms)} = {number(sum_.total)}"
 
 
@@ -129,8 +129,9 @@ def query(script: Script, frame: Frame) -> Words:
     return Words(
         say("First, {} works out what to look for: its [[query]].", script.reader),
         say(
-            "Its vector is multiplied by a grid of learned numbers, called [[weights]]. "
-            "Click a column to check its sum."
+            "Its vector{} is multiplied by a grid of learned numbers, called [[weights]]. "
+            "Click a column to check its sum.",
+            say(", [[rescaled|norm]] to a standard size,") if script.copy else "",
         ),
         link(script, "qkv"),
         variant=int(unturned.abs().argmax()),
@@ -274,7 +275,7 @@ def scores(script: Script, frame: Frame) -> Words:
         say("The better a key fits the query, the higher its score."),
         say(
             "Multiply their numbers pair by pair, and [[add up|dot product]]. Pairs with the same "
-            "sign raise the score. The key of {} scores {}.",
+            "sign raise the score. Take the key of {}, which scores {}.",
             script.cast.name(lane),
             number(score),
         ),
@@ -323,7 +324,8 @@ def shares(script: Script, frame: Frame) -> Words:
             "The shares add up to 100%."
             if facts.parked_on is None
             else say(
-                "Shares must total 100%, so leftovers go to {}.", script.cast.name(facts.parked_on)
+                "{} scores high too, but only as a place to park spare attention.",
+                script.cast.name(facts.parked_on, opens=True),
             ),
         ),
         link(script, "weights"),
@@ -364,7 +366,12 @@ def values(script: Script, frame: Frame) -> Words:
             frame.cue(name, 0.6, 0.9, wipe_y=1)
             if is_parked and not frame.is_tall:
                 frame.text(
-                    "grey is", table.start, 384, "grey: hands over little", "muted", anchor="start"
+                    "grey is",
+                    table.start,
+                    404,
+                    "width: its share\ngrey: a nearly empty value",
+                    "muted",
+                    anchor="start",
                 )
                 frame.cue("grey is", 0.8, 1)
     table.heading("value", band, "value", "what it hands over", "value")

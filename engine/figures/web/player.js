@@ -185,7 +185,7 @@ export class Player {
     if (motion && !motion.isHeld) {
       motion.progress = motion.seconds ? Math.min(1, motion.progress + seconds / motion.seconds) : 1;
       this.stage.draw(motion.progress);
-      if (motion.progress === 1) (this.#motion = null), this.onRest();
+      if (motion.progress === 1) (this.#motion = null), this.stage.settle(), this.onRest();
     }
     if (this.isPlaying && !this.isWaiting) {
       const { lasts, moves, dial } = this.#shown;

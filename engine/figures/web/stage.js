@@ -96,7 +96,7 @@ export class Stage {
     const keyed = (shapes) => new Map(shapes.map((shape) => [keyOf(shape), { ...DEFAULTS, ...shape }]));
     const before = from ? keyed(from) : new Map([...this.#parts].filter(([, { now }]) => now?.opacity > 0).map(([key, { now }]) => [key, now]));
     const after = keyed(to);
-    this.#tracks = [...before].filter(([key]) => !after.has(key)).map(([key, a]) => ({ key, a, b: { ...a, opacity: 0, event: null }, times: TIMES.leaving }));
+    this.#tracks = [...before].filter(([key]) => !after.has(key)).map(([key, a]) => ({ key, a, b: { ...a, opacity: 0, event: null }, times: TIMES.leaving, isLeaving: true }));
     for (const [key, b] of after) {
       const { start, end, ...origin } = cues[b.name] ?? {};
       const known = before.get(key);
@@ -126,6 +126,11 @@ export class Stage {
       if (!isInOrder) last ? last.after(node) : this.svg.prepend(node);
       if (after.has(key)) last = node;
     }
+  }
+
+  // Once a movement is over, what has faded out can go.
+  settle() {
+    this.#tracks = this.#tracks.filter(({ key, part, isLeaving }) => !isLeaving || void (part.node.remove(), this.#parts.delete(key)));
   }
 
   draw(progress) {

@@ -61,8 +61,7 @@ def test_pca(dimensions):
     assert_near(ours.explained, theirs.explained_variance_ratio_)
     assert_near(embeddings.from_centre(MODEL, chosen[2], ours.centre), points[2] - theirs.mean_)
     by_cosine = np.argsort(-cosine_similarity(points)[4])[1]
-    on_map = np.argsort(np.linalg.norm(flat - flat[4], axis=1))[1]
-    assert embeddings.nearest_of(MODEL, chosen, ours, 4) == (by_cosine, on_map)
+    assert embeddings.nearest_of(MODEL, chosen, 4) == by_cosine
 
 
 def test_two_points_fill_a_map_of_three_axes():

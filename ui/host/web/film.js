@@ -65,6 +65,10 @@ export async function drawFilm(host, spec, root) {
   host.dataset.painted = performance.now();
 }
 addEventListener("resize", measure);
+// Nothing plays on behind a dialog, where Share's link would keep changing.
+addEventListener("focusin", ({ target }) => {
+  if (target.closest("dialog")) for (const host of document.querySelectorAll("[data-film]")) films.get(host).player.pause();
+});
 
 // An arrow or a clicker's key. In a talk a film takes it only within the scene's stretch of beats.
 export function stepFilm(by, inTalk, isPaging) {

@@ -67,8 +67,9 @@ def hero(page: Page) -> None:
         "To choose its next word, a translator looks back at your sentence. Each [[token]] shares "
         "out its [[attention|cross-attention]] over your words."
         if at.cross
-        else "A word's meaning depends on the words around it. So each [[token]] gathers clues "
-        "from the others, by sharing out its [[attention]].",
+        else "A word's meaning depends on the words {} it. So each [[token]] gathers clues "
+        "from them, by sharing out its [[attention]].",
+        "before" if page.trace.causal else "around",
     )
     say_if_off(page, *parts(page))
     main, heads, detail = first_screen.columns(page, {ALL_HEADS: 2.4, DETAIL: 1.6}, 860)

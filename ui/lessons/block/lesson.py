@@ -93,7 +93,7 @@ def hero(page: Page) -> None:
         page,
         "What does one block do to a word?",
         "Each [[token]] is a list of numbers that passes through {} in a row. Every [[block]] "
-        "reworks it, like a round of editing.",
+        "edits it twice: by [[attention]], and then by [[feed-forward|feed-forward network]].",
         counted(page.n_layers, "block"),
     )
     say_if_off(page, "residual")

@@ -43,16 +43,17 @@ def company(page: Page) -> dict[Word, str]:
     return word_lists.themed(page) if WORDS(page) == "themes" else {}
 
 
-def say_nearest(words: list[Word], chosen: int, nearest: list[int]) -> None:
-    """`nearest` is by all of the numbers, and then on the map."""
-    if not nearest:
+def say_nearest(page: Page, words: list[Word], chosen: int, nearest: int | None) -> None:
+    if nearest is None:
         answer("{} is the only word here. Add more to compare.", chip(words[chosen].text))
         return
-    own, true, drawn = (chip(words[at].text) for at in (chosen, *nearest))
-    then = explained(WHY_ALIKE)
-    if nearest[0] != nearest[1]:
-        then += fill(" Counting all the numbers, and not just this flat view, {} is nearer.", true)
-    answer("Words with like numbers lie close: the nearest to {} is {}.", own, drawn, then=then)
+    answer(
+        "Counting all {} numbers, the word most like {} is {}.",
+        page.config.d_model,
+        chip(words[chosen].text),
+        chip(words[nearest].text),
+        then=explained(WHY_ALIKE),
+    )
 
 
 def hero(page: Page) -> None:
@@ -74,14 +75,14 @@ def hero(page: Page) -> None:
     chosen = next(matches, [word.ids for word in words].index((page.shown_ids[page.token],)))
     view = MAP(page)
     flat = passes.compute(embeddings.project, page.model, words, int(view[-1]), view[:-1])
-    nearest = [*embeddings.nearest_of(page.model, words, flat, chosen)] if len(words) > 1 else []
+    nearest = embeddings.nearest_of(page.model, words, chosen) if len(words) > 1 else None
     with main:
         source = "the translation" if page.in_stack(page.recorded).encoder else "your prompt"
         labels, groups = [word.text for word in words], [source] * len(own) + [*others.values()]
-        plot = figures.word_map(flat, labels, groups, events, [chosen, *nearest], DETAIL(page))
+        plot = figures.word_map(flat, labels, groups, events, chosen, nearest, DETAIL(page))
         chart.show("embedding-map", plot)
     if detail:
         with detail:
             how_it_is_made(page, words[chosen], flat)
     with verdict:
-        say_nearest(words, chosen, nearest)
+        say_nearest(page, words, chosen, nearest)

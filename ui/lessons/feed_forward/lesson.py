@@ -94,8 +94,9 @@ def network_film(page: Page) -> None:
                 percent(firing / network.count),
             ),
             explained(
-                "A neuron fires when its test comes out above zero. Red is above zero, blue below. "
-                "Press Play to see each step of this [[feed-forward network]]."
+                "Red is above zero, blue below, and faint near zero. A neuron multiplies the "
+                "[[rescaled|norm]] vector by [[learned numbers|weight]], and fires if the total is "
+                "above zero. This is the [[feed-forward network]]."
             ),
         )
 

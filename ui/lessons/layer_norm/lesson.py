@@ -103,7 +103,7 @@ def levelling_film(page: Page) -> None:
         return Words(
             fill("{}, and are levelled to <b>{}</b>.", arrives, sizes["normalised"]),
             explained(
-                "Small numbers are scaled up, and large ones down. This is {}. Each [[block]] does "
+                "The whole list is scaled up or down together. This is {}. Each [[block]] does "
                 "it for [[attention]] and for [[feed-forward|feed-forward network]].",
                 kind,
             ),

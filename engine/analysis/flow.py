@@ -30,7 +30,7 @@ def slots(count: int, wanted: Iterable[int], most: int) -> list[range]:
 
     kept: set[int] = set()
     for at in wanted:
-        if len(around(kept | {at})) <= most:
+        if at < count and len(around(kept | {at})) <= most:
             kept.add(at)
     return around(kept)
 

@@ -23,8 +23,8 @@ class Guess(NamedTuple):
 
 
 def best_of(logits: Tensor, count: int) -> list[Guess]:
-    best = logits.softmax(dim=-1).topk(min(count, len(logits)))
-    return [Guess(*pair) for pair in zip(best.indices.tolist(), best.values.tolist(), strict=True)]
+    ids = logits.topk(min(count, len(logits))).indices  # by score: small chances round to 0 alike
+    return [*map(Guess, ids.tolist(), logits.softmax(dim=-1)[ids].tolist())]
 
 
 def top_guesses(trace: Trace, position: int, count: int) -> list[Guess]:

@@ -205,11 +205,14 @@ class Facts:
 
     @cached_property
     def next_pass(self) -> Trace | None:
-        """With the drawn token added. None if the model stops here, is full, or overflows."""
+        """With the drawn token added. None if the model stops here, is full, or overflows.
+
+        A `Replace` or an `Add` was made for this text, so with one there is no next pass either.
+        """
         trace, model, drawn = self.trace, model_of(self.trace), self.draw.guess.id
         ids = [*trace.ids[: self.position + 1], drawn]
         goes_on = abilities.of(model).write and drawn not in model.tokenizer.end_ids
-        if not goes_on or len(ids) > model.config.context:
+        if not goes_on or trace.patches or len(ids) > model.config.context:
             return None
         try:
             if trace.encoder:

@@ -121,6 +121,17 @@ def test_a_clicker_goes_through_a_scenes_beats_and_then_on(visit, server):
     expect(user.page).to_have_url(re.compile("tokenizer.*scene=4"))
 
 
+def test_start_here_plays_even_from_the_first_beat(user):
+    user.open(model="tiny", beat=1).click("Start here")
+    expect(caption(user)).to_contain_text("cut into pieces", timeout=20_000)
+
+
+def test_a_story_that_fails_to_arrive_is_asked_for_again(user):
+    user.page.route("**/media/*", lambda route: route.fulfill(body="{"), times=1)
+    user.open(model="tiny", beat=2)
+    expect(caption(user)).to_contain_text("cut into pieces", timeout=20_000)
+
+
 def test_the_saved_story_plays_offline(user, browser, tmp_path):
     user.open(model="tiny", text="We flew to Japan and ate </script>")
     with user.page.expect_download() as download:

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import msgspec
 import streamlit as st
 import torch
+from cachetools import TTLCache
 from streamlit.components.v1 import declare_component
 
 from engine import figures
@@ -20,6 +21,7 @@ from engine.tokenizers.base import well_formed
 
 WEB = Path(__file__).parent / "web"
 FRAME = "frame"  # the component that events come back through
+MOST_LINGERING, LINGER_SECONDS = 3, 10
 WORTH_HOLDING = 10_000  # bytes
 Name = Annotated[str, msgspec.Meta(max_length=80)]
 
@@ -138,3 +140,15 @@ def serve_file(name: str, data: bytes) -> str:
     files = st.runtime.get_instance().media_file_mgr
     address = files.add(data, "application/octet-stream", name, name, is_for_static_download=True)
     return address.lstrip("/")
+
+
+def serve_for_a_while(name: str, data: bytes) -> str:
+    """The browser fetches it a moment later, by when newer runs may have been and gone."""
+    lingering = st.session_state.setdefault("lingering", TTLCache(MOST_LINGERING, LINGER_SECONDS))
+    lingering[name := f"{zlib.crc32(data):x}-{name}"] = data
+    return serve_file(name, data)
+
+
+def serve_lingering_files() -> None:
+    for name, data in [*st.session_state.get("lingering", {}).items()]:
+        serve_file(name, data)

@@ -129,6 +129,7 @@ def show(name: str) -> None:
     except InputError as error:  # one of the operator's settings is wrong
         st.error(str(error))
         return
+    bridge.serve_lingering_files()
     view, inbox = events.catch_up(name)
     if view.visitor and view.page != name:
         st.switch_page(STAGES[view.page].script, query_params=changes.link())

@@ -129,6 +129,17 @@ def _next(_: str) -> None:
     _move(1)
 
 
+def _click(direction: str) -> None:
+    """The browser steps through beats by itself, but can't while a scene is on its way."""
+    by, within = -1 if direction == "back" else 1, lesson.named(state.view().page).step_within
+    if within and within(model_choice.open_page(state.view().page), by):
+        return
+    if by > 0:
+        _next("")
+    else:
+        _move(-1)
+
+
 def _start(name_and_scene: str) -> None:
     name, _, number = name_and_scene.partition(":")
     state.view().cannot_start = False
@@ -139,6 +150,7 @@ ACTIONS: dict[str, Callable[[str], None]] = {
     "talk": _start,
     "end_talk": _end,
     "next": _next,
+    "clicker": _click,
     "previous": lambda _: _move(-1),
 }
 

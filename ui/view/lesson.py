@@ -60,6 +60,8 @@ class Lesson:
     model_for: Callable[[str], str] = lambda chosen: chosen
     # What a clicker's next press should start here, if the page is still empty.
     opening: Callable[["Page"], Callable[[], None] | None] | None = None
+    # A clicker's step within a scene, forwards or back. False if the scene has no more that way.
+    step_within: Callable[["Page", int], bool] | None = None
     predicts_at_choice: bool = False  # not only after the last token
     # How much of the pass must be free of overflow, for the main figure to be shown.
     hero_reads: Literal["every layer", "one layer", "no layer"] = "every layer"

@@ -7,7 +7,7 @@ model and any prompt.
 from functools import partial
 
 from ...analysis.story import Facts
-from ..film.reel import reel
+from ..film.reel import Beat, reel
 from . import again, blocks, feed_forward, heads, prediction, reading, tokens, vectors
 from .script import Script, StoryBeat
 
@@ -27,6 +27,11 @@ OUTLINE = [(title, len(beats)) for title, beats in CHAPTERS.items()]
 def number_of(name: str) -> int:
     """Of the beat that the function of this name draws."""
     return [beat.__name__ for beat in BEATS].index(name) + 1
+
+
+def opening(facts: Facts) -> Beat:
+    """The first beat, which is quick to make. It plays while the others are being made."""
+    return partial(BEATS[0], Script(facts, is_live=True, is_opening=True))
 
 
 def told(facts: Facts, is_live: bool = False) -> bytes:

@@ -32,6 +32,7 @@ def _why_it_stops(script: Script) -> tuple[Markup, Markup]:
         )
     is_full = script.facts.position + 1 >= script.config.context
     why = "the text is as long as this model can read" if is_full else "the numbers would overflow"
+    why = "your own edits were made for this text alone" if script.trace.patches else why
     return say("{} would join the text, for all of this to run again.", name), say(
         "That is how a chatbot writes, one token at a time. But here {}.", why
     )
@@ -132,7 +133,7 @@ def training(script: Script, frame: Frame) -> Words:
     frame.cue("repeat", 0.8, 1)
     frame.cue_the_rest(0.2, 0.4)
     return Words(
-        say("Nobody wrote these weights. They were found by [[training]]."),
+        say("Nobody wrote these weights. Setting them is the job of [[training]]."),
         say(
             "They start out random, and practice at guessing shapes them. "
             "You can train a small model of your own in a few seconds."

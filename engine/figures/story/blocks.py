@@ -55,7 +55,7 @@ def travel(script: Script, frame: Frame) -> Words:
         line = say(
             what + " that edits every vector. The guess comes out of the blue lane, which belongs "
             "to {}{}. A thicker curve carries more.",
-            "the last token, " if script.can.write else "",
+            "the last token, " if script.can.write and cast.reader == len(cast.ids) - 1 else "",
             script.reader,
         )
     return Words(caption, line, script.link("Explore blocks", "block"), moves=3.4)
@@ -182,7 +182,9 @@ def inside(script: Script, frame: Frame) -> Words:
     how = "First the lanes read from each other, then each is worked on alone."
     if facts.cross:
         how = "Here attention runs twice: within the translation, and then to your sentence."
-    if facts.clue is None:
+    if facts.clue is None and facts.asked_head:
+        why = "This is the block that you chose."
+    elif facts.clue is None:
         why = "No one reading stands out for this guess, so this block is just an example."
     else:
         why = say("In this one, {} reads a clue from {}.", script.reader, cast.name(facts.clue))

@@ -40,8 +40,8 @@ def best_neuron(script: Script, frame: Frame) -> Words:
     if effect < LEAST_HELP:
         why = "This part is switched off." if script.is_off("feed_forward") else ""
         return Words(
-            say("In this block, no one neuron does much for {}.", script.answer),
-            sentences(why, f"Of those that fire, not one gives it even {LEAST_HELP} of a point."),
+            say("In this block, no one neuron that fires does much for {}.", script.answer),
+            sentences(why, f"Not one gives it even {LEAST_HELP} of a point."),
             _link(script),
         )
     square, card = (
@@ -68,7 +68,7 @@ def best_neuron(script: Script, frame: Frame) -> Words:
             f"is {at}", card.right - 12, y, number(value), "ink", frame.large, "end", bold=True
         )
     return Words(
-        say("Of this block's neurons, number {} helps {} most.", facts.neuron, script.answer),
+        say("Of the neurons that fire, number {} helps {} most.", facts.neuron, script.answer),
         sentences(
             "Every possible answer collects points, and more points mean a better chance.",
             "A neuron's learned weights say which answers it gives them to.",

@@ -196,7 +196,7 @@ def other_heads(script: Script, frame: Frame) -> Words:
             "That was one [[head]]. Each block has {} at work.",
             counted(script.config.n_heads, "head"),
         ),
-        sentences("Each has its own weights, and looks for something else.", found),
+        sentences("Every head in the model has its own weights, and so its own habits.", found),
         script.link("Explore the heads", "attention", kind=None),
         moves=2.8,
     )

@@ -38,6 +38,11 @@ class Poster:
     choices: Sequence[Event] = ()  # what a click on each guess sends. Without them, nothing is live
     link: tuple[str, Event] | None = None
 
+    @property
+    def _has_ended(self) -> bool:
+        cast = self.cast
+        return bool(cast.written_from) and cast.ids[cast.reader] in cast.model.tokenizer.end_ids
+
     def _choosing(self, lane: int) -> dict[str, Any]:
         place = lane - self.cast.written_from
         if place < 0:
@@ -59,7 +64,7 @@ class Poster:
             return say(
                 "For {}, {} guesses {}, with a chance of {}.", cast.name(cast.reader), *values
             )
-        if cast.ids[cast.reader] in cast.model.tokenizer.end_ids and can.read_source:
+        if self._has_ended:
             return say("It has written the end mark, so the translation is done.")
         if can.read_source:
             return say("{} would write {} next, with a chance of {}.", *values)
@@ -77,7 +82,8 @@ class Poster:
         lanes.headings(self.lit)
         names = names_of(cast.model, [guess.id for guess in self.guesses])
         rows = [(name, guess.probability) for name, guess in zip(names, self.guesses, strict=True)]
-        lanes.odds(odds_title(cast.model), rows, self.choices)
+        if not self._has_ended:
+            lanes.odds(odds_title(cast.model), rows, self.choices)
         how = say(
             "This [[model]] cuts your text into [[tokens]], and makes each a [[vector]]. Each "
             "runs along its own line through the [[blocks]], and the guess comes out at the end. "

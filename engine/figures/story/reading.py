@@ -367,8 +367,8 @@ def values(script: Script, frame: Frame) -> Words:
             if is_parked and not frame.is_tall:
                 frame.text(
                     "grey is",
-                    table.start,
-                    404,
+                    0,
+                    350,
                     "width: its share\ngrey: a nearly empty value",
                     "muted",
                     anchor="start",
@@ -380,7 +380,8 @@ def values(script: Script, frame: Frame) -> Words:
     for name in ("value title", "value note"):
         frame.cue(name, 0.4, 0.55)
     limit = limit_of(facts.steps.values[:, : shown(frame)]) / 2
-    vector(frame, "mix", foot, facts.steps.output[facts.position], "the mix", limit, "value")
+    mix = facts.steps.output[facts.position] * float(facts.head_is_on)
+    vector(frame, "mix", foot, mix, "the mix", limit, "value")
     _at_the_foot(table, "the mix", f"what {script.plain_reader} takes in", "value")
     for name in ("mix", "foot title", "foot note"):
         frame.cue(name, 0.85, 1)

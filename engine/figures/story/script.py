@@ -28,6 +28,7 @@ def title_of(model: Model) -> str:
 class Script:
     facts: Facts
     is_live: bool = False  # in the app, where a click can ask for more
+    is_opening: bool = False  # only the first beat is wanted, so nothing need be picked yet
 
     @property
     def trace(self) -> Trace:
@@ -48,6 +49,8 @@ class Script:
     @cached_property
     def cast(self) -> Cast:
         facts = self.facts
+        if self.is_opening:
+            return Cast(self.trace, facts.position)
         wanted = [facts.example, facts.favourite, facts.parked_on, *facts.most_read]
         return Cast(self.trace, facts.position, [lane for lane in wanted if lane is not None])
 
@@ -89,7 +92,9 @@ class Script:
 
     def prompt_link(self, label: str, page: str, **view: object) -> tuple[str, Event] | None:
         stack = {"stack": "encoder"} if self.facts.cross else {}
-        return self.link(label, page, token=self.facts.example, **stack, **view)
+        # For a model that fills blanks, choosing a token would change what it is asked.
+        token = self.facts.position if self.can.fill_blanks else self.facts.example
+        return self.link(label, page, token=token, **stack, **view)
 
 
 StoryBeat = Callable[[Script, Frame], Words]

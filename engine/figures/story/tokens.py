@@ -12,7 +12,7 @@ from ..film.reel import Words
 from ..film.shapes import Area
 from ..film.words import sentences, spoken
 from ..glossary import explained as say
-from ..markup import counted
+from ..markup import counted, event
 from .cast import Cast
 from .script import Script, title_of
 from .table import token_chip
@@ -99,7 +99,7 @@ def one_job(script: Script, frame: Frame) -> Words:
     return Words(
         say("This model has one job: to guess {}.", _goal(script)),
         say("How does it get from your words to {}? Let's follow them through it.", script.answer),
-        script.link("See its guesses", "next_token"),
+        ("See its guesses →", event({"tab": None}, page="next_token")) if script.is_live else None,
     )
 
 
@@ -121,7 +121,7 @@ def _pieces(script: Script, frame: Frame) -> list[tuple[range, Area]]:
 def _how_it_cuts(cast: Cast) -> Markup | str:
     kind, marks = cast.model.tokenizer.kind, {cast.mark(lane) for lane in cast.prompt}
     if "unknown word" in marks:
-        return "This model knows few words, and reads any other as “unknown”."
+        return "What isn't in this model's list, it reads as “unknown”."
     if any(cast.spelt[lane].part for lane in cast.prompt):
         return "A rare character takes several tokens: 1/2 is the first of two."
     if any(_is_added(cast, range(lane, lane + 1)) for lane in cast.prompt):

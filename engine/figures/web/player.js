@@ -33,6 +33,8 @@ export class Player {
   isPlaying = false;
   onMove = () => {}; // the viewer has moved to another beat
   onRest = () => {}; // the picture has stopped moving
+  #early = []; // the poster, and any beat that came with it
+  #reel = [];
   #beats = [];
   #shown = null; // the beat on screen, which lags while the wanted one hasn't arrived
   #motion = null;
@@ -81,13 +83,17 @@ export class Player {
   }
 
   load({ poster, reel }, beat = this.beat) {
-    if (poster !== undefined) this.#beats[0] = poster && unpacked(poster)[0];
+    if (poster !== undefined) this.#early = poster ? unpacked(poster) : [];
     if (reel !== undefined) {
-      this.#beats = [this.#beats[0], ...(reel ? unpacked(reel) : [])];
-      this.find("ol").replaceChildren(...this.#beats.slice(1).map(({ text }) => Object.assign(document.createElement("li"), { textContent: text })));
+      this.#reel = reel ? unpacked(reel) : [];
+      this.find("ol").replaceChildren(...this.#reel.map(({ text }) => Object.assign(document.createElement("li"), { textContent: text })));
     }
+    const isUnderWay = beat === 1 && this.#shown === this.#early[1];
+    this.#beats = [this.#early[0], ...(this.#reel.length ? this.#reel : this.#early.slice(1))];
     this.beat = beat;
+    if (isUnderWay) this.#shown = this.#beats[1];
     if (this.#beats[beat] !== this.#shown) this.#show();
+    this.#drawBar();
   }
 
   step(by) {
@@ -102,6 +108,15 @@ export class Player {
     if (this.beat === this.count) this.#move(1);
     else if (isOver || this.beat === 0 || this.#elapsed === Infinity) this.#move(this.beat + 1);
     this.#tick();
+  }
+
+  playThisBeat() {
+    [this.isPlaying, this.#elapsed] = [true, 0];
+    this.#tick();
+  }
+
+  get hasReel() {
+    return this.#reel.length > 0;
   }
 
   pause() {

@@ -9,6 +9,8 @@ import pytest
 import torch
 from pytest import approx
 
+from engine import Add
+from engine.analysis.prediction import best_of
 from engine.analysis.story import Facts
 from engine.figures import story
 from engine.figures.film.frame import TALL, WIDE
@@ -144,7 +146,7 @@ def test_a_flat_prediction_claims_no_clue():
     assert_sound(told)
     assert told.facts.answer.probability < 1.1 / model.config.vocab_size
     assert "No one reading stands out" in told["inside"].text
-    assert "no one neuron does much" in told["best_neuron"].text
+    assert "no one neuron that fires does much" in told["best_neuron"].text
 
 
 def test_one_token_can_only_read_itself(load_model):
@@ -202,3 +204,21 @@ def test_another_head_can_be_followed(load_model):
     link = told["query"].link[1]
     assert link["page"] == "attention"
     assert {"layer": "1", "head": "3", "token": "5"}.items() <= link["set"].items()
+
+
+def test_any_place_in_the_text_has_a_story(load_model):
+    trace = load_model("tiny").trace(ITALY)
+    for position in range(len(trace)):
+        beats = beats_of(story.told(Facts(trace, position)))
+        said = beats[story.number_of("travel") - 1].text
+        assert ("the last token" in said) == (position == len(trace) - 1)
+
+
+def test_the_best_scores_are_listed_even_when_their_chances_round_to_nothing():
+    logits = torch.tensor([-500.0, -300.0, 0.0, -200.0, -400.0])
+    assert [guess.id for guess in best_of(logits, 4)] == [2, 3, 1, 4]
+
+
+def test_an_edited_tensor_is_not_carried_into_another_text(load_model):
+    told = Told(load_model("tiny"), ITALY, [Add("1.attention.output", 0.1, token=3)])
+    assert "made for this text alone" in told["joins"].text

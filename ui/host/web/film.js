@@ -1,8 +1,11 @@
 // A player in the app: its beat is a setting, and a long reel is fetched apart from the page.
-import { awaiting, drafts, emit } from "./events.js";
+import { askAgain, awaiting, awaitingAction, drafts, emit } from "./events.js";
 import { exportButtons } from "./export.js";
 import { fitSoon } from "./fit.js";
+import { isIdle } from "./streamlit.js";
 
+const SCENE_CHANGES = ["talk", "next", "previous", "clicker"];
+const RETRY_MS = 1500;
 const films = new WeakMap();
 let players = null;
 
@@ -12,12 +15,12 @@ function build(host, Player) {
   // The server is told once the picture is at rest, so that its answer can't make a movement stutter.
   film.tell = () => {
     if (!drafts.delete(film.tell) || !host.isConnected) return;
-    film.told = player.beat;
+    if (SCENE_CHANGES.some(awaitingAction)) return;
     emit({ set: { [film.spec.setting]: film.spec.values[player.beat] }, typed: true });
   };
   player.onMove = () => {
     drafts.add(film.tell);
-    if (!player.isMoving) film.tell();
+    if (!player.isMoving || !player.hasReel) film.tell();
   };
   player.onRest = film.tell;
   player.find(".gf-extras").append(exportButtons(() => ({ spec: { kind: "drawing", key: film.spec.key }, canvas: player.svg.parentElement })));
@@ -48,18 +51,20 @@ export async function drawFilm(host, spec, root) {
   if (changed("address")) {
     delete host.dataset.painted;
     const answer = spec.address && (await fetch(root.app + spec.address).catch(() => null));
-    const reel = answer?.ok ? await answer.json() : null;
-    if (film.spec.address === spec.address) arrived.reel = reel;
-    if (spec.address && !reel) film.spec.address = null; // so that the next run fetches it again
+    const reel = answer?.ok ? await answer.json().catch(() => null) : null;
+    if (film.spec.address === spec.address) {
+      arrived.reel = reel;
+      if (spec.address && !reel) (film.spec.address = null), setTimeout(askAgain, RETRY_MS);
+    }
   }
   if (film.spec.poster !== spec.poster) delete arrived.poster;
   const isOurs = drafts.has(film.tell) || awaiting(spec.setting);
   const { beat, stretch, plays } = film.spec;
-  if (String(stretch) !== String(film.stretch)) {
-    [film.stretch, player.last] = [stretch, stretch?.[1] ?? Infinity];
-    player.isPlaying = Boolean(plays);
-  } else if (!isOurs && beat !== player.beat) player.pause();
-  player.load(arrived, isOurs ? player.beat : beat);
+  const isNewScene = String(stretch) !== String(film.stretch);
+  if (isNewScene) [film.stretch, player.last] = [stretch, stretch?.[1] ?? Infinity];
+  if (isNewScene || (!isOurs && beat !== player.beat)) player.isPlaying = false;
+  player.load(arrived, isOurs && !isNewScene ? player.beat : beat);
+  if (isNewScene && plays) player.playThisBeat();
   measure();
   fitSoon();
   host.dataset.painted = performance.now();
@@ -79,7 +84,8 @@ export function stepFilm(by, inTalk, isPaging) {
   if (!host) return false;
   const { player, stretch } = films.get(host);
   const wanted = player.beat + by;
-  if (inTalk ? !(wanted >= stretch?.[0] && wanted <= stretch?.[1]) : isPaging && !player.beat && !document.body.matches(".gf-presenting")) return false;
+  const isCurrent = isIdle() && host.dataset.painted && !SCENE_CHANGES.some(awaitingAction);
+  if (inTalk ? !(isCurrent && wanted >= stretch?.[0] && wanted <= stretch?.[1]) : isPaging && !player.beat && !document.body.matches(".gf-presenting")) return false;
   player.step(by);
   return true;
 }

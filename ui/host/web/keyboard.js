@@ -55,7 +55,7 @@ document.addEventListener("keydown", (event) => {
   } else if (step) {
     event.preventDefault();
     event.stopPropagation();
-    emit({ action: step > 0 ? "next" : "previous" });
+    emit({ action: "clicker", argument: step > 0 ? "on" : "back" });
     if (target.matches(`${TEXT_BOX}, select`)) target.blur();
   } else if (target.matches("select[data-commands]") && (key in ARROWS || key in PAGES || /^(\S|Home|End)$/.test(key))) {
     event.preventDefault(); // a closed menu would carry out each entry that it passes

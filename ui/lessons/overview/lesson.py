@@ -33,7 +33,7 @@ from ui.widgets.text import aside, html, myth, question, takeaway
 
 from . import settings
 from .settings import OTHER
-from .watch import hero, save_story
+from .watch import hero, save_story, step_within
 
 
 def names(page: Page) -> None:
@@ -207,5 +207,6 @@ LESSON = Lesson(
     ],
     settings,
     needs="steps",
+    step_within=step_within,
     actions={"save_story": save_story},
 )

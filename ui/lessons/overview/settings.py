@@ -1,5 +1,7 @@
 """What a visitor can choose on this page."""
 
+import math
+
 from engine.figures import story
 from ui.view import url
 from ui.view.page import Page
@@ -17,7 +19,9 @@ FOLLOW = Text(
 
 def _pair(written: str, between: str) -> tuple[int, int] | None:
     first, second = map(url.number_in, written.partition(between)[::2])
-    return None if first is None or second is None else (int(first), int(second))
+    if first is None or second is None or not math.isfinite(first + second):
+        return None
+    return int(first), int(second)
 
 
 def stretch(page: Page) -> tuple[int, int] | None:

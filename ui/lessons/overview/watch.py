@@ -23,7 +23,8 @@ from ui.widgets.text import html
 
 from .settings import BEAT, followed_head, stretch
 
-STAYING_SECONDS = 0.35
+STAYING_SECONDS = 0.7
+BUSY_SECONDS = 5
 
 
 def _told(trace: Trace, position: int, head: tuple[int, int] | None, seed: int) -> bytes:
@@ -47,9 +48,8 @@ def _story(page: Page) -> bytes | None:
     has_stayed = st.session_state.get("story_waited") == moment
     if BEAT(page) or passes.queue().has(key) or (has_stayed and passes.queue().idle):
         return passes.compute(_told, *subject)
-    if not has_stayed:
-        st.session_state["story_waited"] = moment
-        state.again_in(STAYING_SECONDS)
+    st.session_state["story_waited"] = moment
+    state.again_in(BUSY_SECONDS if has_stayed else STAYING_SECONDS)
     return None
 
 
@@ -82,6 +82,14 @@ def _more_moves(page: Page) -> Iterator[Markup]:
         yield button("Save the story", action("save_story"))
 
 
+def step_within(page: Page, by: int) -> bool:
+    beats, wanted = stretch(page), BEAT(page) + by
+    if not (beats and beats[0] <= wanted <= beats[1]):
+        return False
+    page.set({BEAT: wanted})
+    return True
+
+
 def save_story(page: Page, _: str) -> None:
     state.send_file("story.html", passes.compute(_saved, *_subject(page)))
 
@@ -96,8 +104,8 @@ def hero(page: Page) -> None:
         ["0" if beats else None, *map(str, range(1, len(story.BEATS) + 1))],
         BEAT(page),
         poster.table,
-        poster=reel([poster]).decode(),
-        address=told and bridge.serve_file("story.json", told),
+        poster=reel([poster, story.opening(Facts(*_subject(page)))]).decode(),
+        address=told and bridge.serve_for_a_while("story.json", told),
         stretch=beats,
         plays=bool(beats and TALK(page)) and not page.presenting,
     )

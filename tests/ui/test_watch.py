@@ -1,0 +1,40 @@
+"""The first page, as the server sees it."""
+
+import pytest
+
+from engine.figures import story
+from tests.ui.runner import show
+
+
+@pytest.mark.parametrize("odd", ["1-inf", "inf.0", "9-3", "-1--2", "99.99", "nan-nan"])
+def test_an_odd_stretch_or_head_is_ignored(odd):
+    shown = show("overview", model="tiny", beats=odd, follow=odd)
+    assert "tiny expects “pizza”" in shown.text
+
+
+def test_the_story_waits_until_typing_has_paused():
+    shown = show("overview", model="tiny", text="the mouse chased the fox and")
+    assert shown.specs["film-overview"]["address"] is None and shown.mirrored["again"]
+    assert shown.run().specs["film-overview"]["address"] and not shown.mirrored["again"]
+
+
+def test_a_visit_to_a_stage_leaves_the_blank_as_the_question():
+    shown = show("overview", model="tiny-encoder", beat=story.number_of("row"))
+    shown.press("Explore vectors →").press("▶ Watch this stage").set(beat=story.number_of("query"))
+    assert "the blank works out" in shown.text
+
+
+def test_presses_that_outrun_the_page_skip_no_beat():
+    on, back = ({"action": "clicker", "argument": way} for way in ("on", "back"))
+    shown = show("overview", model="tiny", talk="tour", scene=1, beats="1-27", beat=26)
+    assert shown.send(on, back, on).view["beat"] == "27" and shown.view["scene"] == "1"
+    assert shown.send(on, on).view["scene"] == "3"
+
+
+def test_a_finished_translation_offers_no_next_token():
+    shown = show("overview", model="tiny-translator", text="The dog slept")
+    for _ in range(4):
+        assert shown.beat().shapes("odds 0", "text")
+        shown.press("Add the next token →")
+    assert "the translation is done" in shown.text and not shown.beat().shapes("odds 0", "text")
+    assert "drew the end mark" in shown.set(beat=story.number_of("joins")).text

@@ -20,7 +20,7 @@ _SYMBOLS = (
     "diamond-open",
 )
 _SOLID_SCALES = {"x": 0.35}  # in 3D, Plotly draws this one far larger than the others
-_DIRECTIONS = ("across and up have no fixed meaning: only nearness does", "", "")
+_DIRECTIONS = ("across and up have no fixed meaning: only nearness does, roughly", "", "")
 _CAMERA = {"eye": {"x": 1.3, "y": 1.3, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.15}}
 
 
@@ -91,7 +91,7 @@ def word_map(
         layout = {"scene": named | {"camera": _CAMERA, "aspectmode": "data"}}
         layout["margin"] = {"l": 0, "r": 0, "t": 28, "b": 0}
     caption = (
-        f"Flattening loses {1 - sum(shares):.0%} of the detail, so distances here are rough."
+        f"Drawing long lists as points loses {1 - sum(shares):.0%} of their detail."
         if shares
         else "This map keeps neighbours together. Its directions and long distances mean nothing."
     )

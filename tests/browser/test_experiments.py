@@ -136,7 +136,7 @@ def test_positions(gpt2, truth):
     drawn = torch.tensor(user.drawn("places", "z"))  # each column is one of the table's
     columns = reference()[0].transformer.wpe.weight[:8].T
     assert (drawn.T[:, None] - columns).abs().amax(dim=2).amin(dim=1).max() < 1e-6
-    user.click("Build patterns from sine waves", "switch").click_point(
+    user.click("Show another way to make patterns", "switch").click_point(
         "waves", 9, 5, y_axis="yaxis2"
     )
     assert worked(user, "Height of the wave") == approx(math.cos(9 / 10000 ** (4 / 64)), abs=1e-3)

@@ -106,7 +106,7 @@ def training(script: Script, frame: Frame) -> Words:
         for at in range(3)
     ]
     for at, (words, box) in enumerate(zip(steps, boxes, strict=True)):
-        frame.box(f"step {at}", box, "panel", "main" if at == 2 else "line", 12)
+        frame.box(f"step {at}", box, "panel", "line", 12)
         frame.note(
             f"step {at}",
             *box.middle,

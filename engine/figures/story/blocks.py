@@ -164,8 +164,9 @@ def inside(script: Script, frame: Frame) -> Words:
         if slot.start >= cast.written_from:
             area = lanes.on_lane(slot.start, working, frame.pick(26, 20))
             frame.box(f"network {slot.start}", area, "feed_forward_fill", "feed_forward", 6)
+    whom = "earlier lanes" if script.trace.causal else "each other"
     parts = [
-        ("attention", reading, "1. Attention", "lanes read from each other"),
+        ("attention", reading, "1. Attention", f"lanes read from {whom}"),
         ("feed_forward", working, "2. Feed-forward", "each lane is worked on alone"),
     ]
     for colour, (start, end), title, note in parts:
@@ -179,7 +180,7 @@ def inside(script: Script, frame: Frame) -> Words:
     for shape in frame.shapes:
         if shape.name.startswith("inside "):
             lanes.uncover(shape.name, 0.65, 1)
-    how = "First the lanes read from each other, then each is worked on alone."
+    how = f"First the lanes read from {whom}, then each is worked on alone."
     if facts.cross:
         how = "Here attention runs twice: within the translation, and then to your sentence."
     if facts.clue is None and facts.asked_head:

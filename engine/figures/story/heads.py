@@ -226,6 +226,10 @@ def added(script: Script, frame: Frame, rows: list[tuple[str, str, str, Tensor, 
             "muted",
             frame.pick(34, 24),
         )
+    if rows[-1][0] == "normed":
+        place = frame.pick((720, 440), (196, 428))
+        frame.text("own scale", *place, "This row is coloured on its own scale.", "muted")
+        frame.cue("own scale", 0.8, 1)
     x, y = frame.pick((720, 42), (196, 14))
     frame.text("how many", x, y, first_of(frame, script.config.d_model), "muted")
 
@@ -254,8 +258,9 @@ def add_and_norm(script: Script, frame: Frame) -> Words:
         whose = "a rescaled copy" if is_before else "rescaled"
         rows.append(("normed", "→", f"{whose}, for the next part", normed, "ink"))
         line = say(
-            "Then the [[norm]] rescales {} to a size that the next part expects, and adjusts each "
-            "number by a learned amount. Over all {:,}, the typical size goes from {} to {}.",
+            "Then the [[norm]] rescales {}, and adjusts each "
+            "number by a learned amount. Counting all {:,}, of which a few may be huge, their "
+            "typical size goes from {} to {}.",
             "a copy" if is_before else "it",
             script.config.d_model,
             *sizes,

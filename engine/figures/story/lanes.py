@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import torch
+
 from ...analysis.flow import Flow
 from ..charts import typical_limit
 from ..film.frame import Frame, curve, straight
@@ -197,15 +199,15 @@ class Lanes:
             return
         heading(frame, "tokens", 62, 14, "Tokens", "pieces of text", "ink")
         heading(frame, "vectors", 177, 14, "Vectors", "", "ink")
-        key = (35, "above 0", "positive"), (56, "below 0", "negative")
-        for y, words, colour in key if about_blocks else ():
-            frame.box(words, Area.around(143, y + 1, 12, 12), colour, radius=2)
-            frame.text(words, 154, y, words, "muted", anchor="start")
+        if about_blocks:
+            frame.cells("colour scale", Area(140, 31, 74, 12), torch.linspace(-1, 1, 7))
+            for x, words in ((145, "−"), (177, "0"), (209, "+")):
+                frame.text(f"scale {words}", x, 56, words, "muted")
         for name, (first, last, title) in stacks.items() if about_blocks else ():
             heading(frame, name, self.along((first + last) / 2), 14, title, "", "attention")
         if about_blocks:
             whom = self.cast.plain_name(lit)
-            note = f"Curves carry clues: more if thicker. The bold ones go to {whom}."
+            note = f"Curves carry clues: more if thicker. Those to {whom} are highlighted."
             if not any(shape.name.startswith("reads ") for shape in frame.shapes):
                 note = "No token takes clues from another here."
             frame.text(

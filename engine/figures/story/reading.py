@@ -34,7 +34,7 @@ def written_out(sum_: Products) -> str:
     if rest := sum_.count - len(sum_.shown):
         terms.append(f"{rest:,} more such pairs")
     if sum_.bias:
-        terms.append(f"the column's own extra, {number(sum_.bias)}")
+        terms.append(f"one more learned number ({number(sum_.bias)})")
     return f"{' + '.join(terms)} = {number(sum_.total)}"
 
 

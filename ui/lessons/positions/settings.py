@@ -15,7 +15,7 @@ BASE = Number("base", "Base", low=10, high=100_000, default=PAPER_BASE, step=10)
 COLUMN = Whole("column", "Position", below=LENGTH, default=lambda page: page.token)
 WAVE = Whole("wave", "Dimension", below=lambda page: WIDTH(page) // 2 * 2, default=2)
 WAVES = Panel(
-    "waves", "Build patterns from sine waves", reset_by=[WIDTH, LENGTH, BASE, COLUMN, WAVE]
+    "waves", "Show another way to make patterns", reset_by=[WIDTH, LENGTH, BASE, COLUMN, WAVE]
 )
 DIMENSION = Whole(
     "dimension",

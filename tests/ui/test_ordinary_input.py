@@ -82,7 +82,7 @@ def test_an_overflow_is_located_and_every_control_stays(load_model, stage):
         assert f"overflow in block {layer}." in shown.text
         on_from = [f"norm.{n}" for n in range(int(layer))]  # one block fewer survives
         assert model.trace(text, on_from).hidden(int(layer)).square().sum().isfinite()
-        assert "figure-statistics" in shown.set(layer=0).specs
+        assert "film-levelling" in shown.set(layer=0).specs
         assert "off" not in shown.press("Switch off norms everywhere").view
 
 

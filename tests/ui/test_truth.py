@@ -95,7 +95,7 @@ def test_the_neuron_being_studied_stays():
             "After SiLU",
             "Unchanged",
         ),
-        ("feed_forward", {"off": "activation"}, "sets the negative", "is switched off"),
+        ("feed_forward", {"off": "activation"}, "fires if the total", "is switched off"),
         ("feed_forward", {"off": "feed_forward.0", "tab": "one_neuron"}, "pushes most", "nothing"),
         ("attention", {"off": "score_scale", "tab": "steps", "step": "scores"}, "Divide by", "off"),
         ("attention", {"off": "mask", "tab": "steps", "step": "masked"}, "has no", "see ahead"),

@@ -33,7 +33,7 @@ document.addEventListener("pointerup", (event) => {
   const { source, x, y } = pressed || {};
   pressed = null;
   const under = document.elementFromPoint(event.clientX, event.clientY);
-  if (!source || source.contains(under) || Math.hypot(event.clientX - x, event.clientY - y) > 4) return;
+  if (!source || (source.contains(under) && source.contains(event.target)) || Math.hypot(event.clientX - x, event.clientY - y) > 4) return;
   if (source.dataset.event) activate(source);
   else source.click();
   rescued = true;

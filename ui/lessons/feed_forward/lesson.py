@@ -85,6 +85,15 @@ def network_film(page: Page) -> None:
 
     def whole(frame: Frame) -> Words:
         network.narrow(frame)
+        if page.is_off("activation"):
+            return Words(
+                explained(
+                    "For {} in [[block]] {}, every neuron passes its total on.", name, page.layer
+                ),
+                explained(
+                    "The [[activation]], which would quieten the poor fits, is switched off."
+                ),
+            )
         firing = int(network.own("expanded").gt(0).sum())
         return Words(
             explained(

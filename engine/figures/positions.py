@@ -121,7 +121,7 @@ def patterns(vectors: Tensor, labels: Sequence[str], token: int) -> Plot:
         ticks="",
     )
     plot = _by_place("The pattern for each token's place", trace, labels, token, across)
-    some = f"{shown.size(1)} of its {vectors.size(1)} numbers."
+    some = f"{shown.size(1)} of each place's {vectors.size(1)} numbers."
     plot.caption = (
         f"{some} Red is above zero, blue below, faint near it. {plot.caption or 'Click a row.'}"
     )

@@ -38,3 +38,9 @@ def test_a_finished_translation_offers_no_next_token():
         shown.press("Add the next token →")
     assert "the translation is done" in shown.text and not shown.beat().shapes("odds 0", "text")
     assert "drew the end mark" in shown.set(beat=story.number_of("joins")).text
+
+
+def test_the_attention_page_finds_the_head_that_the_story_follows():
+    followed = show("overview", model="tiny", beat=story.number_of("other_heads")).beat()
+    view = show("attention", model="tiny").press("Find the head that helps the guess most").view
+    assert followed.words("followed") == f"We followed block {view['layer']}, head {view['head']}."

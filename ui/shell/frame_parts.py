@@ -75,6 +75,7 @@ def tokens(page: Page) -> Markup:
                 for stack, label in STACK.offered(page).items()
             ]
         events = [event({TOKEN: at}) for at in range(len(page.shown_ids))]
+        parts.append(tag("span", "Pick a token:", class_="gf-about"))
         parts.append(chips(page.model.tokenizer, page.shown_ids, events, page.token))
         if any("·" in label for label in page.labels):
             parts.append(tag("span", "A dot (·) is a space", class_="gf-about"))

@@ -1,8 +1,10 @@
 """One keyframe, on a wide screen or on a phone."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from torch import Tensor
 
 from .lettering import fitted, wrapped
@@ -25,8 +27,13 @@ TALL = Screen("tall", 360, 450, 14)
 
 def three_digits(values: Tensor) -> list[float | None]:
     """A number that isn't finite becomes an empty cell."""
-    pairs = zip(values.flatten().tolist(), values.flatten().isfinite().tolist(), strict=True)
-    return [float(f"{value:.3g}") if is_finite else None for value, is_finite in pairs]
+    exact = values.detach().cpu().numpy().astype(np.float64).ravel()
+    with np.errstate(all="ignore"):
+        places = 2 - np.floor(np.log10(np.abs(exact), where=exact != 0, out=np.zeros_like(exact)))
+        # Only whole powers of ten are exact, so the results print with no more digits than three.
+        up, down = 10 ** places.clip(min=0), 10 ** (-places).clip(min=0)
+        rounded = np.round(exact * up / down) * down / up
+    return [value if math.isfinite(value) else None for value in rounded.tolist()]
 
 
 @dataclass

@@ -30,7 +30,6 @@ def _ticks(limit: float) -> list[float]:
 @dataclass(frozen=True)
 class Levelling:
     steps: Mapping[str, Tensor]  # by name, the token's vector after each
-    name: str  # the token's
     dimension: int  # a number that must be among those drawn
     centres: bool  # RMSNorm doesn't
 
@@ -91,7 +90,7 @@ class Levelling:
 
     def _legend(self, frame: Frame, drawn: range) -> None:
         y, count = frame.height - frame.pick(12, 30), len(self.steps["before_norm"])
-        bars = f"Each bar is one number of {self.name}: {len(drawn)} of its {count:,}."
+        bars = f"Bars: {len(drawn)} of its {count:,} numbers. Red is above 0, blue below."
         frame.text(
             "bars are",
             frame.pick(54, 1),

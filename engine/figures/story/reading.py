@@ -129,7 +129,7 @@ def query(script: Script, frame: Frame) -> Words:
     return Words(
         say("First, {} works out what to look for: its [[query]].", script.reader),
         say(
-            "Its vector{} is multiplied by a grid of learned numbers, called [[weights]]. "
+            "Its vector{} is multiplied by a grid of [[learned|training]] numbers: [[weights]]. "
             "Click a column to check its sum.",
             say(", [[rescaled|norm]] to a standard size,") if script.copy else "",
         ),

@@ -13,7 +13,7 @@ from engine import Add
 from engine.analysis.prediction import best_of
 from engine.analysis.story import Facts
 from engine.figures import story
-from engine.figures.film.frame import TALL, WIDE
+from engine.figures.film.frame import TALL, WIDE, three_digits
 from tests.awkward import AWKWARD
 from tests.engine.small_models import DESIGNS, TEXT, small_model
 from tests.films import beats_of
@@ -222,3 +222,11 @@ def test_the_best_scores_are_listed_even_when_their_chances_round_to_nothing():
 def test_an_edited_tensor_is_not_carried_into_another_text(load_model):
     told = Told(load_model("tiny"), ITALY, [Add("1.attention.output", 0.1, token=3)])
     assert "made for this text alone" in told["joins"].text
+
+
+def test_a_cell_holds_three_digits_of_its_number():
+    values = torch.randn(999, generator=torch.Generator().manual_seed(0)) * 10 ** torch.linspace(
+        -9, 12, 999
+    )
+    assert three_digits(values) == [float(f"{value:.3g}") for value in values.tolist()]
+    assert three_digits(torch.tensor([0, math.inf, math.nan, -math.inf])) == [0, None, None, None]

@@ -91,7 +91,7 @@ def levelling_film(page: Page) -> None:
     steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
     own = {step: steps[step][page.token] for step in STEP.offered(page) if step in steps}
     name = f"“{page.labels[page.token].removeprefix('·')}”"
-    levelling, sizes = Levelling(own, name, DIMENSION(page), centres(page)), sizes_by_step(page)
+    levelling, sizes = Levelling(own, DIMENSION(page), centres(page)), sizes_by_step(page)
 
     def whole(frame: Frame) -> Words:
         levelling.both(frame)

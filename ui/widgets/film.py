@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+import streamlit as st
+
 from engine.figures.base import Table
 from engine.figures.film.frame import TALL, WIDE
 from engine.figures.film.reel import Beat, reel
 
 from ..host import bridge
 from ..server import passes
+from ..view import state
 from ..view.page import Page
 from ..view.settings import Choice, Setting
 from . import chart, layout
 
+PAUSE_SECONDS, BUSY_SECONDS = 0.7, 5
 UNDER_A_HEADLINE = 276  # the height of a wide picture that shares the first screen
 
 
@@ -31,6 +35,20 @@ def show(
     bridge.mount(f"film-{key}", {"kind": "film", "key": key, "beat": beat, **spec, **more})
 
 
+def has_paused(subject: object) -> bool:
+    """Has the visitor left this alone for a moment? If not, the page will be run again.
+
+    Beats that nobody has asked for yet wait for that, so that they never hold up a click.
+    """
+    moment = subject, state.view().handled
+    has_stayed = st.session_state.get("film_waited") == moment
+    if has_stayed and passes.queue().idle:
+        return True
+    st.session_state["film_waited"] = moment
+    state.again_in(BUSY_SECONDS if has_stayed else PAUSE_SECONDS)
+    return False
+
+
 def steps(
     page: Page,
     key: str,
@@ -48,17 +66,14 @@ def steps(
     played = [name for name in labels if labels[name]]
     poster = [name for name in labels if not labels[name]]
 
-    def drawn() -> dict[str, str]:
-        parts = {"poster": poster, "reel": played}
-        return {
-            part: reel([beats[name] for name in names], screens).decode()
-            for part, names in parts.items()
-            if names
-        }
+    def drawn(names: list[str]) -> str:
+        return reel([beats[name] for name in names], screens).decode()
 
     inputs = passes.identity((key, page.trace, page.layer, page.token, *made_from))
     values: list[str | None] = [None, *played]
     beat = values.index(setting(page)) if setting(page) in played else 0
     chapters = [(labels[name], 1) for name in played]
-    reels = layout.remembered("film", inputs, drawn)
+    reels = layout.remembered("film", inputs, lambda: {"poster": drawn(poster)} if poster else {})
+    if "reel" not in reels and (beat or has_paused(inputs)):
+        reels["reel"] = drawn(played)
     show(key, setting.label, chapters, setting, values, beat, table, leads=bool(poster), **reels)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import streamlit as st
 from markupsafe import Markup
 
 from engine import Trace, show
@@ -23,9 +22,6 @@ from ui.widgets.text import html
 
 from .settings import BEAT, followed_head, stretch
 
-STAYING_SECONDS = 0.7
-BUSY_SECONDS = 5
-
 
 def _told(trace: Trace, position: int, head: tuple[int, int] | None, seed: int) -> bytes:
     return story.told(Facts(trace, position, head, seed), is_live=True)
@@ -41,15 +37,10 @@ def _subject(page: Page) -> tuple[Trace, int, tuple[int, int] | None, int]:
 
 
 def _story(page: Page) -> bytes | None:
-    """Until it is asked for, it waits for a pause, so that it never holds up someone's typing."""
     subject = _subject(page)
     key = passes.identity((_told, *subject))
-    moment = key, state.view().handled
-    has_stayed = st.session_state.get("story_waited") == moment
-    if BEAT(page) or passes.queue().has(key) or (has_stayed and passes.queue().idle):
+    if BEAT(page) or passes.queue().has(key) or film.has_paused(key):
         return passes.compute(_told, *subject)
-    st.session_state["story_waited"] = moment
-    state.again_in(BUSY_SECONDS if has_stayed else STAYING_SECONDS)
     return None
 
 

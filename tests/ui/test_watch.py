@@ -42,5 +42,5 @@ def test_a_finished_translation_offers_no_next_token():
 
 def test_the_attention_page_finds_the_head_that_the_story_follows():
     followed = show("overview", model="tiny", beat=story.number_of("other_heads")).beat()
-    view = show("attention", model="tiny").press("Find the head that helps the guess most").view
+    view = show("attention", model="tiny").press("Find the best head for guessing a word").view
     assert followed.words("followed") == f"We followed block {view['layer']}, head {view['head']}."

@@ -76,7 +76,8 @@ class Network:
             frame.text("by weights", 258, 58, "× learned numbers", "muted", anchor="end")
         else:
             _fan(frame, "widens", (own.right + 4, middle), neurons.x - 6, neurons)
-            frame.text("by weights", 106, middle + 42, "× learned numbers", "muted")
+            frame.text("by weights", 106, middle + 42, "× learned numbers,", "muted")
+            frame.text("to each", 106, middle + 64, "into every neuron →", "feed_forward")
 
     def neurons(self, frame: Frame, name: str, opacity: float = 1) -> Area:
         area, columns, rows = self._layout(frame)
@@ -175,7 +176,7 @@ class Network:
         area, keeps = self.neurons(frame, "activated"), not self.is_off("residual")
         rows = {
             "before": ("", "its vector so far", "stream_in", "main"),
-            "pushes": ("+" if keeps else "→", "what the neurons add", "output", "feed_forward"),
+            "pushes": ("+" if keeps else "→", "all neurons, combined", "output", "feed_forward"),
             "last vector": ("=", "its new vector", "sum", "main"),
         }
         limit = limit_of(*(self.own(row[2])[: shown(frame)] for row in rows.values()))

@@ -324,8 +324,8 @@ def shares(script: Script, frame: Frame) -> Words:
             "The shares add up to 100%."
             if facts.parked_on is None
             else say(
-                "{} scores high too, but only as a place to park spare attention.",
-                script.cast.name(facts.parked_on, opens=True),
+                "Shares must total 100%, so what isn't needed is parked on {}.",
+                script.cast.name(facts.parked_on),
             ),
         ),
         link(script, "weights"),

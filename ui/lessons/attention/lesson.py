@@ -93,7 +93,7 @@ def hero(page: Page) -> None:
         first_screen.stepper(page, HEAD)
         if not page.in_encoder and not page.ignores_overflow:
             with st.container(width="content"):
-                html(button("Find the head that helps the guess most", action("best_head")))
+                html(button("Find the best head for guessing a word", action("best_head")))
         first_screen.opener(page, ALL_HEADS)
         first_screen.opener(page, DETAIL)
         if len(page.labels) > figures.MOST_TOKENS:

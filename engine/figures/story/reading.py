@@ -320,7 +320,7 @@ def shares(script: Script, frame: Frame) -> Words:
             "itself" if lane == script.cast.reader else script.cast.name(lane),
         ),
         sentences(
-            say("Each extra point makes a share 2.7 times as large. This is called [[softmax]]."),
+            say("One more in a score makes its share 2.7 times as large: [[softmax]]."),
             "The shares add up to 100%."
             if facts.parked_on is None
             else say(

@@ -93,7 +93,8 @@ def hero(page: Page) -> None:
         page,
         "What does one block do to a word?",
         "Each [[token]] is a list of numbers that passes through {} in a row. Every [[block]] "
-        "edits it twice: by [[attention]], and then by [[feed-forward|feed-forward network]].",
+        "edits it by [[attention]] and [[feed-forward|feed-forward network]], "
+        "each with a [[norm]].",
         counted(page.n_layers, "block"),
     )
     say_if_off(page, "residual")

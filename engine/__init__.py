@@ -4,7 +4,10 @@ model = engine.load("tiny")
 trace = model.trace("The cat chased the mouse")
 """
 
-from . import before_torch, show  # noqa: F401
+from importlib import import_module
+from types import ModuleType
+
+from . import before_torch  # noqa: F401
 from .checkpoints import load, save
 from .errors import InputError
 from .language_model import Model
@@ -23,3 +26,10 @@ __all__ = [
     "save",
     "show",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`engine.show` brings in every figure, which most programs never need."""
+    if name != "show":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(".show", __name__)

@@ -1,12 +1,11 @@
 """Pictures of a trace. Each shows by itself in a notebook, and `save` writes one offline file."""
 
 from .analysis.story import Facts
+from .checkpoints import catalogue
 from .errors import InputError
 from .figures import stills
 from .figures import story as chapters
 from .figures.saved import Picture, TabledPicture
-from .figures.story.script import title_of
-from .language_model import model_of
 from .run.trace import Trace
 
 
@@ -71,4 +70,6 @@ def story(
     elif layer is not None or head is not None:
         raise InputError("To follow a head of your choice, give both its layer and its head.")
     told = chapters.told(Facts(trace, position, asked, seed))
-    return Picture(f"How {title_of(model_of(trace))} makes its guess", told, chapters.OUTLINE)
+    return Picture(
+        f"How {catalogue.title(trace.model.name)} makes its guess", told, chapters.OUTLINE
+    )

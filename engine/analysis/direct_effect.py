@@ -11,8 +11,9 @@ from torch import Tensor
 
 from ..model import Transformer
 from ..model.norm import Norm
-from ..run.trace import Trace
-from .arithmetic import length
+from ..run.trace import Trace, attention_name
+from .attention import attention_part
+from .norms import norm_part, root_mean_square
 
 _average_rows = WeakKeyDictionary[Transformer, Tensor]()  # each takes a reading of the whole table
 
@@ -21,8 +22,8 @@ def _back_through(norm: Norm, entering: Tensor, direction: Tensor) -> Tensor:
     direction = direction * norm.gamma
     if norm.beta is not None:
         entering, direction = entering - entering.mean(), direction - direction.mean()
-    root_mean_square = length(entering) / len(entering) ** 0.5
-    return direction / root_mean_square.hypot(root_mean_square.new_tensor(norm.eps**0.5))
+    size = root_mean_square(entering)
+    return direction / size.hypot(size.new_tensor(norm.eps**0.5))
 
 
 def _score_direction(trace: Trace, position: int, target: int) -> Tensor:
@@ -49,7 +50,7 @@ def directions(trace: Trace, position: int, target: int) -> dict[tuple[int, str]
         for name in reversed(trace.sublayers):
             if not block.norm_first and not trace.is_off("norm", layer):
                 total = trace[f"{layer}.{name}.sum"][position]
-                direction = _back_through(getattr(block, f"{name}_norm"), total, direction)
+                direction = _back_through(norm_part(trace, layer, name), total, direction)
             nothing = torch.zeros_like(direction)
             found[layer, name] = nothing if trace.is_off(name, layer) else direction
             if trace.is_off("residual", layer):
@@ -59,7 +60,7 @@ def directions(trace: Trace, position: int, target: int) -> dict[tuple[int, str]
 
 def heads_on(trace: Trace, layer: int, cross: bool) -> Tensor:
     """(heads,): False for one that is switched off, alone or with its whole sublayer."""
-    is_on = not trace.is_off("cross_attention" if cross else "attention", layer)
+    is_on = not trace.is_off(attention_name(cross), layer)
     return trace.per_head(layer, "heads", cross).flatten(1).any(dim=1) & is_on
 
 
@@ -68,10 +69,10 @@ def of_readings(
     trace: Trace, position: int, toward: dict[tuple[int, str], Tensor], cross: bool
 ) -> Tensor:
     """(layers, heads, tokens read): share × value × output matrix × direction."""
-    name, effects = "cross_attention" if cross else "attention", []
+    name, effects = attention_name(cross), []
     for layer in range(trace.n_layers):
         values = trace.per_head(layer, "values", cross)
-        output = getattr(trace.block(layer), name).output.weight
+        output = attention_part(trace, layer, cross).output.weight
         by_head = (toward[layer, name] @ output).view(len(values), -1, 1)
         shares = trace.attention(layer, cross)[:, position] * heads_on(trace, layer, cross)[:, None]
         effects.append(shares * (values @ by_head)[..., 0])

@@ -10,10 +10,10 @@ from .. import abilities
 from ..errors import NumbersOverflowedError
 from ..language_model import model_of
 from ..run.sampling import seeded, tempered
-from ..run.trace import Trace
+from ..run.trace import Trace, attention_name
 from . import attention, direct_effect, embeddings
 from .flow import is_nearly_empty
-from .prediction import Guess, top_guesses
+from .prediction import Guess, best_of
 
 GUESSES = 5
 NEIGHBOURS = 4
@@ -45,7 +45,7 @@ class Facts:
 
     @property
     def sublayer(self) -> str:
-        return "cross_attention" if self.cross else "attention"
+        return attention_name(self.cross)
 
     @property
     def text(self) -> Trace:
@@ -58,7 +58,7 @@ class Facts:
 
     @cached_property
     def guesses(self) -> list[Guess]:
-        return top_guesses(self.trace, self.position, GUESSES)
+        return best_of(self.logits, GUESSES)
 
     @property
     def answer(self) -> Guess:

@@ -59,3 +59,7 @@ DOWNLOADED = {
     ),
 }
 NAMES = (*BUNDLED, *DOWNLOADED)
+
+
+def title(name: str) -> str:
+    return DOWNLOADED[name].title if name in DOWNLOADED else name

@@ -24,7 +24,11 @@ def gloss(model: Model, id_: int) -> str:
     return _ENGLISH.get(model.tokenizer.token(id_), "")
 
 
+def glossed(model: Model, id_: int, label: str) -> str:
+    return f"{label} ({meaning})" if (meaning := gloss(model, id_)) else label
+
+
 def labels(model: Model, ids: Sequence[int]) -> list[str]:
     """Tokens as a reader sees them: "·cat", or "neko (cat)"."""
     shown = zip(display.labels(model.tokenizer, ids), ids, strict=True)
-    return [f"{label} ({said})" if (said := gloss(model, id_)) else label for label, id_ in shown]
+    return [glossed(model, id_, label) for label, id_ in shown]

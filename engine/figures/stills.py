@@ -11,6 +11,7 @@ from torch import Tensor
 from ..analysis import residual
 from ..analysis.flow import window
 from ..analysis.prediction import top_guesses
+from ..checkpoints import catalogue
 from ..language_model import model_of
 from ..run.trace import Trace
 from . import glosses
@@ -23,7 +24,6 @@ from .film.words import chance, quoted
 from .glossary import explained as say
 from .saved import TabledPicture
 from .story.cast import names_of
-from .story.script import title_of
 
 GUESSES = 10
 MOST_LENS_TOKENS = 12
@@ -43,7 +43,7 @@ def _still(
         return Words(*words)
 
     film = reel([beat], [WIDE._replace(height=height)])
-    return TabledPicture(f"{title_of(model_of(trace))}: {what}", film, table=table)
+    return TabledPicture(f"{catalogue.title(trace.model.name)}: {what}", film, table=table)
 
 
 def _one_head(frame: Frame, weights: Tensor, readers: list[str], read: list[str]) -> None:

@@ -70,10 +70,6 @@ def fits(name: str) -> bool:
     return _size(name) <= _budget()
 
 
-def title(name: str) -> str:
-    return DOWNLOADED[name].title if name in DOWNLOADED else name
-
-
 def default_name() -> str:
     return "gpt2" if fits("gpt2") and is_ready("gpt2") else "tiny"
 

@@ -6,6 +6,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from engine import InputError, Model
+from engine.checkpoints import catalogue
 from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
 from engine.figures.markup import Event, action, event, tag
 from engine.tokenizers.openai_encodings import ENCODINGS
@@ -76,7 +77,7 @@ def open_page(page_name: str) -> Page:
         Page(shown, visitor, model, wanted) if model else Page(shown, visitor, *_stand_in(visitor))
     )
     if problem:
-        title = library.title(page.choice)
+        title = catalogue.title(page.choice)
         state.notify(f"{url.quoted(wanted)} can't be opened, so {title} is shown. {problem}")
     elif not model:
         page.missing = wanted
@@ -142,7 +143,7 @@ def picker(page: Page) -> Markup:
 
 
 def download_notices(page: Page) -> list[Markup]:
-    meanwhile = f"Until then, this page shows {library.title(page.choice)}."
+    meanwhile = f"Until then, this page shows {catalogue.title(page.choice)}."
     meanwhile = "" if page.lesson.needs == "nothing" else meanwhile
     names = [name for name in downloads.wanted_by(page.visitor) if name not in ENCODINGS]
     if (missing := page.missing) and missing not in names:

@@ -157,6 +157,11 @@ class Page:
         return placed_chip(self.labels, self.token)
 
     @property
+    def quoted_token(self) -> str:
+        """For a picture, which can't hold a chip."""
+        return f"“{self.labels[self.token].removeprefix('·')}”"
+
+    @property
     def chosen_head(self) -> str:
         return f"block {self.layer}, head {self.head}"
 

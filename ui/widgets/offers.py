@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from engine.checkpoints import catalogue
 from engine.checkpoints.catalogue import DOWNLOADED
 from engine.figures.markup import Event, action, button, event, row, tag
 from engine.memory import readable_size
@@ -21,7 +22,7 @@ def choosing(name: str) -> Event:
 
 
 def offer(page: Page, name: str) -> Markup:
-    title = library.title(name)
+    title = catalogue.title(name)
     if name == page.missing and downloads.is_running(name):
         return button(f"{title} is on its way", event(), disabled=True)
     if library.is_ready(name):
@@ -38,7 +39,7 @@ def progress(name: str, meanwhile: str = "") -> Markup:
     state.again_in(WATCH_SECONDS)
     status = downloads.by_name[name]
     sizes = f": {readable_size(status.done)} of {readable_size(status.total)}"
-    said = f"Downloading {library.title(name)}{sizes if status.total else ''}. {meanwhile}"
+    said = f"Downloading {catalogue.title(name)}{sizes if status.total else ''}. {meanwhile}"
     bar = tag("progress", value=status.done, max=status.total or 1, aria_label="Download")
     return tag("div", row(said, button("Cancel", action("cancel", name))), bar, class_="gf-notice")
 
@@ -46,7 +47,7 @@ def progress(name: str, meanwhile: str = "") -> Markup:
 def still_to_get(name: str, does: Event, meanwhile: str = "") -> Markup:
     failure = downloads.failure(name)
     size = f" ({DOWNLOADED[name].megabytes} MB)" if name in DOWNLOADED else ""
-    said = str(failure or f"{library.title(name)} has not been downloaded yet.")
+    said = str(failure or f"{catalogue.title(name)} has not been downloaded yet.")
     label = "Try again" if failure else f"Download it{size}"
     retry = button(label, does, primary=True) if not failure or failure.may_pass_later else None
     return tag("div", row(f"{said} {meanwhile}", retry), class_="gf-notice", role="status")

@@ -14,7 +14,7 @@ from ...tokenizers import display
 from ..base import shortened
 from ..film.frame import TALL, WIDE, Frame
 from ..film.words import quoted
-from ..glosses import gloss
+from ..glosses import glossed
 from ..markup import fill
 
 MOST_SLOTS = {WIDE: 12, TALL: 10}
@@ -59,13 +59,9 @@ def names_of(model: Model, ids: Sequence[int]) -> list[str]:
     bare = [*map(_bare, labels)]
     return [
         _bracketed(mark_of(model, id_))
-        or _glossed(model, id_, label if bare.count(short) > 1 else _with_its_name(short))
+        or glossed(model, id_, label if bare.count(short) > 1 else _with_its_name(short))
         for id_, label, short in zip(ids, labels, bare, strict=True)
     ]
-
-
-def _glossed(model: Model, id_: int, label: str) -> str:
-    return f"{label} ({meaning})" if (meaning := gloss(model, id_)) else label
 
 
 @dataclass(frozen=True)
@@ -105,7 +101,7 @@ class Cast:
     def label(self, lane: int) -> str:
         if mark := self.mark(lane):
             return _bracketed(mark)
-        return _glossed(self.model, self.ids[lane], _bare(self.spelt[lane].label))
+        return glossed(self.model, self.ids[lane], _bare(self.spelt[lane].label))
 
     def plain_name(self, lane: int) -> str:
         mark = self.mark(lane)

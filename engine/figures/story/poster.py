@@ -9,6 +9,7 @@ from markupsafe import Markup
 from ... import abilities
 from ...analysis.flow import Flow
 from ...analysis.prediction import Guess
+from ...checkpoints import catalogue
 from ...checkpoints.catalogue import BUNDLED
 from ...language_model import Model
 from ..base import Table
@@ -19,7 +20,6 @@ from ..glossary import explained as say
 from ..markup import Event, event, percent
 from .cast import Cast, names_of
 from .lanes import Lanes
-from .script import title_of
 
 ENDS = (885, 455), (322, 360)  # of the lanes, along and across: on a wide screen, and a tall one
 
@@ -59,7 +59,11 @@ class Poster:
 
     def _caption(self, name: str) -> Markup:
         cast, can = self.cast, abilities.of(self.cast.model)
-        values = title_of(cast.model), quoted(name), percent(self.guesses[0].probability)
+        values = (
+            catalogue.title(cast.model.name),
+            quoted(name),
+            percent(self.guesses[0].probability),
+        )
         if can.fill_blanks:
             return say(
                 "For {}, {} guesses {}, with a chance of {}.", cast.name(cast.reader), *values

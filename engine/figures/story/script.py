@@ -9,7 +9,6 @@ from markupsafe import Markup
 from ... import abilities
 from ...analysis import flow
 from ...analysis.story import Facts
-from ...checkpoints.catalogue import DOWNLOADED
 from ...language_model import Model, model_of
 from ...model import Config
 from ...run.trace import Trace
@@ -18,10 +17,6 @@ from ..film.reel import Words
 from ..film.words import quoted
 from ..markup import Event, event
 from .cast import Cast, names_of
-
-
-def title_of(model: Model) -> str:
-    return DOWNLOADED[model.name].title if model.name in DOWNLOADED else model.name
 
 
 @dataclass(frozen=True)

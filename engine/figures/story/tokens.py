@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
+from ...checkpoints import catalogue
 from ..film.frame import Frame, arrow, straight
 from ..film.lettering import width_of
 from ..film.parts import chip
@@ -14,7 +15,7 @@ from ..film.words import sentences, spoken
 from ..glossary import explained as say
 from ..markup import counted, event
 from .cast import Cast
-from .script import Script, title_of
+from .script import Script
 from .table import token_chip
 
 
@@ -82,7 +83,7 @@ def one_job(script: Script, frame: Frame) -> Words:
     model = Area.around(middle, 250, frame.pick(380, 280), 84)
     frame.line("into", arrow((middle, 162), (middle, model.y - 8)), "muted", 2)
     frame.box("model", model, "panel", "line", 14)
-    title = title_of(script.model)
+    title = catalogue.title(script.model.name)
     frame.text(
         "model", middle, 236, title, size=frame.pick(26, 20), bold=True, room=model.width - 20
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from engine import InputError
+from engine.checkpoints import catalogue
 from engine.checkpoints.catalogue import NAMES
 from engine.run.sampling import Sampling
 from ui.server import library
@@ -40,7 +41,7 @@ def chat_model(chosen: str) -> str:
 
 def _request(page: Page, said: str) -> Request:
     if not page.model.chat_template:
-        raise InputError(f"This needs a chat model: {library.title(CHAT_MODEL)}.")
+        raise InputError(f"This needs a chat model: {catalogue.title(CHAT_MODEL)}.")
     return Request(said, SYSTEM(page), Sampling(HEAT(page)), MAX_TOKENS(page), SEED(page))
 
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError, chat
+from engine.checkpoints import catalogue
 from engine.figures.markup import (
     action,
     button,
@@ -27,7 +28,7 @@ from engine.figures.markup import (
 )
 from engine.run import generation
 from engine.tokenizers import display
-from ui.server import library, passes, remote_chat
+from ui.server import passes, remote_chat
 from ui.server.conversation import Conversation, Turn
 from ui.server.limits import prompt_tokens
 from ui.stages import STAGES
@@ -129,7 +130,7 @@ def hero(page: Page) -> None:
         ASKED,
         "A chatbot, here {}, only continues a text. Your messages are joined into one, and the "
         "reply is drawn a [[token]] at a time. Click one to see what else it might have been.",
-        library.title(page.model.name),
+        catalogue.title(page.model.name),
     )
     actions.begin_next_reply(page)
     left, right = st.columns([3, 2], gap="medium")

@@ -80,7 +80,7 @@ def every_token(page: Page) -> None:
 
 
 def network_film(page: Page) -> None:
-    name = f"“{page.labels[page.token].removeprefix('·')}”"
+    name = page.quoted_token
     network = Network(page.trace, page.layer, page.token, name, NEURON(page), True, DETAIL(page))
 
     def whole(frame: Frame) -> Words:
@@ -94,13 +94,13 @@ def network_film(page: Page) -> None:
                     "The [[activation]], which would quieten the poor fits, is switched off."
                 ),
             )
-        firing = int(network.own("expanded").gt(0).sum())
+        firing = feed_forward.firing_share(page.trace, page.layer)[page.token]
         return Words(
             explained(
                 "For {} in [[block]] {}, <b>{}</b> of the neurons fire.",
                 name,
                 page.layer,
-                percent(firing / network.count),
+                percent(float(firing)),
             ),
             explained(
                 "Red is above zero, blue below, and faint near zero. A neuron multiplies the "

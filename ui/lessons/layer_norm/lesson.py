@@ -90,7 +90,7 @@ def sizes_by_step(page: Page) -> dict[str, str]:
 def levelling_film(page: Page) -> None:
     steps = norms.norm_steps(page.trace, page.layer, SUBLAYER(page))
     own = {step: steps[step][page.token] for step in STEP.offered(page) if step in steps}
-    name = f"“{page.labels[page.token].removeprefix('·')}”"
+    name = page.quoted_token
     levelling, sizes = Levelling(own, DIMENSION(page), centres(page)), sizes_by_step(page)
 
     def whole(frame: Frame) -> Words:

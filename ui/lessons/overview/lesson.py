@@ -5,6 +5,7 @@ import streamlit as st
 from engine import Edit, InputError
 from engine.analysis import parameters
 from engine.analysis.prediction import Guess
+from engine.checkpoints import catalogue
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import NAMES
 from engine.figures import charts, wording
@@ -49,7 +50,7 @@ def names(page: Page) -> None:
     myth(
         "Every chatbot is a GPT.",
         "GPT is one family among many. The model on screen, {}, is a Transformer that {}.",
-        library.title(page.choice),
+        catalogue.title(page.choice),
         "translates" if page.can.read_source else does,
     )
 

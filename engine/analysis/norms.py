@@ -18,6 +18,11 @@ def norm_part(trace: Trace, layer: int, sublayer: str) -> Norm:
     return part
 
 
+def reads_through_a_norm(trace: Trace, layer: int) -> bool:
+    """Do this block's parts get a rescaled copy of the stream?"""
+    return trace.block(layer).norm_first and not trace.is_off("norm", layer)
+
+
 def norm_steps(trace: Trace, layer: int, sublayer: str) -> dict[str, Tensor]:
     """Every step by name, each (tokens, ...). A norm that is off has only before and after."""
     prefix, norm = f"{layer}.{sublayer}.", norm_part(trace, layer, sublayer)

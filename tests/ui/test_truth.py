@@ -181,3 +181,10 @@ def test_clicking_a_token_moves_the_prediction_there(load_model):
     )
     assert shown.press(best.replace(" ", "·")).view["text"] == f"The cat sat on the{best}"
     assert shown.press("↶ Undo").view["text"] == CAT
+
+
+def test_only_a_vector_that_a_norm_has_copied_is_called_rescaled(load_model):
+    load_model("gpt2")
+    assert "the rescaled vector" in show("feed_forward", model="gpt2").text
+    for view in ({"model": "tiny"}, {"model": "gpt2", "off": "norm.0"}):
+        assert "multiplies the vector" in show("feed_forward", **view).text

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...analysis import feed_forward
+from ...analysis.norms import reads_through_a_norm
 from ...run.trace import Trace
 from ..film.frame import Frame, arrow, curve, straight
 from ..film.parts import first_of, heading, legend, limit_of, shown, vector
@@ -67,7 +68,7 @@ class Network:
         own = frame.pick(Area(6, middle - 17, 200, 34), Area(186, 8, 168, 28))
         at, anchor = frame.pick(((106, middle - 61), "middle"), ((0, 12), "start"))
         count = first_of(frame, self.trace.model.config.d_model)
-        if self.trace.block(self.layer).norm_first and not self.is_off("norm"):
+        if reads_through_a_norm(self.trace, self.layer):
             whose = f"{self.name}, rescaled"
         heading(frame, "in", *at, whose, count, "main", anchor=anchor, room=frame.pick(212, 176))
         vector(frame, "normed", own, self.own("input"), f"the {whose}", stroke="main")

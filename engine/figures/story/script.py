@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from ... import abilities
 from ...analysis import flow
+from ...analysis.norms import reads_through_a_norm
 from ...analysis.story import Facts
 from ...language_model import Model, model_of
 from ...model import Config
@@ -72,8 +73,7 @@ class Script:
     @property
     def copy(self) -> str:
         """What to add to a vector's name, where a part reads it through a norm."""
-        is_rescaled = self.trace.block(self.facts.layer).norm_first and not self.is_off("norm")
-        return ", rescaled" if is_rescaled else ""
+        return ", rescaled" if reads_through_a_norm(self.trace, self.facts.layer) else ""
 
     def is_off(self, part: str) -> bool:
         return self.trace.is_off(part, self.facts.layer)

@@ -6,7 +6,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from engine import Edit
-from engine.analysis import feed_forward
+from engine.analysis import feed_forward, norms
 from engine.figures import charts, wording
 from engine.figures import feed_forward as figures
 from engine.figures.base import Table, axis
@@ -94,6 +94,7 @@ def network_film(page: Page) -> None:
                     "The [[activation]], which would quieten the poor fits, is switched off."
                 ),
             )
+        is_rescaled = norms.reads_through_a_norm(page.trace, page.layer)
         firing = feed_forward.firing_share(page.trace, page.layer)[page.token]
         return Words(
             explained(
@@ -104,8 +105,9 @@ def network_film(page: Page) -> None:
             ),
             explained(
                 "Red is above zero, blue below, and faint near zero. A neuron multiplies the "
-                "[[rescaled|norm]] vector by [[learned numbers|weight]], and fires if the total is "
-                "above zero. This is the [[feed-forward network]]."
+                "{}vector by [[learned numbers|weight]], and fires if the total is "
+                "above zero. This is the [[feed-forward network]].",
+                explained("[[rescaled|norm]] ") if is_rescaled else "",
             ),
         )
 

@@ -32,7 +32,10 @@ STAGES = {
         Stage("layer_norm", "Layer norm", beat="add_and_norm"),
         Stage("block", "Block", beat="travel"),
         Stage("next_token", "Next token", beat="scoring"),
+        Stage("by_hand", "By hand", "Labs"),
+        Stage("why", "Why?", "Labs"),
         Stage("training", "Training", "Labs"),
         Stage("chat", "Chat", "Labs"),
+        Stage("worksheets", "Worksheets", "Labs"),
     )
 }

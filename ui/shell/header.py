@@ -67,5 +67,5 @@ def way_on(page: Page) -> Markup | None:
     if not here.beat or page.presenting:
         return None
     after = stages[stages.index(here) + 1]
-    said = f"Next stage: {after.label} →" if after.beat else "Next: train a model of your own →"
+    said = f"Next stage: {after.label} →" if after.beat else "Next: check a whole model by hand →"
     return tag("p", _link(said, after, class_="gf-button gf-primary"), class_="gf-way-on gf-large")

@@ -44,6 +44,7 @@ TOP_P = Number(
 SEED = Whole("seed", "Seed", below=MOST_SEED + 1, scope=EVERYWHERE)
 
 PRESENT = Flag("present", "Present", scope=EVERYWHERE)
+ONLY = Flag("only", "Only the figure", scope=EVERYWHERE)
 TALK = Text("talk", "Talk", scope=EVERYWHERE, most=None)
 SCENE = Text("scene", "Scene", scope=EVERYWHERE, most=None)
 

@@ -8,7 +8,7 @@ import { drawFrame } from "./frame.js";
 import { jsonIn } from "./held.js";
 
 export async function start(root) {
-  const own = ["streamlit", "frame", "lessons", "presenting"].map((name) => new URL(`${name}.css`, import.meta.url));
+  const own = ["streamlit", "frame", "lessons", "by_hand", "exercises", "why", "presenting"].map((name) => new URL(`${name}.css`, import.meta.url));
   await Promise.all([`${root.figures}theme.css`, `${root.figures}glossary.css`, `${root.figures}player.css`, ...own].map((href) => new Promise((done) => {
     document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href, onload: done, onerror: done }));
   })));

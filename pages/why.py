@@ -1,0 +1,5 @@
+"""Why did the model say that?"""
+
+from ui.shell.frame import show
+
+show("why")

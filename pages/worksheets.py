@@ -1,0 +1,5 @@
+"""Exercises to print for a class."""
+
+from ui.shell.frame import show
+
+show("worksheets")

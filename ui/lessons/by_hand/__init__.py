@@ -1,0 +1,1 @@
+"""A Transformer small enough to check by hand."""

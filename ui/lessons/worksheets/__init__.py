@@ -1,0 +1,1 @@
+"""Exercises to print for a class."""

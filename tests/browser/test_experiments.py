@@ -46,8 +46,8 @@ def assert_best(shown, chances):
     assert float(re.search(r"([\d.]+)%", shown)[1]) == approx(100 * chances.max().item(), abs=0.06)
 
 
-def revealed(user, option):
-    user.tab("Predict")
+def revealed(user, option, tab="Exercises"):
+    user.tab(tab)
     assert not user.page.get_by_role("tabpanel").locator(".gf-takeaway").count()
     user.page.get_by_role("tabpanel").get_by_role("button", name=option, exact=True).click()
     return user.settle().page.get_by_role("tabpanel").locator(".gf-takeaway").inner_text()
@@ -75,7 +75,7 @@ def test_overview(gpt2, truth):
     assert_best(off_card(user.tab("Break it"), 1), alone)
     left = number_after(user.text, "with no positions,")
     assert left == approx(100 * alone[truth.chances.argmax()].item(), abs=0.011)
-    assert_best(revealed(user, "·book").partition("gives")[2], alone)
+    assert_best(revealed(user, "·book", "Predict").partition("gives")[2], alone)
     user.click("Add the next token →")
     assert user.view["text"] == TEXT + " book"
     picture.get_by_role("button", name="Follow “asked”").click()
@@ -197,7 +197,7 @@ def test_attention(gpt2, truth):
     user.tab("Another sentence").type("She lit a match", "Second prompt")
     assert_close(user.drawn("compare-second", "z")[-1], run("She lit a match").attention[5, 3, -1])
     best = truth.attention[6, 3, 6].argmax().item()
-    user.tab("Predict").click(f"(place {best})", exact=False)
+    user.tab("Exercises").click(f"(place {best})", exact=False)
     assert "Right." in user.text
 
 

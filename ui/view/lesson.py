@@ -38,12 +38,15 @@ class Experiment:
     # They are drawn whatever becomes of `show`, so that what broke it can be switched back.
     switches: Callable[["Page"], Sequence[Edit]] = lambda page: ()
     then: Section | None = None  # under the switches
+    # For a tab that several pages share, so that none has to declare these itself.
+    settings: Sequence[Setting[Any]] = ()
+    actions: Mapping[str, Action] = field(default_factory=dict)
 
 
-def closing(predict: Section, maths: Section) -> list[Experiment]:
-    """The two tabs that every page ends with."""
+def closing(asks: Section | Experiment, maths: Section) -> list[Experiment]:
+    """The two tabs that every page ends with. `asks` is one question, or a stage's exercises."""
     return [
-        Experiment("predict", "Predict", predict),
+        asks if isinstance(asks, Experiment) else Experiment("predict", "Predict", asks),
         Experiment("maths", "The maths and the code", maths),
     ]
 
@@ -66,13 +69,18 @@ class Lesson:
     # How much of the pass must be free of overflow, for the main figure to be shown.
     hero_reads: Literal["every layer", "one layer", "no layer"] = "every layer"
 
+    def __post_init__(self) -> None:
+        of_tabs = {name: does for tab in self.experiments for name, does in tab.actions.items()}
+        object.__setattr__(self, "actions", {**of_tabs, **self.actions})
+
     @property
     def has_trace(self) -> bool:
         return self.needs not in ("text", "nothing")
 
     @cached_property
     def declared(self) -> dict[str, Setting[Any]]:
-        return declared_in(shared) | (declared_in(self.settings) if self.settings else {})
+        of_tabs = {it.name: it for tab in self.experiments for it in tab.settings}
+        return declared_in(shared) | of_tabs | (declared_in(self.settings) if self.settings else {})
 
 
 def named(name: str) -> Lesson:

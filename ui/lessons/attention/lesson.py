@@ -15,11 +15,11 @@ from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import HEAD, LAYER
 from ui.widgets import chart, controls, first_screen, layout
-from ui.widgets.quiz import quiz
 from ui.widgets.switches import say_if_off
 from ui.widgets.text import answer, aside, headline, html, question, takeaway
 
 from . import settings
+from .exercises import EXERCISES
 from .focus import Focus, cell_arithmetic, focus, parts, reads_most
 from .heads import find, head_and_layer, ranking, switch_off
 from .settings import ALL_HEADS, D_K, DETAIL, KIND, OTHER, WHOLE, WIDTHS
@@ -195,24 +195,6 @@ def compare(page: Page) -> None:
             takeaway("At the end, {}.", reads_most(queries, looked_at, shown, -1))
 
 
-def predict(page: Page) -> None:
-    at, layer = focus(page), (page.layer + 1) % page.trace.n_layers
-    weights = passes.compute(attention.head_steps, page.trace, layer, page.head, at.cross).weights
-    best = attention.favourite_key(weights, page.token)
-    last = page.token if page.trace.causal and not at.cross else len(at.keys) - 1
-    options = sorted({0, best, max(0, last - 1), last, last // 2})
-
-    def reveal() -> tuple[int, object]:
-        return options.index(
-            best
-        ), f"It gets {percent(float(weights[page.token, best]))} of the attention."
-
-    asked = fill(
-        "In block {}, head {}: which token will {} look at most?", layer, page.head, page.chip
-    )
-    quiz(page, asked, [f"{at.keys[key]} (place {key})" for key in options], reveal)
-
-
 def maths(page: Page) -> None:
     at, source = focus(page), page.trace.encoder
     head, read = at.head, "m" if at.cross else "x"
@@ -256,7 +238,7 @@ LESSON = Lesson(
         Experiment("find", "Heads' habits", find),
         Experiment("switch_off", "Switch heads off", switch_off, head_and_layer, ranking),
         Experiment("compare", "Another sentence", compare),
-        *closing(predict, maths),
+        *closing(EXERCISES, maths),
     ],
     settings,
     actions={"column": choose_column, "best_head": choose_best_head},

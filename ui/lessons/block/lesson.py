@@ -16,7 +16,6 @@ from engine.figures.glossary import explained
 from engine.figures.markup import (
     chip,
     counted,
-    exact_percent,
     figure,
     fill,
     joined,
@@ -31,11 +30,11 @@ from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, first_screen, layout
 from ui.widgets.arithmetic import show_worked, signed
-from ui.widgets.quiz import quiz
-from ui.widgets.switches import chance_without, compared, say_if_off
+from ui.widgets.switches import compared, say_if_off
 from ui.widgets.text import answer, aside, headline, html, myth, notice, question, takeaway
 
 from . import settings
+from .exercises import EXERCISES
 from .settings import DETAIL, DIMENSION, OTHER, REWIRED, SCOPE, SUBLAYER, THROUGH
 
 LENS_TOKENS = 10
@@ -246,29 +245,6 @@ def every_part(page: Page) -> list[Edit]:
     ]
 
 
-def predict(page: Page) -> None:
-    edits, best = (
-        [page.edit("attention"), page.edit("feed_forward"), page.edit("residual")],
-        page.guesses(1)[0],
-    )
-
-    def reveal() -> tuple[int, object]:
-        left = [chance_without(page, edit, best.id) for edit in edits]
-        each = ", ".join(
-            f"{exact_percent(chance)} without the {PARTS[edit.part]}"
-            for edit, chance in zip(edits, left, strict=True)
-        )
-        return left.index(min(left)), f"It is left with {each}."
-
-    asked = fill(
-        "The model gives {} a chance of {}. Losing which part of block {} lowers that most?",
-        chip(page.label(best.id)),
-        percent(best.probability),
-        page.layer,
-    )
-    quiz(page, asked, ["Attention", "Feed-forward", "Residual connections"], reveal)
-
-
 def maths(page: Page) -> None:
     wrapped = (
         r"x \leftarrow x + \mathrm{{{}}}(\mathrm{{Norm}}(x))"
@@ -301,7 +277,7 @@ LESSON = Lesson(
             lambda page: [page.edit("residual"), Edit("residual")],
         ),
         Experiment("switchboard", "Switchboard", switchboard, every_part),
-        *closing(predict, maths),
+        *closing(EXERCISES, maths),
     ],
     settings,
     hero_reads="one layer",

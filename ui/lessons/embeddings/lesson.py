@@ -1,7 +1,5 @@
 """The page's main figure and its experiments."""
 
-import re
-
 import streamlit as st
 
 from engine import Edit, InputError
@@ -19,10 +17,10 @@ from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout, offers
 from ui.widgets.arithmetic import products, show_worked
-from ui.widgets.quiz import quiz
 from ui.widgets.text import html, myth, notice, question, takeaway
 
 from . import settings, word_lists
+from .exercises import EXERCISES
 from .settings import (
     ANALOGIES,
     ANALOGY,
@@ -271,26 +269,6 @@ def context(page: Page) -> None:
     )
 
 
-def predict(page: Page) -> None:
-    word = Word(page.labels[page.token], (page.shown_ids[page.token],), True)
-    nearest, *others = passes.compute(embeddings.neighbours, page.model, word, 200)
-    others = [each for each in others if re.fullmatch("·?[A-Za-z]+", page.label(each[0]))] or others
-    options = sorted({nearest, *(others[at * (len(others) - 1) // 9] for at in (1, 4, 9))})
-
-    def reveal() -> tuple[int, object]:
-        each = (fill("{} {:.2f}", chip(page.label(id_)), cosine) for id_, cosine in options)
-        return options.index(nearest), fill(
-            "Their likeness, where 1 is the most: {}.", joined(each, ", ")
-        )
-
-    quiz(
-        page,
-        fill("Which token's numbers are most like those of {}?", page.chip),
-        [page.label(id_) for id_, _ in options],
-        reveal,
-    )
-
-
 def maths(page: Page) -> None:
     scale = r"\sqrt{d_{\text{model}}}\;" if page.config.scale_embeddings else ""
     layout.maths_and_code(
@@ -319,7 +297,7 @@ LESSON = Lesson(
         Experiment("analogies", "Sums with words", analogies),
         Experiment("scaling", "Turning it up", scaling, lambda page: [Edit("embedding_scale")]),
         Experiment("context", "Two meanings", context),
-        *closing(predict, maths),
+        *closing(EXERCISES, maths),
     ],
     settings,
     hero_reads="no layer",

@@ -1,7 +1,5 @@
 """The page's main figure and its experiments."""
 
-from bisect import bisect
-
 import streamlit as st
 from markupsafe import Markup
 
@@ -23,11 +21,11 @@ from ui.view.page import Page
 from ui.view.shared import TOKEN
 from ui.widgets import chart, controls, film, first_screen, layout
 from ui.widgets.arithmetic import Line, products, show_worked
-from ui.widgets.quiz import quiz
 from ui.widgets.switches import say_if_off
 from ui.widgets.text import aside, headline, myth, question, takeaway
 
 from . import settings
+from .exercises import EXERCISES
 from .settings import DETAIL, NEURON, OTHER, SHOW, STEP
 
 NEURONS_SHOWN = 96
@@ -311,22 +309,6 @@ def no_mixing(page: Page) -> None:
         aside("Tokens can look only backwards, so none sees the last. Click an earlier one.")
 
 
-def predict(page: Page) -> None:
-    layer = page.trace.n_layers // 2
-
-    def reveal() -> tuple[int, object]:
-        share = float(feed_forward.firing_share(page.trace, layer)[page.token])
-        return bisect((0.1, 0.3, 0.6), share), f"{percent(share)} of them do."
-
-    asked = fill(
-        "For {} in block {}, how many of the {:,} neurons fire?",
-        page.chip,
-        layer,
-        page.config.d_ff,
-    )
-    quiz(page, asked, ["Under 10%", "10% to 30%", "30% to 60%", "Over 60%"], reveal)
-
-
 def maths(page: Page) -> None:
     config = page.config
     name = wording.ACTIVATIONS[config.activation].split()[0]
@@ -363,7 +345,7 @@ LESSON = Lesson(
             lambda page: [page.edit("activation"), Edit("activation"), page.edit("feed_forward")],
         ),
         Experiment("no_mixing", "Each token alone", no_mixing),
-        *closing(predict, maths),
+        *closing(EXERCISES, maths),
     ],
     settings,
     hero_reads="one layer",

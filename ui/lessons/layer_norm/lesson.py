@@ -1,6 +1,5 @@
 """The page's main figure and its experiments."""
 
-from bisect import bisect
 from functools import partial
 
 import streamlit as st
@@ -14,7 +13,7 @@ from engine.figures.base import Table, axis
 from engine.figures.film.frame import Frame
 from engine.figures.film.reel import Beat, Words
 from engine.figures.glossary import explained
-from engine.figures.markup import counted, figure, fill, percent
+from engine.figures.markup import counted, figure, fill
 from engine.figures.steps.norm import Levelling
 from engine.model.norm import Norm
 from ui.server import passes
@@ -22,11 +21,11 @@ from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, film, first_screen, layout
 from ui.widgets.arithmetic import Line, show_worked, signed
-from ui.widgets.quiz import quiz
 from ui.widgets.switches import say_if_off
 from ui.widgets.text import aside, headline, myth, question, takeaway
 
 from . import settings
+from .exercises import EXERCISES
 from .settings import DETAIL, DIMENSION, OTHER, PADDING, STEP, SUBLAYER, THROUGH
 
 SIZED = ("before_norm", "normalised", "after_norm")  # the steps whose size is reported
@@ -284,20 +283,6 @@ def no_norms(page: Page) -> None:
     takeaway("With norms the length is {}. Without them it is {}.", *ends)
 
 
-def predict(page: Page) -> None:
-    def reveal() -> tuple[int, object]:
-        change = norms.change_when_scaled(page.trace, page.layer, SUBLAYER(page), page.token, 100)
-        return bisect((0.25, 5), change), f"The result changes by {percent(change)} of its size."
-
-    asked = fill(
-        "Multiply every number of {} by 100 just before this norm. What happens to the result?",
-        page.chip,
-    )
-    quiz(
-        page, asked, ["It hardly changes", "It roughly doubles", "It grows many times over"], reveal
-    )
-
-
 def maths(page: Page) -> None:
     layer = [
         r"\mu = \mathrm{mean}(x) \quad \sigma^2 = \mathrm{mean}\big((x - \mu)^2\big)",
@@ -332,7 +317,7 @@ LESSON = Lesson(
         Experiment(
             "no_norms", "No norms", no_norms, lambda page: [page.edit("norm"), Edit("norm")]
         ),
-        *closing(predict, maths),
+        *closing(EXERCISES, maths),
     ],
     settings,
     hero_reads="one layer",

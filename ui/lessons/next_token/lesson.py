@@ -17,7 +17,6 @@ from engine.figures.markup import (
     chip,
     counted,
     event,
-    exact_percent,
     figure,
     fill,
     joined,
@@ -44,31 +43,15 @@ from ui.view.shared import (
 )
 from ui.widgets import chart, continuation, controls, first_screen, layout, offers
 from ui.widgets.arithmetic import Line, products, show_worked, softmax_lines
-from ui.widgets.quiz import quiz
 from ui.widgets.switches import compared, predicted_place
 from ui.widgets.text import answer, aside, headline, html, myth, question, takeaway
 
 from . import settings
-from .settings import BRANCH, COUNT, DETAIL, HIGH_HEAT, LOW_HEAT, MIDDLE_HEAT, OTHER, RANK, SHOWN
+from .exercises import EXERCISES
+from .odds import odds_at, sampling_chosen
+from .settings import BRANCH, COUNT, DETAIL, HIGH_HEAT, LOW_HEAT, MIDDLE_HEAT, OTHER, RANK
 
 DRAWS = 1000
-
-
-def sampling_chosen(page: Page) -> Sampling:
-    return Sampling(TEMPERATURE(page), TOP_K(page), TOP_P(page))
-
-
-def odds_at(page: Page, *temperatures: float) -> tuple[list[int], list[prediction.Odds]]:
-    chosen = sampling_chosen(page)
-    return passes.compute(
-        prediction.odds_by_temperature,
-        page.whole,
-        page.position,
-        temperatures,
-        chosen.top_k,
-        chosen.top_p,
-        SHOWN,
-    )
 
 
 def arithmetic(page: Page, id_: int) -> None:
@@ -374,27 +357,6 @@ def compare(page: Page) -> None:
         )
 
 
-def predict(page: Page) -> None:
-    best = page.guesses(1)[0]
-
-    def reveal() -> tuple[int, object]:
-        _, (hot,) = odds_at(page, 3.0)
-        first, second = hot.chances[:2].tolist()
-        return (
-            int(first < second),
-            f"It has {exact_percent(first)} and the runner-up {exact_percent(second)}: closer, but "
-            "in the same order.",
-        )
-
-    asked = fill(
-        "{} leads with a chance of {}. At a high temperature of 3, is it still the likeliest "
-        "token?",
-        chip(page.label(best.id)),
-        percent(best.probability),
-    )
-    quiz(page, asked, ["Yes", "No"], reveal)
-
-
 def maths(page: Page) -> None:
     layout.maths_and_code(
         page,
@@ -425,7 +387,7 @@ LESSON = Lesson(
         Experiment("temperatures", "Three temperatures", temperatures),
         Experiment("surprise", "Surprise", surprise),
         Experiment("compare", "Another prompt", compare),
-        *closing(predict, maths),
+        *closing(EXERCISES, maths),
     ],
     settings,
     needs="steps",

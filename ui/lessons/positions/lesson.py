@@ -2,26 +2,26 @@
 
 import streamlit as st
 
-from engine import Edit, InputError, Trace
+from engine import Edit
 from engine.analysis import positions
 from engine.figures import charts
 from engine.figures import positions as figures
 from engine.figures.base import axis
 from engine.figures.glossary import explained
-from engine.figures.markup import figure, fill, table
+from engine.figures.markup import figure, table
 from engine.model import positions as model_positions
 from engine.model.embedding import Embedding
 from engine.tokenizers import display
-from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout, offers
 from ui.widgets.arithmetic import signed
-from ui.widgets.quiz import quiz
 from ui.widgets.text import aside, html, myth, notice, question, takeaway
 
 from . import settings
+from .exercises import EXERCISES
 from .places import hero
+from .reordering import SAME, reordered
 from .settings import (
     DIMENSION,
     DIMENSIONS_SHOWN,
@@ -33,7 +33,6 @@ from .settings import (
     PLACES_SHOWN,
     SECOND,
     SHIFT,
-    SWAP,
 )
 
 CLUES = {  # by whether it has positions, and a causal mask
@@ -42,7 +41,6 @@ CLUES = {  # by whether it has positions, and a causal mask
     (False, True): "mask only",
     (False, False): "neither clue",
 }
-SAME = 1e-4  # a relative change that is only rounding
 
 
 def added(page: Page) -> None:
@@ -207,13 +205,6 @@ def rotation(page: Page) -> None:
         )
 
 
-def reordered(page: Page, texts: tuple[str, str]) -> tuple[list[Trace], list[positions.Reordering]]:
-    wholes = [page.trace_of(text) for text in texts]
-    first, second = (whole.encoder or whole for whole in wholes)
-    order = positions.matching(first, second)
-    return wholes, passes.compute(positions.reorderings, first, second, order) if order else []
-
-
 def swap(page: Page) -> None:
     question(
         "Who chased whom?",
@@ -303,31 +294,6 @@ def log_space(page: Page) -> None:
     )
 
 
-def predict(page: Page) -> None:
-    def reveal() -> tuple[int, object]:
-        masked = (page.whole.encoder or page.whole).causal
-        variants = reordered(page, positions.with_same_tokens(page.model.tokenizer, SWAP))[1]
-        if not variants:
-            raise InputError("This model cuts those two sentences into different tokens.")
-        found = next(each for each in variants if not each.positions and each.masked == masked)
-        change = float(found.change.max())
-        if change < SAME:
-            return 1, "Every token ends up with the same numbers in both orders."
-        return (
-            0,
-            explained(
-                "Numbers differ by up to {:.0%}: the [[causal mask]] gives order away.", change
-            ),
-        )
-
-    asked = fill(
-        "Take away the marks for places. Can {} still tell “{}” from “{}”?",
-        page.model.name,
-        *SWAP,
-    )
-    quiz(page, asked, ["Yes", "No"], reveal)
-
-
 def maths(page: Page) -> None:
     rotary, config = page.config.positions == "rotary", page.config
     if config.positions == "none":
@@ -382,7 +348,7 @@ LESSON = Lesson(
         Experiment("rotation", "Turning", rotation),
         Experiment("swap", "Cat and mouse", swap, lambda page: [Edit("positions"), Edit("mask")]),
         Experiment("log_space", "The formula's size", log_space),
-        *closing(predict, maths),
+        *closing(EXERCISES, maths),
     ],
     settings,
     hero_reads="no layer",

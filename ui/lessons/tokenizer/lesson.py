@@ -1,7 +1,5 @@
 """The page's main figure and its experiments."""
 
-from bisect import bisect
-
 import streamlit as st
 from markupsafe import Markup
 
@@ -15,8 +13,6 @@ from engine.figures.markup import (
     chip,
     chips,
     counted,
-    fill,
-    joined,
     quiet,
     row,
     table,
@@ -31,11 +27,11 @@ from ui.server import downloads
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.widgets import chart, controls, layout, offers
-from ui.widgets.quiz import quiz
 from ui.widgets.text import aside, html, notice, question, takeaway
 
 from . import bench, settings
 from .cutting import TOKENS_AT_ONCE, hero
+from .exercises import EXERCISES
 from .settings import CORPUS, FIRST, MERGES, SECOND, STEP, WORD
 
 
@@ -235,22 +231,6 @@ def vocabulary_offer(page: Page, encoding: str) -> Markup:
     return button(f"Add {encoding}", adding)
 
 
-def predict(page: Page) -> None:
-    tokenizer, word = page.model.tokenizer, "Unbelievably"
-
-    def reveal() -> tuple[int, object]:
-        ids = tokenizer.encode(word)
-        answer = 0 if tokenizer.unknown_text(word) else bisect((1, 2, 6), len(ids))
-        return answer, fill(
-            "It becomes {}", joined((chip(label) for label in display.labels(tokenizer, ids)), " ")
-        )
-
-    options = ["Unknown", "One token", "Two to five pieces", "Six or more pieces"]
-    quiz(
-        page, fill("What does {}'s tokenizer make of “{}”?", page.model.name, word), options, reveal
-    )
-
-
 def maths(page: Page) -> None:
     tokenizer = page.model.tokenizer
     splits = [type(tokenizer).split_plain] if isinstance(tokenizer, ListedTokenizer) else []
@@ -279,7 +259,7 @@ LESSON = Lesson(
         Experiment("train_bpe", "Glue pieces together", train_bpe),
         Experiment("real_merges", "How GPT-2 cuts a word", real_merges),
         Experiment("languages", "Languages", languages),
-        *closing(predict, maths),
+        *closing(EXERCISES, maths),
     ],
     settings,
     needs="text",

@@ -9,4 +9,6 @@ def hero(page: Page) -> None:
     lesson("Exercises to print for a class.", "")
 
 
-LESSON = Lesson("worksheets", hero, [Experiment("about", "About", lambda page: None)], needs="nothing")
+LESSON = Lesson(
+    "worksheets", hero, [Experiment("about", "About", lambda page: None)], needs="nothing"
+)

@@ -1,0 +1,26 @@
+"""The chances, under the sampling settings that are chosen."""
+
+from engine.analysis import prediction
+from engine.run.sampling import Sampling
+from ui.server import passes
+from ui.view.page import Page
+from ui.view.shared import TEMPERATURE, TOP_K, TOP_P
+
+from .settings import SHOWN
+
+
+def sampling_chosen(page: Page) -> Sampling:
+    return Sampling(TEMPERATURE(page), TOP_K(page), TOP_P(page))
+
+
+def odds_at(page: Page, *temperatures: float) -> tuple[list[int], list[prediction.Odds]]:
+    chosen = sampling_chosen(page)
+    return passes.compute(
+        prediction.odds_by_temperature,
+        page.whole,
+        page.position,
+        temperatures,
+        chosen.top_k,
+        chosen.top_p,
+        SHOWN,
+    )

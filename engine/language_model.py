@@ -39,7 +39,12 @@ class Model(Runnable):
     def n_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.network.parameters())
 
-    def encode(self, prompt: Prompt, limit: int | None = None) -> list[int]:
+    @property
+    def bos_id(self) -> int | None:
+        """The start token that `bos=True` adds. None if the model has none, or always adds it."""
+        return self.tokenizer.bos_id if self.objective == "next" else None
+
+    def encode(self, prompt: Prompt, limit: int | None = None, *, bos: bool = False) -> list[int]:
         """The ids that the model reads, or an error that says why it can't."""
         limit = min(limit or self.config.context, self.config.context)
         too_long = f"{self.name} reads at most {limit:,} tokens here. Please shorten it."
@@ -58,10 +63,20 @@ class Model(Runnable):
             ids = [int(id_) for id_ in prompt]
         if not ids:
             raise EmptyPromptError
+        if bos:
+            ids = self._opened(ids)
         if len(ids) > limit:
             raise InputError(f"That is {len(ids):,} tokens, and {too_long}")
         if not 0 <= min(ids) <= max(ids) < self.config.vocab_size:
             raise InputError(f"Token ids must be from 0 to {self.config.vocab_size - 1}.")
+        return ids
+
+    def _opened(self, ids: list[int]) -> list[int]:
+        """With one start token in front, however it got there."""
+        if self.bos_id is not None:
+            return ids if ids[0] == self.bos_id else [self.bos_id, *ids]
+        if self.tokenizer.own_places(len(ids)).start == 0:
+            raise InputError(f"{self.name} was not trained with a start token, so leave bos off.")
         return ids
 
     def _is_framed(self, text: str, ids: list[int]) -> bool:
@@ -76,13 +91,14 @@ class Model(Runnable):
         *,
         output: Prompt | None = None,
         reuse: Trace | None = None,
+        bos: bool = False,
     ) -> Trace:
         """Run one pass and keep every stage's numbers.
 
         A translator also reads its `output` so far, which defaults to its own translation.
         Work is shared with `reuse`, or with this thread's last trace, up to where they differ.
         """
-        ids, (off, changes) = self.encode(text), parsed(edits, self.config)
+        ids, (off, changes) = self.encode(text, bos=bos), parsed(edits, self.config)
         if (size := self.trace_size(len(ids))) > LARGE_TRACE_BYTES:
             require_memory(size, f"A trace of {len(ids):,} tokens")
         source = []
@@ -121,6 +137,7 @@ class Model(Runnable):
         top_p: float = 1.0,
         seed: int | None = None,
         edits: Edits = (),
+        bos: bool = False,
     ) -> Iterator[generation.Step]:
         """Yield tokens one at a time. Each is a string; joined, they are the continuation."""
         if self.objective == "masked":
@@ -128,7 +145,7 @@ class Model(Runnable):
                 f"{self.name} fills in blanks and can't continue a text. "
                 "Put [MASK] in the text and read trace.next_logits."
             )
-        ids = self.encode(text)
+        ids = self.encode(text, bos=bos)
         translates = self.objective == "translate"
         room = self.config.context - (0 if translates else len(ids))
         if room == 0:

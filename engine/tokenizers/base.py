@@ -17,6 +17,7 @@ class Tokenizer(ABC):
     vocab_size: int
     roles: dict[str, int]  # pad, unk, bos, eos, mask, separator: whichever it has
     special_ids: frozenset[int]
+    bos_id: int | None = None  # a token that opened its training texts, and that `framed` omits
 
     @abstractmethod
     def encode(self, text: str) -> list[int]: ...

@@ -40,6 +40,7 @@ class BytePairTokenizer(Tokenizer):
         named = {"eos": _END_OF_TEXT, "mask": MASK}
         self.roles = {role: specials[name] for role, name in named.items() if name in specials}
         self.special_ids = frozenset(specials.values())
+        self.bos_id = self.roles.get("eos")  # GPT-2 puts one token between texts
 
     @classmethod
     def from_pieces(

@@ -41,6 +41,7 @@ class HubTokenizer(Tokenizer):
         sample = inner.encode("a")
         own = [at for at, added in enumerate(sample.special_tokens_mask) if not added]
         self._before, self._after = sample.ids[: own[0]], sample.ids[own[-1] + 1 :]
+        self.bos_id = None if self._before else self.roles.get("bos")
 
     def _encoded(self, text: str) -> tokenizers.Encoding:
         return self._inner.encode(well_formed(text), add_special_tokens=False)

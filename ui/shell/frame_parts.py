@@ -7,16 +7,29 @@ from markupsafe import Markup
 
 from engine.checkpoints.catalogue import BUNDLED
 from engine.figures import wording
-from engine.figures.markup import action, button, chip, chips, event, joined, quiet, row, tag
+from engine.figures.markup import (
+    action,
+    button,
+    chip,
+    chips,
+    event,
+    fill,
+    joined,
+    quiet,
+    row,
+    switch,
+    tag,
+)
 from engine.tokenizers.display import visible
 
 from ..server import library
 from ..view import changes, prompt, state
 from ..view.page import Page
-from ..view.shared import OFF, STACK, TALK, TEXT, TOKEN
+from ..view.shared import BOS, OFF, STACK, TALK, TEXT, TOKEN
 from ..widgets import offers, overflow
 
 _NEARLY_A_MASK = re.compile(r"[\[<] ?mask ?[\]>]|_{3,}", re.IGNORECASE)
+_WHY_BOS = "This token, called BOS, says that a new text begins. Most published results use it."
 
 
 def edits(page: Page) -> Markup | None:
@@ -58,8 +71,15 @@ def _about(page: Page) -> Markup:
     return tag("details", tag("summary", summary), about, class_="gf-about")
 
 
+def _start_mark(page: Page) -> Markup | None:
+    if page.model.bos_id is None or page.lesson.needs == "nothing":
+        return None
+    drawn = switch(BOS.label, page.bos, event({BOS: 1}), event({BOS: None}))
+    return tag("div", drawn, title=_WHY_BOS, class_="gf")
+
+
 def about_the_prompt(page: Page) -> Iterator[Markup | None]:
-    yield from (undo(page), _about(page))
+    yield from (undo(page), _start_mark(page), _about(page))
     if page.choice == "tiny" and not page.missing and not page.presenting and library.fits("gpt2"):
         yield offers.offer(page, "gpt2")
 
@@ -107,6 +127,9 @@ def hints(page: Page) -> Iterator[Markup | None]:
         yield tag("div", f"{said} Nothing after that can be shown.", class_="gf-notice")
     if page.can.fill_blanks:
         yield _blank_hint(page)
+    if page.bos and not page.presenting:
+        said = "{} is the start mark. {}" if page.n_added else "Your text has its own {}. {}"
+        yield quiet(fill(said, chip(page.labels[0], style="gf-special"), _WHY_BOS))
     if unknown := list(dict.fromkeys(tokenizer.unknown_text(page.text))):
         more = f"and {len(unknown) - 6} more " if len(unknown) > 6 else ""
         yield tag(

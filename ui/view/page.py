@@ -14,13 +14,14 @@ from engine.analysis.prediction import Guess, top_guesses
 from engine.errors import NumbersOverflowedError
 from engine.figures import glosses
 from engine.figures.markup import placed_chip
+from engine.language_model import Prompt
 
 from ..server import library, passes
 from ..server.limits import prompt_tokens
 from ..server.visitors import Visitor
 from . import changes, state, url
 from .lesson import Lesson
-from .shared import HEAD, IDS, LAYER, OFF, PRESENT, STACK, TEXT, TOKEN, WRITTEN
+from .shared import BOS, HEAD, IDS, LAYER, OFF, PRESENT, STACK, TEXT, TOKEN, WRITTEN
 
 
 @dataclass
@@ -53,11 +54,30 @@ class Page:
         return TEXT(self)
 
     @cached_property
-    def ids(self) -> list[int]:
+    def bos(self) -> bool:
+        """Does every text get a start mark? The choice waits while a model has none to add."""
+        return BOS(self) and self.model.bos_id is not None
+
+    def encode(self, text: Prompt) -> list[int]:
+        """Any text as the model reads it here: with the start mark if chosen, within the limit."""
+        return self.model.encode(text, prompt_tokens(self.model), bos=self.bos)
+
+    @cached_property
+    def own_ids(self) -> list[int]:
+        """The prompt's, before any start mark is added."""
         exact = url.read_ids(IDS(self), self.config.vocab_size)
         spells_text = exact is not None and self.model.tokenizer.decode(exact) == self.text
         prompt = exact if exact and spells_text else self.text
         return self.model.encode(prompt, prompt_tokens(self.model))
+
+    @cached_property
+    def ids(self) -> list[int]:
+        return self.encode(self.own_ids)
+
+    @property
+    def n_added(self) -> int:
+        """1 if the start mark has been put before the prompt, and otherwise 0."""
+        return len(self.ids) - len(self.own_ids)
 
     @cached_property
     def edits(self) -> frozenset[Edit]:
@@ -111,10 +131,9 @@ class Page:
     def in_stack(self, trace: Trace) -> Trace:
         return trace.encoder if trace.encoder and self.in_encoder else trace
 
-    def trace_of(self, text: str) -> Trace:
+    def trace_of(self, text: Prompt) -> Trace:
         """Another prompt through the same model, with the same parts off."""
-        ids = self.model.encode(text, prompt_tokens(self.model))
-        trace = library.trace(self.model, ids, self.edits, is_second=True)
+        trace = library.trace(self.model, self.encode(text), self.edits, is_second=True)
         if overflow.find(trace):
             raise InputError("With these parts off, its numbers overflow.")
         return trace

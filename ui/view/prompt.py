@@ -96,11 +96,12 @@ def add(page: Page, written_ids: str) -> None:
     if page.can.read_source:
         page.set({WRITTEN: url.write_ids([*before[1:], *added]), TOKEN: None})
         return
-    page.model.encode([*before, *added])  # refuses what no longer fits, and the prompt stays
-    text = page.text
+    page.encode([*before, *added])  # refuses what no longer fits, and the prompt stays
+    own = before[page.n_added :]
+    text = page.text if own else ""
     if len(before) < len(page.ids) and (span := _span(page, page.position)):
         text = text[: span[1]]
-    page.set(showing(page.model, [*before, *added], text, before))
+    page.set(showing(page.model, [*own, *added], text, own))
 
 
 def take_back(page: Page, _: str) -> None:
@@ -110,9 +111,9 @@ def take_back(page: Page, _: str) -> None:
 
 def _span(page: Page, position: int) -> tuple[int, int] | None:
     """Where a token is in the text as typed. None for one that the model adds, such as [CLS]."""
-    tokenizer = page.model.tokenizer
-    own, spans = tokenizer.own_places(len(page.ids)), tokenizer.spans(page.text)
-    return spans[own.index(position)] if position in own and len(own) == len(spans) else None
+    tokenizer, at = page.model.tokenizer, position - page.n_added
+    own, spans = tokenizer.own_places(len(page.own_ids)), tokenizer.spans(page.text)
+    return spans[own.index(at)] if at in own and len(own) == len(spans) else None
 
 
 def can_fill(page: Page) -> bool:

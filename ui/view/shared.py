@@ -1,6 +1,8 @@
 """The settings that follow the visitor from page to page, and those that every page has."""
 
-from .settings import EVERYWHERE, Choice, Flag, Number, Text, Whole
+from typing import Any
+
+from .settings import EVERYWHERE, Choice, Flag, Number, Setting, Text, Whole
 
 OWN_MODEL = "mine"
 MOST_SEED = 999_999
@@ -8,11 +10,14 @@ MOST_SEED = 999_999
 MODEL = Text("model", "Model", scope=EVERYWHERE)
 OWN = Text("own", "Which of your models", scope=EVERYWHERE)
 TEXT = Text("text", "Prompt", scope=EVERYWHERE, most=None, tells_prompt=True)
+BOS = Flag("bos", "Start mark", scope=EVERYWHERE)
 ANY_MODEL = [MODEL, OWN]
-ANY_TOKENS = [TEXT, *ANY_MODEL]
-IDS = Text("ids", "Tokens", scope=EVERYWHERE, most=None, reset_by=ANY_TOKENS, tells_prompt=True)
+ANY_TEXT = [TEXT, *ANY_MODEL]
+ANY_TOKENS: list[Setting[Any]] = [*ANY_TEXT, BOS]  # the start mark moves each token one place on
+# The text's own tokens, without the start mark that BOS adds.
+IDS = Text("ids", "Tokens", scope=EVERYWHERE, most=None, reset_by=ANY_TEXT, tells_prompt=True)
 WRITTEN = Text(
-    "written", "Translation", scope=EVERYWHERE, most=None, reset_by=ANY_TOKENS, tells_prompt=True
+    "written", "Translation", scope=EVERYWHERE, most=None, reset_by=ANY_TEXT, tells_prompt=True
 )
 OFF = Text("off", "Switched off", scope=EVERYWHERE, most=None)
 

@@ -95,8 +95,13 @@ class Cast:
     def spelt(self) -> list[display.Shown]:
         return display.show(self.model.tokenizer, self.ids)
 
+    @property
+    def has_bos(self) -> bool:
+        return self.ids[0] == self.model.bos_id
+
     def mark(self, lane: int) -> str:
-        return mark_of(self.model, self.ids[lane])
+        """GPT-2 has one token for both ends of a text, so its place says which it is."""
+        return MARKS["bos"] if lane == 0 and self.has_bos else mark_of(self.model, self.ids[lane])
 
     def label(self, lane: int) -> str:
         if mark := self.mark(lane):

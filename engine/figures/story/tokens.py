@@ -48,7 +48,8 @@ def _follows_a_space(cast: Cast, lane: int) -> bool:
 
 def _is_added(cast: Cast, slot: range) -> bool:
     """By the model, and not typed."""
-    return len(slot) == 1 and slot.start not in cast.model.tokenizer.own_places(len(cast.prompt))
+    typed = cast.model.tokenizer.own_places(len(cast.prompt))[int(cast.has_bos) :]
+    return len(slot) == 1 and slot.start not in typed
 
 
 def _goal(script: Script) -> str:

@@ -47,9 +47,8 @@ def find(page: Page) -> None:
     with narrow:
         name, trace = controls.choose(page, HABIT), page.trace
         if controls.choose(page, ON) == "repeated":
-            trace = passes.compute(
-                Model.trace, page.model, attention.repeated_tokens(page.model), page.edits
-            )
+            ids = page.model.encode(attention.repeated_tokens(page.model), bos=page.bos)
+            trace = passes.compute(Model.trace, page.model, ids, page.edits)
     found = passes.compute(attention.behaviours, trace)
     if name not in found:
         notice("This text can't show that habit: it needs more tokens, or one that repeats.")

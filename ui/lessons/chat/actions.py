@@ -15,6 +15,7 @@ from ui.view.lesson import Action
 from ui.view.page import Page
 from ui.view.privacy import Private
 from ui.view.shared import (
+    BOS,
     MODEL,
     OFF,
     OWN_MODEL,
@@ -94,7 +95,7 @@ def ids_before(turn: Turn, step: int) -> list[int]:
 def open_moment(page: Page, stage: str) -> None:
     if stage in STAGES and conversation(page).turns:
         shown = prompt.showing(page.model, ids_before(shown_turn(page), STEP(page)))
-        page.set(shown | {MODEL: page.choice, OFF: None})
+        page.set(shown | {MODEL: page.choice, OFF: None, BOS: None})
         turn = shown_turn(page)
         words = "\n".join([*(message["content"] for message in turn.messages), turn.reply])
         state.view().page, state.view().private = stage, Private(words, TEXT(page))

@@ -124,6 +124,8 @@ def about_the_list(page: Page) -> Markup:
     if added := tokenizer.framed([]):
         names = " and ".join(display.labels(tokenizer, added))
         said += explained(" This model also adds the [[signals|special token]] {}.", names)
+    if page.bos:
+        said += explained(" On the other pages, a [[start mark|special token]] goes in front.")
     return said
 
 

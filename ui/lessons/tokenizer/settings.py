@@ -3,7 +3,7 @@
 from engine.analysis import tokenizing
 from ui.view.page import Page
 from ui.view.settings import Choice, Text, Whole
-from ui.view.shared import ANY_MODEL, ANY_TOKENS
+from ui.view.shared import ANY_MODEL, ANY_TEXT
 from ui.widgets.first_screen import Panel
 
 from . import bench
@@ -21,7 +21,7 @@ PIECE = Whole(
     "piece",
     "Token",
     below=lambda page: len(bench.round_trips(page)[KIND(page)].ids),
-    reset_by=ANY_TOKENS,
+    reset_by=ANY_TEXT,
 )
 START = Whole("start", "Start at (% of the text)", below=101)
 DETAIL = Panel("detail", "Look inside a token", reset_by=[PIECE])

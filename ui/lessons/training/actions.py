@@ -145,7 +145,10 @@ def stop_cutting(page: Page, _: str) -> None:
 def opening(page: Page) -> Callable[[], None] | None:
     if TAB.raw(page) == "without":
         return None if "pair" in page.visitor.jobs else lambda: train_pair(page, ABLATION(page))
-    return None if shown_job(page) else lambda: train(page)
+    job = shown_job(page)
+    if TAB.raw(page) == "one_step":
+        return None if job and job.opened else lambda: single_step(page, "")
+    return None if job else lambda: train(page)
 
 
 ACTIONS: dict[str, Action] = {

@@ -6,6 +6,7 @@ import { drawFigure } from "./figure.js";
 import { drawFilm } from "./film.js";
 import { drawFrame } from "./frame.js";
 import { jsonIn } from "./held.js";
+import { drawSheet } from "./sheet.js";
 
 export async function start(root) {
   const own = ["streamlit", "frame", "lessons", "by_hand", "exercises", "why", "presenting"].map((name) => new URL(`${name}.css`, import.meta.url));
@@ -21,6 +22,7 @@ export function draw(component, root) {
   const spec = JSON.parse(source);
   if (spec.kind === "plot" || spec.kind === "drawing") return drawFigure(host, spec, source, root);
   if (spec.kind === "film") return drawFilm(host, spec, root);
+  if (spec.kind === "sheet") return drawSheet(host, spec);
   if (spec.kind === "field") return drawField(host, spec);
   const isNew = !host.dataset.painted;
   host.dataset.painted = performance.now();

@@ -1,12 +1,123 @@
 """A Transformer small enough to check by hand."""
 
+from markupsafe import Markup
+
+from engine.by_hand import Worked, edits, findings
+from engine.by_hand.design import HEADS
+from engine.by_hand.working import work_out
+from engine.figures.by_hand.sheet import Sheet, number
+from engine.figures.by_hand.steps import steps_of
+from engine.figures.glossary import explained
+from engine.figures.markup import chip, counted, fill, joined, one_of, percent, placed_chip, tag
+from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page
-from ui.widgets.text import lesson
+from ui.widgets import chart
+from ui.widgets.text import answer, headline, html
+
+from . import controls, experiments, settings
+from .actions import ACTIONS
+from .settings import EDITS, EVERY_STEP, STEP
+
+LONGEST_TRAIL = 5  # of losses, in a run of learning steps
+
+
+def _route(done: Worked) -> Markup:
+    """How the guess came about."""
+    told = []
+    for head in range(HEADS):
+        read = findings.most_read(done, head)
+        what = "no word above the rest" if read is None else placed_chip(done.setup.tokens, read)
+        told.append(fill("{} {} reads {}", "head" if head else explained("[[Head]]"), head, what))
+    loudest = findings.loudest_neuron(done)
+    if loudest is None:
+        return explained("{}, and no one [[neuron]] stands out.", joined(told, ", "))
+    return explained("{}, and [[neuron]] {} fires most.", joined(told, ", "), loudest)
+
+
+def _edit_told(sheet: Sheet, before: Worked) -> Markup:
+    done, target = sheet.done, sheet.done.setup.target
+    if not sheet.changes:
+        return fill("No number changed. {}", _route(done))
+    was, now = percent(before.chances[target]), percent(done.chances[target])
+    moved = f"stays at {now}" if was == now else f"went from {was} to {now}"
+    marked = tag("mark", counted(len(sheet.changes), "number"))
+    return fill("That changed {}. {} {}.", marked, chip(done.setup.words[target]), moved)
+
+
+def _learning_told(sheet: Sheet, losses: list[float]) -> Markup:
+    nudged = sum(name in sheet.done.gradients for name, _, _ in sheet.changes)
+    trail = " → ".join(number(loss, 3) for loss in losses)
+    went = "fell" if losses[-1] < losses[-2] else "didn't fall"
+    if losses[-1] > losses[-2] + findings.UNCHANGED:
+        went = "rose, as the step was too long"
+    return explained(
+        "{} moved against their [[gradients]], which are written under them. "
+        "The [[loss]] {}: <b>{}</b>",
+        tag("mark", counted(nudged, "weight")),
+        went,
+        trail,
+    )
+
+
+def _run_of_learning(listed: list[str]) -> int:
+    """How many of the last edits were learning steps."""
+    others = (at for at, edit in enumerate(reversed(listed)) if edits.rate_of(edit) is None)
+    return next(others, len(listed))
 
 
 def hero(page: Page) -> None:
-    lesson("A Transformer small enough to check by hand.", "")
+    listed, history = edits.listed(EDITS(page)), passes.compute(edits.history, EDITS(page))
+    learned = min(_run_of_learning(listed), LONGEST_TRAIL)
+    *earlier, done = (passes.compute(work_out, it) for it in history[-max(learned, 1) - 1 :])
+    setup, step = done.setup, STEP(page)
+    sheet = Sheet(
+        done,
+        steps_of(done),
+        shown=None if step == EVERY_STEP else step,
+        before=earlier[-1] if earlier else None,
+        rate=edits.rate_of(listed[-1]) if listed else None,
+        status=fill("{} · loss <b>{}</b>", experiments.verdict(done), number(done.loss)),
+    )
+    headline(
+        page,
+        "Can you check a whole Transformer with a pencil?",
+        "This one knows {} words and has just {} [[weights]], the numbers that a model learns. "
+        "All of its arithmetic is below.",
+        len(setup.words),
+        sum(grid.numel() for grid in done.gradients.values()),
+    )
+    html(tag("div", controls.sentence(setup), controls.buttons(), class_="gf-hand-bar"))
+    if learned:
+        then = _learning_told(sheet, [it.loss for it in (*earlier, done)])
+    else:
+        then = _edit_told(sheet, earlier[-1]) if earlier else _route(done)
+    said = tag("bdi", " ".join(setup.tokens))
+    answer("After “{}”, its guess is {}.", said, experiments.verdict(done), then=then)
+    steps = one_of("radio", STEP.label, STEP.name, STEP.offered(page), step)
+    html(tag("div", steps, controls.switches(page, setup), class_="gf-hand-bar"))
+    chart.show("by_hand", sheet)
 
 
-LESSON = Lesson("by_hand", hero, [Experiment("about", "About", lambda page: None)], needs="nothing")
+def step_within(page: Page, by: int) -> bool:
+    """In a talk, the clicker goes through the steps of a scene that names none."""
+    names, now = [name for name in STEP.offered(page) if name != EVERY_STEP], STEP(page)
+    if now == EVERY_STEP or not 0 <= names.index(now) + by < len(names):
+        return False
+    page.set({STEP: names[names.index(now) + by]})
+    return True
+
+
+LESSON = Lesson(
+    "by_hand",
+    hero,
+    [
+        Experiment("try", "Things to try", experiments.things_to_try),
+        Experiment("knows", "What it knows", experiments.what_it_knows),
+        Experiment("maths", "The maths and the code", experiments.maths),
+    ],
+    settings,
+    needs="nothing",
+    actions=ACTIONS,
+    step_within=step_within,
+)

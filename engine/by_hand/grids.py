@@ -136,7 +136,7 @@ class _Wiring:
             self.tokens,
             lambda r, c: formulas.dot_product(queries.row(r), keys.row(c)),
         )
-        scaled = self.result(f"scaled{head}", "Toned down", self.tokens, scale)
+        scaled = self.result(f"scaled{head}", "Scaled", self.tokens, scale)
         masked = self.result(f"masked{head}", "Masked", self.tokens, mask)
         shares = self.result(
             f"shares{head}",

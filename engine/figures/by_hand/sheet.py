@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from markupsafe import Markup
@@ -50,6 +50,7 @@ class Sheet:
     before: Worked | None = None  # what differs from this is marked
     rate: float | None = None  # if `done` is one learning step on from `before`
     status: Markup | None = None  # stays in sight
+    controls: Mapping[str, Markup] = field(default_factory=dict)  # beside a step's title
 
     @cached_property
     def grids(self) -> dict[str, Grid]:
@@ -92,8 +93,8 @@ class Sheet:
         if self.before and self.rate is not None:
             old = self.before.plain[cell.grid][cell.row][cell.column]
             return (
-                f"{number(old, 3)} − rate {self.rate:g} × gradient {number(gradient, 3)} = "
-                f"{number(value, 3)}"
+                f"Old weight {number(old, 3)} − learning rate {self.rate:g} × gradient "
+                f"{number(gradient, 3)} = {number(value, 3)}"
             )
         if abs(gradient) < 0.0005:
             return f"A weight, {number(value, 3)}. A small change would hardly move the loss."
@@ -108,8 +109,8 @@ class Sheet:
         where = joined([grid.title, *(tag("bdi", each) for each in labels if each)], " · ")
         said = self._sum(formula, self._value(cell)) if formula else self._weight_note(cell)
         was = self.changes.get(cell)
-        is_told = was is None or (self.rate is not None and not formula)
-        earlier = "" if is_told or was is None else f" It was {number(was, 3)}."
+        is_told = self.rate is not None and not formula
+        earlier = "" if is_told or was is None else f" (it was {number(was, 3)})"
         return fill("<small>{}</small><span>{}<i>{}</i></span>", where, said, earlier)
 
     def _label(self, label: Label) -> str:
@@ -140,7 +141,7 @@ class Sheet:
     def _heading(self, grid: Grid, label: Label, notes: dict[str, Markup]) -> Markup:
         text = self._label(label)
         if isinstance(label, str) or grid.name != "table":
-            return tag("th", tag("bdi", text), scope="row") if text else tag("td", class_="gf-no")
+            return tag("th", tag("bdi", text), scope="row") if text else tag("td")
         said = "One of the model's words. Respell it as you like: the model sees only its id."
         notes[str(label)] = fill("<small>Id {}</small><span>{}</span>", label.row, said)
         word = tag("small", label.row), tag("bdi", text)
@@ -181,15 +182,13 @@ class Sheet:
         return tag("p", line.says, class_="gf-explains") + tag("div", *signed, class_="gf-line")
 
     def _step(self, at: int, step: Step, notes: dict[str, Markup]) -> Markup:
-        design = step.design_note(self.done.setup)
-        return tag(
-            "section",
-            tag("header", tag("h2", f"{at}. {step.title}"), step.found and tag("p", step.found)),
-            *(self._line(line, notes) for line in step.lines),
-            tag("p", tag("b", "Why these weights? "), design, class_="gf-quiet gf-explains")
-            if design
-            else None,
+        found = step.found and tag("p", step.found)
+        header = tag(
+            "header", tag("h2", f"{at}. {step.title}"), found, self.controls.get(step.name)
         )
+        design = fill(f"<b>Why these weights?</b> At the start, we made {step.design}")
+        why = tag("p", design, class_="gf-quiet gf-explains") if step.design else None
+        return tag("section", header, *(self._line(line, notes) for line in step.lines), why)
 
     def spec(self) -> Spec:
         notes: dict[str, Markup] = {}

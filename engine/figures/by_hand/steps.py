@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import torch
 from markupsafe import Markup
 
-from ...by_hand import START, Setup, Worked, findings
+from ...by_hand import Setup, Worked, findings
 from ...by_hand.grids import inputs
 from ..glossary import explained
 from ..markup import chip, fill, percent, placed_chip
@@ -25,13 +24,7 @@ class Step:
     title: str
     lines: Sequence[Line]
     found: Markup | None = None  # what happened to this sentence
-    design: str = ""  # why its first weights are what they are
-
-    def design_note(self, setup: Setup) -> str:
-        """Only while the weights that it describes are still there."""
-        shown = {name for line in self.lines for _, name in line.grids} & START.weights.keys()
-        is_as_set = all(torch.equal(setup.weights[n], START.weights[n]) for n in shown)
-        return self.design if is_as_set else ""
+    design: str = ""  # a template: why its first weights are what they are
 
 
 def _line(template: str, first: str, *then: tuple[str, str]) -> Line:
@@ -46,23 +39,19 @@ def _norm(number: int, x: str, says: str) -> Line:
 
 def _vectors(setup: Setup) -> Step:
     is_off = setup.is_off("positions")
+    place = "With positions off, that is all." if is_off else "The row for its place is added."
     line = _line(
-        "A word's [[id]] picks its row of the table. "
-        + (
-            "Positions are off, so no place is added."
-            if is_off
-            else "The row for its place in the sentence is added."
-        )
-        + " The four numbers, a to d, are its [[vector]].",
+        f"A word's [[id]] picks its row of the table. {place} The four numbers that result, "
+        "<i>a</i> to <i>d</i>, are its [[vector]].",
         "id",
         ("→", "table"),
         ("→", "rows"),
-        ("not +" if is_off else "+", "places"),
+        ("without" if is_off else "+", "places"),
         ("=", "vectors"),
     )
     design = (
-        "We made a say which country, and b which verb. c is 1 for a country and −1 for a verb, "
-        "and d grows along the sentence."
+        "<i>a</i> say which country, and <i>b</i> which verb. <i>c</i> is 1 for a country and −1 "
+        "for a verb, and <i>d</i> grows along the sentence."
     )
     return Step("vectors", "Vectors", "Each word becomes four numbers", [line], design=design)
 
@@ -79,17 +68,19 @@ def _rescale(setup: Setup) -> Step:
 
 _HEAD_WORDS = [
     (
-        "Each word makes a [[query]] (what it looks for), a [[key]] (what it offers) and a "
-        "[[value]] (what it hands over). × multiplies a row by a column, pair by pair, and adds.",
-        "Each query (a row) meets each key (a column). The [[softmax]] turns a row's matches into "
-        "shares that add up to 1, and the word takes that share of each value.",
-        "We made the key copy c and d, and the value a and b. This head's query wants a high "
-        "c and a low d: an early country.",
+        "This is [[attention]]. Each word makes a [[query]] (what it looks for), a [[key]] (what "
+        "it offers) and a [[value]] (what it hands over). To multiply grids, take a row and a "
+        "column, multiply them pair by pair, and add.",
+        "Each word's query (a row) is multiplied by each word's key (a column), and a high result "
+        "is a good match. The [[softmax]] turns a row into shares that add up to 1, and the word "
+        "fetches that share of each value.",
+        "the key copy <i>c</i> and <i>d</i>, and the value <i>a</i> and <i>b</i>. The query wants "
+        "a high <i>c</i> and a low <i>d</i>, which is an early country.",
     ),
     (
         "The same sums again, with this head's own weights.",
         "Other queries give other shares, so it can fetch something else.",
-        "One weight differs from head 0's: this query wants a low c, which is a verb.",
+        "one weight differ from head 0's: this query wants a low <i>c</i>, which is a verb.",
     ),
 ]
 
@@ -99,15 +90,14 @@ def _head(done: Worked, head: int) -> Step:
     first = _line(
         making,
         inputs(setup)[0],
-        *(("×", f"query{head}"), ("=", f"queries{head}")),
-        *(("and ×", f"key{head}"), ("=", f"keys{head}")),
-        *(("and ×", f"value{head}"), ("=", f"values{head}")),
+        *(("×", f"query{head}"), ("", f"key{head}"), ("", f"value{head}")),
+        *(("=", f"queries{head}"), ("", f"keys{head}"), ("", f"values{head}")),
     )
     second = _line(
         sharing,
         f"matches{head}",
         ("→" if setup.is_off("scale") else "÷ √2", f"scaled{head}"),
-        ("→" if setup.is_off("mask") else "hide later words", f"masked{head}"),
+        ("→" if setup.is_off("mask") else "mask later words", f"masked{head}"),
         ("softmax", f"shares{head}"),
         ("× values", f"fetched{head}"),
     )
@@ -115,8 +105,10 @@ def _head(done: Worked, head: int) -> Step:
     found = fill("{} has no one favourite.", last)
     if read is not None:
         share = percent(done.plain[f"shares{head}"][-1][read])
-        found = fill("{} gives {} to {}.", last, share, placed_chip(setup.tokens, read))
-    title = f"Head {head} chooses which words to read"
+        found = fill(
+            "{} gives {} of its attention to {}.", last, share, placed_chip(setup.tokens, read)
+        )
+    title = f"{'A second' if head else 'A first'} reader, head {head}, picks words to read"
     return Step(f"head{head}", f"Head {head}", title, [first, second], found, design)
 
 
@@ -124,7 +116,7 @@ def _gather() -> Step:
     mixing = _line(
         "The two heads' results, side by side, are turned back into four numbers.",
         "fetched0",
-        ("and", "fetched1"),
+        ("", "fetched1"),
         ("×", "gather"),
         ("=", "found"),
     )
@@ -134,7 +126,7 @@ def _gather() -> Step:
         ("+", "vectors"),
         ("=", "informed"),
     )
-    design = "We made each head's x go into a, and its y into b."
+    design = "each head's <i>x</i> go into <i>a</i>, and its <i>y</i> into <i>b</i>."
     return Step("gather", "Add", "Add what the heads fetched", [mixing, adding], design=design)
 
 
@@ -168,8 +160,8 @@ def _neurons(done: Worked) -> Step:
     last, loudest = placed_chip(setup.tokens, -1), findings.loudest_neuron(done)
     which = "no one neuron stands out" if loudest is None else f"neuron {loudest} fires most"
     design = (
-        "We gave each neuron one pair of a country and a verb. c and d have done their job, so "
-        "the neurons write the answer there."
+        "each neuron look for one pair of a country and a verb. <i>c</i> and <i>d</i> have done "
+        "their job by now, so the neurons write the answer there."
     )
     title = "Neurons look up an answer"
     return Step("neurons", "Neurons", title, lines, fill("For {}, {}.", last, which), design)
@@ -184,13 +176,13 @@ def _guess(done: Worked) -> Step:
         ("·", "scoring"),
         ("=", "scores"),
         ("softmax", "chances"),
-        ("and", "target"),
+        ("", "target"),
         ("→", "loss"),
     )
     lines = [_norm(2, "finished", "One last norm."), scoring] if setup.norm_first else [scoring]
     right, chance = chip(setup.words[setup.target]), percent(done.chances[setup.target])
     found = fill("The right answer, {}, gets {}.", right, chance)
-    design = "We gave each dish and drink its own direction in c and d."
+    design = "each dish and drink look for its own pattern in <i>c</i> and <i>d</i>."
     return Step("guess", "Guess", "Score every word", lines, found, design)
 
 

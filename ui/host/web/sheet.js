@@ -78,11 +78,12 @@ function listen(state) {
   grids.onclick = ({ target }) => {
     const cell = cellAt(target);
     if (cell && "value" in cell.dataset && !byFinger) return openBox(state, cell);
-    if (!cell) state.chosen = null;
+    if (!cell && !target.closest("header")) state.chosen = null;
     light(state);
   };
   grids.onkeydown = (event) => {
     const [cell, { key }] = [cellAt(event.target), event];
+    if (key === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey) emit({ action: "undo_edit" });
     if (!cell || event.ctrlKey || event.metaKey || event.altKey) return;
     if (key in MOVES) move(cell, MOVES[key]);
     else if ("value" in cell.dataset && /^(Enter|F2|\S)$/u.test(key)) openBox(state, cell, /^\S$/u.test(key) ? key : undefined);

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from markupsafe import Markup
 
 from engine.by_hand import Setup, edits
-from engine.by_hand.design import FEWEST_TOKENS, MOST_TOKENS, SWITCHES
+from engine.by_hand.design import FEWEST_TOKENS, HEADS, MOST_TOKENS, SWITCHES
 from engine.figures.markup import Event, action, button, event, switch, tag
 from ui.view.page import Page
 
@@ -13,9 +13,9 @@ from .settings import RATE
 
 SWITCH_LABELS = {
     "positions": "Positions",
-    "scale": "÷ √dₖ",
+    "scale": "Divide by √dₖ (√2)",
     "mask": "Mask",
-    "norm": "Norm first (pre-norm)",
+    "norm": "Pre-norm",
 }
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "off": "none"}
 
@@ -65,13 +65,31 @@ def buttons() -> Markup:
     )
 
 
-def switches(page: Page, setup: Setup) -> Markup:
-    each = []
-    for name, label in SWITCH_LABELS.items():
-        on, off = SWITCHES[name]
-        each.append(switch(label, setup.switches[name] == on, _edit(name, on), _edit(name, off)))
-    activations = {label: _edit("activation", name) for name, label in ACTIVATIONS.items()}
-    activation = _menu("Activation", activations, ACTIVATIONS[setup.switches["activation"]])
-    rate = _menu(RATE.label, {it: event({RATE: it}) for it in RATE.offered(page)}, RATE(page))
-    menus = tag("label", "Activation", activation), tag("label", RATE.label, rate)
-    return tag("div", *each, *menus, class_="gf-row gf-design")
+def _switch(setup: Setup, name: str) -> Markup:
+    on, off = SWITCHES[name]
+    return switch(
+        SWITCH_LABELS[name], setup.switches[name] == on, _edit(name, on), _edit(name, off)
+    )
+
+
+def order(setup: Setup) -> Markup:
+    """It moves a whole step, so it stands beside the list of steps."""
+    return _switch(setup, "norm")
+
+
+def beside_steps(setup: Setup) -> dict[str, Markup]:
+    """Each switch stands where its effect shows."""
+    options = {label: _edit("activation", name) for name, label in ACTIVATIONS.items()}
+    activation = _menu("Activation", options, ACTIVATIONS[setup.switches["activation"]])
+    in_a_head = _switch(setup, "scale") + _switch(setup, "mask")
+    each = {
+        "vectors": _switch(setup, "positions"),
+        **{f"head{head}": in_a_head for head in range(HEADS)},
+        "neurons": tag("label", "Activation", activation),
+    }
+    return {step: tag("div", controls, class_="gf-hand-bar") for step, controls in each.items()}
+
+
+def rate(page: Page) -> Markup:
+    options = {it: event({RATE: it}) for it in RATE.offered(page)}
+    return tag("label", RATE.label, _menu(RATE.label, options, RATE(page)))

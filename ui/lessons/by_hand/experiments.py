@@ -29,7 +29,11 @@ from .settings import EDITS
 TWO_COUNTRIES = "tokens=4;id.0=1;id.1=0;id.2=2;id.3=4"
 # A title, what to look for, and the edit. `{1}` is the word whose id is 1, however it is spelled.
 TRIALS = [
-    ("Start with “{1}”", "Follow the change in a, through head 0 to the neurons.", "id.0=1"),
+    (
+        "Start with “{1}”",
+        "Follow the marks from the first row, through head 0 to the neurons.",
+        "id.0=1",
+    ),
     (
         "Turn head 0 around",
         "One query weight becomes −1. See where its shares go.",

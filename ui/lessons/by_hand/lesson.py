@@ -8,7 +8,18 @@ from engine.by_hand.working import work_out
 from engine.figures.by_hand.sheet import Sheet, number
 from engine.figures.by_hand.steps import steps_of
 from engine.figures.glossary import explained
-from engine.figures.markup import chip, counted, fill, joined, one_of, percent, placed_chip, tag
+from engine.figures.markup import (
+    action,
+    button,
+    chip,
+    counted,
+    fill,
+    joined,
+    one_of,
+    percent,
+    placed_chip,
+    tag,
+)
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page
@@ -17,7 +28,7 @@ from ui.widgets.text import answer, headline, html
 
 from . import controls, experiments, settings
 from .actions import ACTIONS
-from .settings import EDITS, EVERY_STEP, STEP
+from .settings import EDITS, EVERY_STEP, RATE, STEP
 
 LONGEST_TRAIL = 5  # of losses, in a run of learning steps
 
@@ -66,6 +77,12 @@ def _run_of_learning(listed: list[str]) -> int:
     return next(others, len(listed))
 
 
+def _status(done: Worked, can_undo: bool) -> Markup:
+    said = fill("Guess: {} Loss: <b>{}</b> ", experiments.verdict(done), number(done.loss))
+    undo = button("↶", action("undo_edit"), aria_label="Take back", title="Undo (Ctrl+Z)")
+    return said + undo if can_undo else said
+
+
 def hero(page: Page) -> None:
     listed, history = edits.listed(EDITS(page)), passes.compute(edits.history, EDITS(page))
     learned = min(_run_of_learning(listed), LONGEST_TRAIL)
@@ -77,7 +94,8 @@ def hero(page: Page) -> None:
         shown=None if step == EVERY_STEP else step,
         before=earlier[-1] if earlier else None,
         rate=edits.rate_of(listed[-1]) if listed else None,
-        status=fill("{} · loss <b>{}</b>", experiments.verdict(done), number(done.loss)),
+        status=_status(done, can_undo=bool(listed)),
+        controls=controls.beside_steps(setup),
     )
     headline(
         page,
@@ -93,19 +111,13 @@ def hero(page: Page) -> None:
     else:
         then = _edit_told(sheet, earlier[-1]) if earlier else _route(done)
     said = tag("bdi", " ".join(setup.tokens))
-    answer("After “{}”, its guess is {}.", said, experiments.verdict(done), then=then)
+    answer(
+        "After “{}”, its guess for the next word is {}.", said, experiments.verdict(done), then=then
+    )
     steps = one_of("radio", STEP.label, STEP.name, STEP.offered(page), step)
-    html(tag("div", steps, controls.switches(page, setup), class_="gf-hand-bar"))
+    rate = controls.rate(page) if learned or RATE.raw(page) else None
+    html(tag("div", steps, controls.order(setup), rate, class_="gf-hand-bar"))
     chart.show("by_hand", sheet)
-
-
-def step_within(page: Page, by: int) -> bool:
-    """In a talk, the clicker goes through the steps of a scene that names none."""
-    names, now = [name for name in STEP.offered(page) if name != EVERY_STEP], STEP(page)
-    if now == EVERY_STEP or not 0 <= names.index(now) + by < len(names):
-        return False
-    page.set({STEP: names[names.index(now) + by]})
-    return True
 
 
 LESSON = Lesson(
@@ -119,5 +131,5 @@ LESSON = Lesson(
     settings,
     needs="nothing",
     actions=ACTIONS,
-    step_within=step_within,
+    model_for=lambda _: "tiny",  # it has its own, so it never waits for a large one
 )

@@ -24,7 +24,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "word": {**_BOX, "bg_color": "#FFF3C4", "align": "right", "num_format": "@"},
     "input": {**_BOX, "bg_color": "#FFF3C4"},
     "result": {**_BOX, "num_format": _NUMBER},
-    "share": {"bold": True, "num_format": "0.0%", "align": "left"},
+    "share": {"bold": True, "num_format": "0.0%"},
 }
 
 

@@ -71,9 +71,9 @@ _HEAD_WORDS = [
         "This is [[attention]]. Each word makes a [[query]] (what it looks for), a [[key]] (what "
         "it offers) and a [[value]] (what it hands over). To multiply grids, take a row and a "
         "column, multiply them pair by pair, and add.",
-        "Each word's query (a row) is multiplied by each word's key (a column), and a high result "
-        "is a good match. The [[softmax]] turns a row into shares that add up to 1, and the word "
-        "fetches that share of each value.",
+        "Each query (a row) is multiplied by each key (a column), and high is a good match. The "
+        "[[softmax]] turns a row into shares that add up to 1. The word fetches that share of "
+        "each value.",
         "the key copy <i>c</i> and <i>d</i>, and the value <i>a</i> and <i>b</i>. The query wants "
         "a high <i>c</i> and a low <i>d</i>, which is an early country.",
     ),

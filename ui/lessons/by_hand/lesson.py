@@ -77,10 +77,11 @@ def _run_of_learning(listed: list[str]) -> int:
     return next(others, len(listed))
 
 
-def _status(done: Worked, can_undo: bool) -> Markup:
-    said = fill("Guess: {} Loss: <b>{}</b> ", experiments.verdict(done), number(done.loss))
+def _status(earlier: list[Worked], done: Worked) -> Markup:
+    losses = dict.fromkeys(number(each.loss) for each in (*earlier[-1:], done))
+    loss = tag("span", "Loss: ", tag("b", " → ".join(losses)))
     undo = button("↶", action("undo_edit"), aria_label="Take back", title="Undo (Ctrl+Z)")
-    return said + undo if can_undo else said
+    return joined([tag("span", experiments.verdict(done)), loss, undo if earlier else None])
 
 
 def hero(page: Page) -> None:
@@ -94,7 +95,7 @@ def hero(page: Page) -> None:
         shown=None if step == EVERY_STEP else step,
         before=earlier[-1] if earlier else None,
         rate=edits.rate_of(listed[-1]) if listed else None,
-        status=_status(done, can_undo=bool(listed)),
+        status=_status(earlier, done),
         controls=controls.beside_steps(setup),
     )
     headline(

@@ -54,9 +54,9 @@ def test_learning_shows_each_gradient_and_the_falling_loss():
 
 
 def test_a_step_that_is_too_long_is_not_called_a_fall():
-    listed = "tokens=4,id.1=1,id.2=2"
-    assert worked(f"{listed},learn=5").loss > worked(listed).loss
-    assert "The loss rose" in show("by_hand", edits=f"{listed},learn=5").text
+    listed = "id.0=1"
+    assert worked(f"{listed},learn=1").loss > worked(listed).loss
+    assert "The loss rose" in show("by_hand", edits=f"{listed},learn=1").text
 
 
 def test_a_refused_edit_loses_nothing():

@@ -116,4 +116,4 @@ START = Setup(
     weights={name: torch.tensor(rows, dtype=torch.float32) for name, rows in _WEIGHTS.items()},
 )
 # The sentences that the weights were set for, and the word that should follow each.
-INTENDED = {(0, 2, 4): 5, (1, 2, 4): 6, (0, 3, 4): 7, (1, 3, 4): 8}
+INTENDED: dict[tuple[int, ...], int] = {(0, 2, 4): 5, (1, 2, 4): 6, (0, 3, 4): 7, (1, 3, 4): 8}

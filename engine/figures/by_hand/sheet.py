@@ -11,7 +11,7 @@ from markupsafe import Markup
 from ...by_hand import Worked, findings
 from ...by_hand.formulas import Cell, Formula
 from ...by_hand.grids import Grid, Label, grids_of, spelled
-from ..base import Spec, Table
+from ..base import Spec
 from ..markup import fill, joined, tag
 from .steps import Line, Step
 
@@ -199,16 +199,3 @@ class Sheet:
         ]
         shown = {"html": joined(steps), "notes": notes, "hint": HINT, "status": self.status or ""}
         return {"kind": "sheet", **shown}
-
-    def table(self) -> Table:
-        rows = [
-            (
-                name,
-                self._label(grid.rows[r]),
-                self._label(grid.columns[c]),
-                self.done.plain[name][r][c],
-            )
-            for name, grid in self.grids.items()
-            for _, r, c in grid.cells()
-        ]
-        return [("grid", "row", "column", "value"), *rows]

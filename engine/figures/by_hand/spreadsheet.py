@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import xlsxwriter  # type: ignore[import-untyped]
+
 from ...by_hand import Worked
 from ...by_hand.formulas import HIDDEN, Cell
 from ...by_hand.grids import Grid, Label, grids_of, spelled
@@ -59,9 +61,7 @@ class _Writer:
         return row + cell.row, column + cell.column
 
     def address(self, cell: Cell) -> str:
-        from xlsxwriter.utility import xl_rowcol_to_cell
-
-        return str(xl_rowcol_to_cell(*self.place(cell)))
+        return str(xlsxwriter.utility.xl_rowcol_to_cell(*self.place(cell)))
 
     def down(self, grid: str) -> str:
         """The range of a grid that has a row for each word."""
@@ -130,8 +130,6 @@ class _Writer:
 
 
 def spreadsheet(done: Worked) -> bytes:
-    import xlsxwriter
-
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         writer = _Writer(done, book)

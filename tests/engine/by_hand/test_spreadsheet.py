@@ -32,7 +32,9 @@ def assert_holds(sheet, done):
             for _, row, column in grid.cells():
                 wanted = done.plain[grid.name][row][column]
                 wanted = -1e30 if math.isinf(wanted) else wanted
-                assert corner.offset(row, column).value == pytest.approx(wanted, abs=1e-4), grid.name
+                assert corner.offset(row, column).value == pytest.approx(wanted, abs=1e-4), (
+                    grid.name
+                )
     assert [sheet.cell(4, 2 + at).value for at in range(len(done.setup.ids))] == done.setup.tokens
     assert sheet["B5"].value == done.setup.words[done.chances.index(max(done.chances))]
 

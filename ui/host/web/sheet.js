@@ -67,7 +67,7 @@ function listen(state) {
     light(state);
   };
   // A finger's first tap only chooses, or the keyboard would cover the sum.
-  grids.onpointerdown = ({ target, pointerType }) => (byFinger = pointerType === "touch" && cellAt(target) !== find(state, state.chosen));
+  grids.onpointerdown = ({ target, pointerType }) => void (byFinger = pointerType === "touch" && cellAt(target) !== find(state, state.chosen));
   grids.addEventListener("focusin", ({ target }) => {
     if (!cellAt(target) || state.isRedrawing) return;
     for (const other of target.closest("table").querySelectorAll("[tabindex='0']")) other.tabIndex = -1;

@@ -16,6 +16,10 @@ def leader(values: Sequence[float]) -> int | None:
     return values.index(first) if first - second > TIE else None
 
 
+def is_right(done: Worked) -> bool:
+    return leader(done.chances) == done.setup.target
+
+
 def most_read(done: Worked, head: int) -> int | None:
     """The place that gets most of the last token's attention."""
     return leader(done.plain[f"shares{head}"][-1])

@@ -93,4 +93,9 @@ def activated(cell: Cell, activation: str) -> Formula:
 
 def surprise(target: Cell, chance: Cell, chances: Sequence[Cell]) -> Formula:
     spelled = "-LN(INDEX({2}:{3},{1}+1))"
-    return Formula("−ln({0}), for id {1}", spelled, [chance, target], [chances[0], chances[-1]])
+    return Formula(
+        "−ln({0}), as the right answer has id {1}",
+        spelled,
+        [chance, target],
+        [chances[0], chances[-1]],
+    )

@@ -7,7 +7,7 @@ from . import formulas
 from .design import D_K, HEADS, MOST_TOKENS, NEURONS, Setup
 from .formulas import Cell, Formula
 
-LETTERS, PAIR = "abcd", "xy"
+LETTERS, PAIR = "abcd", ("1st", "2nd")
 Label = str | Cell  # a cell stands for a word, which a visitor can respell
 Rule = Callable[[int, int], Formula]
 
@@ -81,12 +81,12 @@ class _Wiring:
     def norm(self, number: int, x: Grid) -> Grid:
         eps = self.setup.config.norm_eps
         size = self.result(
-            f"size{number}", "Typical size", [""], lambda r, _: formulas.typical_size(x.row(r), eps)
+            f"size{number}", "Size", [""], lambda r, _: formulas.typical_size(x.row(r), eps)
         )
         stretch = self.add(f"stretch{number}", "Stretch weights", [""], LETTERS)
         return self.result(
             f"rescaled{number}",
-            "Rescaled",
+            f"After norm {number + 1}",
             LETTERS,
             lambda r, c: formulas.rescaled(x.at(r, c), size.at(r), stretch.at(0, c)),
         )
@@ -94,7 +94,7 @@ class _Wiring:
     def embedding(self) -> Grid:
         ids = self.add("id", "Ids", self.tokens, [""])
         table = self.add("table", "Table of words", self.words, LETTERS)
-        places = self.add("places", "Places", [str(n) for n in range(MOST_TOKENS)], LETTERS)
+        places = self.add("places", "Positions", [str(n) for n in range(MOST_TOKENS)], LETTERS)
         rows = self.result(
             "rows",
             "Their rows",
@@ -148,7 +148,7 @@ class _Wiring:
 
     def attention(self, x: Grid) -> Grid:
         fetched = [self.head(head, x) for head in range(HEADS)]
-        rows = [f"head {head} {letter}" for head in range(HEADS) for letter in PAIR]
+        rows = [f"head {head} {which}" for head in range(HEADS) for which in PAIR]
         gather = self.add("gather", "Output weights", rows, LETTERS)
         return self.product("found", "Attention's result", fetched, gather)
 

@@ -18,7 +18,8 @@ from ui.stages import STAGES
 from ui.view import lesson
 
 ROOT = Path(__file__).resolve().parents[2]
-STAGE_PAGES = [name for name in STAGES if name not in ("training", "chat")]
+STAGE_PAGES = [name for name in STAGES if lesson.named(name).needs != "nothing"]  # with a prompt
+WITHOUT_JOBS = [name for name in STAGES if name not in ("training", "chat")]
 
 
 @dataclass

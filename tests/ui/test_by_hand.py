@@ -40,23 +40,25 @@ def test_only_what_the_last_edit_moved_is_marked():
     marked = cells(page, "gf-changed")
     assert {"masked0.0.1", "shares1.0.2", "finished.0.0"} <= marked.keys()
     assert not [name for name in marked if re.match(r"matches|chances|id|\w+\.2\.", name)]
-    assert f"That changed {len(marked)} numbers. sushi stays at 83.2%" in page.text
+    assert (
+        f"That changed {len(marked)} numbers. The right answer, sushi, stays at 83.2%" in page.text
+    )
 
 
 def test_learning_shows_each_gradient_and_the_falling_loss():
     page = show("by_hand").press("Learn one step", "Learn one step")
     losses = [f"{worked('learn=0.1,' * steps).loss:.3f}" for steps in range(3)]
-    assert f"The loss fell: {' → '.join(losses)}" in page.text
+    assert f"the loss fell: {' → '.join(losses)}" in page.text
     under = re.findall(r'data-value="[^"]+">[^<]+<small>', page.figure("by_hand")["html"])
     assert len(under) == 200
     followed = float(worked("learn=0.1").gradients["scoring"][5, 2])
-    assert f"gradient −{-followed:.3f}" in page.figure("by_hand")["notes"]["scoring.5.2"]
+    assert f"(0.1 × −{-followed:.3f})" in page.figure("by_hand")["notes"]["scoring.5.2"]
 
 
 def test_a_step_that_is_too_long_is_not_called_a_fall():
     listed = "id.0=1"
     assert worked(f"{listed},learn=1").loss > worked(listed).loss
-    assert "The loss rose" in show("by_hand", edits=f"{listed},learn=1").text
+    assert "the loss rose" in show("by_hand", edits=f"{listed},learn=1").text
 
 
 def test_a_refused_edit_loses_nothing():

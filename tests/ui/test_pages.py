@@ -16,7 +16,7 @@ from engine import InputError, Trace
 from engine.analysis import head_ranking
 from engine.errors import DownloadError
 from engine.run.edits import PARTS
-from tests.ui.runner import STAGE_PAGES, show, tab_names
+from tests.ui.runner import STAGE_PAGES, WITHOUT_JOBS, show, tab_names
 from ui.lessons.tokenizer import bench
 from ui.server import downloads, passes, talks, visitors
 from ui.view import lesson
@@ -118,7 +118,7 @@ def test_no_link_crashes_a_page():
         *PARTS,
     ]
     for _ in range(250):
-        stage = rng.choice(STAGE_PAGES)
+        stage = rng.choice(WITHOUT_JOBS)
         view = {
             "model": rng.choice(["tiny", "tiny-encoder", "tiny-translator"]),
             "tab": rng.choice(tab_names(stage)),

@@ -12,7 +12,7 @@ from ...by_hand import Worked, findings
 from ...by_hand.formulas import Cell, Formula
 from ...by_hand.grids import Grid, Label, grids_of, spelled
 from ..base import Spec
-from ..markup import fill, joined, tag
+from ..markup import fill, joined, percent, tag
 from .steps import Line, Step
 
 HINT = Markup(
@@ -93,20 +93,18 @@ class Sheet:
         if self.before and self.rate is not None:
             old = self.before.plain[cell.grid][cell.row][cell.column]
             return (
-                f"Old weight {number(old, 3)} − learning rate {self.rate:g} × gradient "
-                f"{number(gradient, 3)} = {number(value, 3)}"
+                f"Old weight − (learning rate × gradient) = {number(old, 3)} − ({self.rate:g} × "
+                f"{number(gradient, 3)}) = {number(value, 3)}"
             )
-        if abs(gradient) < 0.0005:
-            return f"A weight, {number(value, 3)}. A small change would hardly move the loss."
+        effect = "hardly move" if abs(gradient) < 0.0005 else "raise" if gradient > 0 else "lower"
         return (
-            f"A weight, {number(value, 3)}. Raising it a little would "
-            f"{'raise' if gradient > 0 else 'lower'} the loss: its gradient is "
-            f"{number(gradient, 3)}."
+            f"A weight, {number(value, 3)}, which the dashed cells use. Raising it a little would "
+            f"{effect} the loss: its gradient is {number(gradient, 3)}."
         )
 
     def _note(self, grid: Grid, cell: Cell, formula: Formula | None) -> Markup:
         labels = (self._label(grid.rows[cell.row]), self._label(grid.columns[cell.column]))
-        where = joined([grid.title, *(tag("bdi", each) for each in labels if each)], " · ")
+        where = joined([grid.title, *(tag("bdi", each) for each in labels if each)], ", ")
         said = self._sum(formula, self._value(cell)) if formula else self._weight_note(cell)
         was = self.changes.get(cell)
         is_told = self.rate is not None and not formula
@@ -120,15 +118,19 @@ class Sheet:
         value, formula = self._value(cell), grid.rule and grid.rule(cell.row, cell.column)
         if (name := str(cell)) not in notes:
             notes[name] = self._note(grid, cell, formula)
-        kinds = {"gf-changed": cell in self.changes, "gf-zero": value in (0, -math.inf)}
-        gradient = None
+        is_unused = grid.name == "places" and cell.row >= len(self.done.setup.ids)
+        kinds = {
+            "gf-changed": cell in self.changes,
+            "gf-zero": is_unused or value in (0, -math.inf),
+        }
+        shown, gradient = percent(value) if grid.name == "chances" else number(value), None
         if self.rate is not None and cell.grid in self._gradients:
             slope = self._gradients[cell.grid][cell.row][cell.column]
-            gradient = tag("small", number(slope))
+            shown, gradient = number(value, 3), tag("small", number(slope, 3))
         is_share = grid.name.startswith(("shares", "chances"))
         return tag(
             "td",
-            number(value),
+            shown,
             gradient,
             class_=" ".join(kind for kind, is_ in kinds.items() if is_) or None,
             style=f"--share:{value:.2f}" if is_share else None,
@@ -186,8 +188,8 @@ class Sheet:
         header = tag(
             "header", tag("h2", f"{at}. {step.title}"), found, self.controls.get(step.name)
         )
-        design = fill(f"<b>Why these weights?</b> At the start, we made {step.design}")
-        why = tag("p", design, class_="gf-quiet gf-explains") if step.design else None
+        design = tag("b", "How we set its first weights. "), step.design
+        why = tag("p", *design, class_="gf-quiet gf-explains") if step.design else None
         return tag("section", header, *(self._line(line, notes) for line in step.lines), why)
 
     def spec(self) -> Spec:

@@ -101,7 +101,7 @@ def as_python(note):
     said = re.sub(r"−([\d.]+|∞)", r"(-\1)", said)
     *sums, result = re.split(" [=→] ", said)
     for words, code in {
-        r"row \d of the table has |, (as|for id) .*": "",
+        r"row \d of the table has |, as .*": "",
         r"the larger of (.*) and 0": r"max(\1, 0)",
         r"the share of a bell curve that lies below (.*)": r"(1 + erf(\1 / sqrt(2))) / 2",
         r"a later word, so it is hidden": "-inf",
@@ -110,7 +110,7 @@ def as_python(note):
     }.items():
         sums = [re.sub(words, code, each) for each in sums]
     signs = str.maketrans({"×": "*", "÷": "/", "²": "**2", "√": "sqrt", "∞": "inf"})
-    return [eval(each.translate(signs), vars(math).copy()) for each in (*sums, result)]  # noqa: S307
+    return [eval(each.translate(signs), vars(math).copy()) for each in (*sums, result)]
 
 
 @pytest.mark.parametrize("design", DESIGNS)

@@ -13,9 +13,9 @@ from .settings import RATE
 
 SWITCH_LABELS = {
     "positions": "Positions",
-    "scale": "Divide by √dₖ (√2)",
+    "scale": "Divide by √2 (√dₖ)",
     "mask": "Mask",
-    "norm": "Pre-norm",
+    "norm": "Norm first (pre-norm)",
 }
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "off": "none"}
 

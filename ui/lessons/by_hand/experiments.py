@@ -31,7 +31,7 @@ TWO_COUNTRIES = "tokens=4;id.0=1;id.1=0;id.2=2;id.3=4"
 TRIALS = [
     (
         "Start with “{1}”",
-        "Follow the marks from the first row, through head 0 to the neurons.",
+        "Follow the yellow cells through head 0 to the neurons.",
         "id.0=1",
     ),
     (
@@ -41,11 +41,15 @@ TRIALS = [
     ),
     (
         "Take the activation away",
-        "Negative neurons now write their rows backwards.",
+        "Negative neurons now subtract their rows.",
         "activation=off",
     ),
     ("Take the mask away", "Earlier rows change. The last word saw all of it anyway.", "mask=off"),
-    ("Name two countries", "Then swap them, with positions on and with them off.", TWO_COUNTRIES),
+    (
+        "Try “{1} {0} {2} {4}”",
+        "Then swap the countries, with positions on and with them off.",
+        TWO_COUNTRIES,
+    ),
     (
         "Teach it “{8}”",
         "One step towards another answer. Then see what it knows.",
@@ -81,7 +85,7 @@ def what_it_knows(page: Page) -> None:
     )
     setup = passes.compute(edits.history, EDITS(page))[-1]
     each = passes.compute(findings.on_each_sentence, setup)
-    are_right = [findings.leader(done.chances) == done.setup.target for done in each]
+    are_right = [*map(findings.is_right, each)]
     rows = [
         (
             tag("bdi", " ".join(done.setup.tokens)),

@@ -35,15 +35,12 @@ LONGEST_TRAIL = 5  # of losses, in a run of learning steps
 
 def _route(done: Worked) -> Markup:
     """How the guess came about."""
-    told = []
-    for head in range(HEADS):
-        read = findings.most_read(done, head)
-        what = "no word above the rest" if read is None else placed_chip(done.setup.tokens, read)
-        told.append(fill("{} {} reads {}", "head" if head else explained("[[Head]]"), head, what))
-    loudest = findings.loudest_neuron(done)
-    if loudest is None:
-        return explained("{}, and no one [[neuron]] stands out.", joined(told, ", "))
-    return explained("{}, and [[neuron]] {} fires most.", joined(told, ", "), loudest)
+    read = sorted({findings.most_read(done, head) for head in range(HEADS)} - {None}, key=str)
+    words = [placed_chip(done.setup.tokens, at) for at in read if at is not None]
+    looks = fill("looks most at {}", joined(words, " and ")) if words else "favours no one word"
+    return fill(
+        "The last word {}. Every sum is below, rounded, so your last digit may differ.", looks
+    )
 
 
 def _edit_told(sheet: Sheet, before: Worked) -> Markup:
@@ -53,7 +50,8 @@ def _edit_told(sheet: Sheet, before: Worked) -> Markup:
     was, now = percent(before.chances[target]), percent(done.chances[target])
     moved = f"stays at {now}" if was == now else f"went from {was} to {now}"
     marked = tag("mark", counted(len(sheet.changes), "number"))
-    return fill("That changed {}. {} {}.", marked, chip(done.setup.words[target]), moved)
+    right = chip(done.setup.words[target])
+    return fill("That changed {}. The right answer, {}, {}.", marked, right, moved)
 
 
 def _learning_told(sheet: Sheet, losses: list[float]) -> Markup:
@@ -63,8 +61,8 @@ def _learning_told(sheet: Sheet, losses: list[float]) -> Markup:
     if losses[-1] > losses[-2] + findings.UNCHANGED:
         went = "rose, as the step was too long"
     return explained(
-        "{} moved against their [[gradients]], which are written under them. "
-        "The [[loss]] {}: <b>{}</b>",
+        "Under each weight is its [[gradient]]: how fast the [[loss]] grows with it. {} moved a "
+        "little the other way, and the loss {}: <b>{}</b>",
         tag("mark", counted(nudged, "weight")),
         went,
         trail,
@@ -79,9 +77,10 @@ def _run_of_learning(listed: list[str]) -> int:
 
 def _status(earlier: list[Worked], done: Worked) -> Markup:
     losses = dict.fromkeys(number(each.loss) for each in (*earlier[-1:], done))
-    loss = tag("span", "Loss: ", tag("b", " → ".join(losses)))
+    loss = tag("span", "How wrong (loss): ", tag("b", " → ".join(losses)))
     undo = button("↶", action("undo_edit"), aria_label="Take back", title="Undo (Ctrl+Z)")
-    return joined([tag("span", experiments.verdict(done)), loss, undo if earlier else None])
+    guess = tag("span", experiments.verdict(done), " ✓" if findings.is_right(done) else " ✗")
+    return joined([guess, loss, undo if earlier else None])
 
 
 def hero(page: Page) -> None:
@@ -101,8 +100,8 @@ def hero(page: Page) -> None:
     headline(
         page,
         "Can you check a whole Transformer with a pencil?",
-        "This one knows {} words and has just {} [[weights]], the numbers that a model learns. "
-        "All of its arithmetic is below.",
+        "Like a chatbot, this one guesses the next word. It has {} words and {} [[weights]], which "
+        "we set so that it matches a country to its dish or drink.",
         len(setup.words),
         sum(grid.numel() for grid in done.gradients.values()),
     )

@@ -55,6 +55,9 @@ def main() -> None:
         user.settle().page.screenshot(path=FOLDER / "training.png")
         user = visitor("dark").open("attention", model="gpt2", text=MARY, layer=9, head=9)
         user.page.screenshot(path=FOLDER / "attention.png")
+        user = visitor("light").open("by_hand", step="head0", present=1)
+        user.page.hover('[data-cell="shares0.2.0"]')
+        user.page.screenshot(path=FOLDER / "by_hand.png")
 
 
 if __name__ == "__main__":

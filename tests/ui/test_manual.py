@@ -30,6 +30,11 @@ def test_the_readme_example():
     assert scope["trace"].tokens[-1] == "ate"
 
 
+def test_the_by_hand_example():
+    exec(example("docs/by_hand.md", "python"), scope := {})
+    assert scope["done"].setup.target == 6
+
+
 @pytest.mark.slow
 def test_the_training_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

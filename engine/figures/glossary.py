@@ -50,6 +50,12 @@ def explained(template: str, *values: object) -> Markup:
     return fill(_marked(template), *values)
 
 
+def without_definitions(markup: Markup) -> Markup:
+    """With each term as plain words, for paper."""
+    term = r'<button [^>]*class="gf-term"[^>]*>(.*?)</button><span popover.*?</span>'
+    return Markup(re.sub(term, r"\1", markup))
+
+
 def as_text(markup: Markup) -> str:
     """As it reads while every definition is closed."""
-    return Markup(re.sub("<span popover.*?</span>", "", markup)).striptags()
+    return without_definitions(markup).striptags()

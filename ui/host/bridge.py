@@ -60,6 +60,7 @@ class Hello(msgspec.Struct, frozen=True):
     reconnects: bool = False
     moved: bool = False  # it was reloaded on its way to this page
     talk: str = ""
+    progress: str = ""  # in the exercises
 
 
 class Inbox(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ import msgspec
 
 from ..host.bridge import Hello
 from ..stages import STAGES
-from ..view import changes, lesson, state
+from ..view import changes, lesson, progress, state
 from ..view.privacy import Private
 from ..view.settings import PAGE
 from ..view.state import EVERY_PAGE
@@ -18,11 +18,13 @@ class Memory(msgspec.Struct):
     values: dict[str, dict[str, str]]
     private: Private | None = None
     before_talk: dict[str, dict[str, str]] | None = None
+    progress: dict[str, str] = {}  # the browser files this apart, for all of its tabs
 
 
 def written() -> str:
     view = state.view()
-    memory = Memory(view.page, changes.link(), view.values, view.private, view.before_talk)
+    kept = view.values, view.private, view.before_talk, view.progress
+    memory = Memory(view.page, changes.link(), *kept)
     return msgspec.json.encode(memory).decode()
 
 
@@ -33,6 +35,7 @@ def restore(hello: Hello) -> None:
         memory = msgspec.json.decode(hello.memory, type=Memory)
     except msgspec.DecodeError:
         memory = Memory("", {}, {})
+    progress.restore(hello.progress)
     changes.apply(view.page, memory.values.get(EVERY_PAGE, {}))
     for name in memory.values.keys() & STAGES:
         declared = lesson.named(name).declared

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from engine import Edit
 
-from . import shared
+from . import progress, shared
 from .settings import Setting
 
 if TYPE_CHECKING:
@@ -80,7 +80,8 @@ class Lesson:
     @cached_property
     def declared(self) -> dict[str, Setting[Any]]:
         of_tabs = {it.name: it for tab in self.experiments for it in tab.settings}
-        return declared_in(shared) | of_tabs | (declared_in(self.settings) if self.settings else {})
+        own = declared_in(self.settings) if self.settings else {}
+        return declared_in(shared) | declared_in(progress) | of_tabs | own
 
 
 def named(name: str) -> Lesson:

@@ -30,6 +30,7 @@ class View:
         default_factory=list
     )
     sticking: dict[str, str] = field(default_factory=dict)  # defaults that are on screen
+    progress: dict[str, str] = field(default_factory=dict)  # by exercise, as the browser keeps it
     cannot_start: bool = False  # the clicker has tried to start this scene
     from_link: bool = False  # so a value that doesn't fit is worth a notice
 

@@ -3,7 +3,7 @@
 import * as address from "./address.js";
 import { download } from "./export.js";
 import { heldNames } from "./held.js";
-import { inBrowser, inTab } from "./storage.js";
+import { inBrowser, inTab, progress } from "./storage.js";
 import { isConnected, isIdle } from "./streamlit.js";
 
 const RESEND_MS = 700;
@@ -47,7 +47,7 @@ export function greet(component, root) {
   link = component;
   address.start(root.app, (page, query) => emit({ page, action: "revisit", argument: query }));
   const [memory, talk] = [inTab.get("view") ?? "", inBrowser.get("talk") ?? ""];
-  hello = { visitor, root: root.app, memory, talk, reconnects: latest !== null, moved: address.wasLeaving() };
+  hello = { visitor, root: root.app, memory, talk, progress: progress.handOver(), reconnects: latest !== null, moved: address.wasLeaving() };
   if (latest) latest.run = 0;
   send();
 }
@@ -68,6 +68,7 @@ export function mirror(spec, root) {
   if (latest && (spec.run < latest.run || (spec.run === latest.run && latest.kind === "end"))) return;
   latest = spec;
   inTab.set("view", spec.memory);
+  progress.follow(JSON.parse(spec.memory).progress);
   if (!pending.length) address.show(spec);
   for (const [number, name, path] of spec.files) {
     if (fetched.has(number)) continue;

@@ -1,5 +1,6 @@
 // One box, menu or slider for a declared setting. It is made once and kept, so no redrawing can
 // take away what is being typed in it.
+import { drawAnswer } from "./answer.js";
 import { awaiting, drafts, emit } from "./events.js";
 import { inTalk } from "./keyboard.js";
 import { takeFiles } from "./upload.js";
@@ -81,6 +82,7 @@ function show({ box, spec }) {
 }
 
 export function drawField(host, spec) {
+  if (spec.control === "answer") return drawAnswer(host, spec);
   const key = [spec.page, spec.name, spec.control].join();
   if (!fields.has(key)) fields.set(key, build(spec));
   const field = fields.get(key);

@@ -27,3 +27,28 @@ export const inBrowser = store("localStorage");
 const isEmbed = new URLSearchParams(location.search).get("only") === "1";
 const inMemory = { get: (name) => spare.get(name), set: (name, value) => (spare.set(name, value), value) };
 export const inTab = isEmbed ? inMemory : store("sessionStorage");
+
+// Every tab shares the progress in the exercises, so each writes only the records that it changed.
+let known = {};
+function stored() {
+  try {
+    return { ...JSON.parse(inBrowser.get("progress")) };
+  } catch {
+    return {};
+  }
+}
+
+export const progress = {
+  handOver: () => JSON.stringify((known = stored())),
+  follow(now) {
+    const changed = Object.keys({ ...known, ...now }).filter((key) => known[key] !== now[key]);
+    known = now;
+    if (!changed.length) return;
+    const all = Object.keys(now).length ? stored() : {}; // clearing is for every tab
+    for (const key of changed) {
+      delete all[key]; // so that the latest comes last
+      if (key in now) all[key] = now[key];
+    }
+    inBrowser.set("progress", JSON.stringify(all));
+  },
+};

@@ -1,0 +1,73 @@
+"""A student and a teacher, in a real browser."""
+
+import re
+from pathlib import Path
+
+from engine.exercises import STAGES, for_stage, worksheet
+from engine.figures.glossary import as_text
+from tests.browser.driver import Visitor
+
+ATTENTION = for_stage("attention", 7)
+LINK = {"model": "tiny", "tab": "predict", "set": 7}
+
+
+def test_a_student_works_quickly_in_two_tabs_and_comes_back(user):
+    share, goal = ATTENTION["share"], ATTENTION["aim"]
+    second = Visitor(user.context, user.root).open("attention", **LINK, exercise="change")
+    user.page.bring_to_front()
+    user.open("attention", **LINK, exercise="share")
+    box = user.box("Your answer, to the nearest 1%")
+    user.page.wait_for_function(
+        "e => e.getBoundingClientRect().bottom < 768", arg=box.element_handle()
+    )
+    forgot = next(value for hint, value in share.mistakes.items() if "√d_k" in hint)
+    box.fill(f"{forgot:.2f}".replace(".", ","))
+    box.press("Enter")
+    box.fill("78")  # before the hint has come, which must not take it away
+    assert "You forgot to divide by √d_k" in user.settle().text and box.input_value() == "78"
+    box.press("Enter")
+    user.click("5. Make", "radio", exact=False)
+
+    user.box("1st number").fill("-")
+    user.page.get_by_text("1st number: That can't be read").wait_for()
+    for label, value in zip(goal.boxes, goal.solution, strict=True):
+        user.box(label).fill(value)
+    user.page.get_by_text("You reached the goal.").wait_for()  # with no Enter
+    assert "One share ✓" in user.settle().text
+    user.box("4th number").press("ArrowUp")
+    moved = goal.outcome([*goal.solution[:3], "1"])
+    user.page.get_by_text(moved.said).wait_for()
+    assert (
+        user.settle().figure("goal").locator("svg").get_attribute("aria-label") == moved.picture.alt
+    )
+
+    second.page.bring_to_front()
+    assert "Right." in second.click(ATTENTION["change"].right).text
+    second.open("attention", model="tiny", tab="predict", exercise="aim")  # no set in this link
+    assert "In set 7, you have done 3 of 5" in second.text
+    assert second.box("4th number").input_value() == "1"
+    second.click("Clear my progress").click("Clear every set? Press again")
+    assert second.box("4th number").input_value() == goal.start[3]
+    assert second.page.evaluate("localStorage['glassformer-progress']") == "{}"
+
+
+def test_a_teacher_saves_what_the_app_then_asks(at):
+    user = at("worksheets", set=11, copies=2, stages="next_token")
+    with user.page.expect_download() as saving:
+        user.click("Save the worksheet")
+    second_copy = as_text(Path(saving.value.path()).read_text("utf-8").split("<article")[2])
+    at("next_token", model="tiny", tab="predict", exercise="heat").type("12", "Set")
+    asked = user.page.locator(".gf-asked").inner_text()
+    scores = user.page.locator(".gf-given").first.text_content()
+    assert "Set 12" in second_copy and asked in second_copy and scores in second_copy
+
+
+def test_any_one_stage_fills_one_sheet(browser):
+    """Two pages a copy, so that printing on both sides never joins two students' work."""
+    page = browser.new_page()
+    first, *rest = (worksheet([stage], [7], "https://school.example/") for stage in STAGES)
+    others = "".join(re.findall("<article.*</article>", "\n".join(rest)))
+    page.set_content(first.replace("</main>", f"{others}</main>"))
+    for size in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=size))) == 2 * len(STAGES)
+    page.close()

@@ -65,6 +65,8 @@ class Lesson:
     opening: Callable[["Page"], Callable[[], None] | None] | None = None
     # A clicker's step within a scene, forwards or back. False if the scene has no more that way.
     step_within: Callable[["Page", int], bool] | None = None
+    # The block and the head that it shows until the visitor chooses either.
+    first_head: Callable[["Page"], tuple[int, int]] = lambda page: (0, 0)
     predicts_at_choice: bool = False  # not only after the last token
     # How much of the pass must be free of overflow, for the main figure to be shown.
     hero_reads: Literal["every layer", "one layer", "no layer"] = "every layer"

@@ -238,7 +238,7 @@ def dial(dice: Dice) -> Goal:
             "Choose a temperature at which “{}” has a chance between {} and {}.",
             *(words[at], share(low), share(high)),
         ),
-        boxes=["Temperature"],
+        boxes=["Your temperature"],
         takes=Between(0, 10, step=0.5),
         start=["1"],
         solution=typed([solution]),

@@ -14,6 +14,7 @@ from .backward import gradients
 from .edits import Edit
 from .patches import Add, Replace
 from .reruns import padded, rerun, scores, with_norms_moved
+from .resuming import shared_length
 from .runnable import Runnable
 from .trace import Trace
 
@@ -27,5 +28,6 @@ __all__ = [
     "padded",
     "rerun",
     "scores",
+    "shared_length",
     "with_norms_moved",
 ]

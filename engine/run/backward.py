@@ -36,15 +36,15 @@ def gradients(
     token, names = scored_at(trace, at, only), [trace.prefix + name for name in of]
 
     def of_final(final: Tensor) -> Tensor:
-        return measure(trace.model.network.logits(final[:, token], only)).sum()
+        return measure(trace.model.network.logits(final, only)).sum()
 
-    work = partial(_backward, of_final, names, frugal)
+    work = partial(_backward, of_final, token, names, frugal)
     found = in_batches(work, trace, each, off, names, range(len(trace)))
     return {short: found[name] for short, name in zip(of, names, strict=True)}
 
 
 def _backward(
-    of_final: Callable[[Tensor], Tensor], names: list[str], frugal: bool, batch: Batch
+    of_final: Callable[[Tensor], Tensor], token: int, names: list[str], frugal: bool, batch: Batch
 ) -> Tensors:
     trace, taps, found = batch.trace, Tensors(), Tensors()
 
@@ -55,7 +55,9 @@ def _backward(
         taps[name] = x.new_zeros(()).expand(len(batch.rows), *x.shape[1:]).requires_grad_()
         return x + taps[name]
 
-    probe = batch.probe(names, [(name, partial(tapped, name)) for name in set(names)])
+    # A frugal pass takes the input of its last stage from the trace, which has every token.
+    narrowing = [] if frugal else batch.narrowing(names, range(token, token + 1))
+    probe = batch.probe(names, [*((n, partial(tapped, n)) for n in set(names)), *narrowing])
     resumed = batch.resumed(probe)
     depths = range(min(depth_of(site_of(name), trace) for name in names), trace.n_layers + 1)
     # Every block reads the encoder, so a tap in there needs them all at once.
@@ -75,8 +77,10 @@ def _backward(
         if inputs:
             x = x.detach().requires_grad_()
         output = resumed.through(stage, x)
-        # Given a gradient to start from, torch would import its symbolic algebra.
-        total = of_final(output) if onward is None else (output * onward).sum()
+        if onward is None:
+            total = of_final(output[:, 0 if narrowing else token])
+        else:  # given a gradient to start from, torch would import its symbolic algebra
+            total = (output * onward).sum()
         if leaves := [*taps.values(), x] if inputs else [*taps.values()]:
             results = torch.autograd.grad(total, leaves, materialize_grads=True)
             found.update(zip(taps, results, strict=False))

@@ -19,15 +19,20 @@ class TensorEdit:
     """Changes the tensor `name`: all of it, or one token's or one head's part.
 
     `value` is a number, a tensor that broadcasts to that part, or one shaped like the whole of
-    `trace[name]`, from which the same part is taken.
+    `trace[name]`, from which the same part is taken. For a `range` of tokens, it is as for all.
     """
 
     def __init__(
-        self, name: str, value: Tensor | float, token: int | None = None, head: int | None = None
+        self,
+        name: str,
+        value: Tensor | float,
+        token: int | range | None = None,
+        head: int | None = None,
     ) -> None:
         self.name, self.site = name, site_of(str(name))
         try:
-            self.token, self.head = (n if n is None else operator.index(n) for n in (token, head))
+            self.token = token if isinstance(token, range | None) else operator.index(token)
+            self.head = head if head is None else operator.index(head)
         except TypeError as error:
             raise InputError(f"The token and head of {name} must be whole numbers.") from error
         try:  # a copy, so that a trace made with this edit stays true to it
@@ -105,12 +110,19 @@ def _broadcasts(value: Tensor, shape: list[int]) -> bool:
     return value.dim() <= len(shape) and all(size in (1, wanted) for size, wanted in pairs)
 
 
+def are_adjacent(tokens: range, length: int) -> bool:
+    return 0 <= tokens.start < tokens.stop <= length and tokens.step == 1
+
+
 def _fit(edit: TensorEdit, config: Config, n_tokens: int, n_source: int) -> Patch:
-    name, value, token, head = edit.name, edit.value, edit.token, edit.head
+    name, value, head = edit.name, edit.value, edit.head
+    token, span = (None, edit.token) if isinstance(edit.token, range) else (edit.token, None)
     whole = _shape(site_in(name, config), config, n_tokens, n_source)
     part, length = list(whole), whole[-2]
     if token is not None and not -length <= token < length:
         raise InputError(f"{name} has no token {token}: they run from 0 to {length - 1}.")
+    if span is not None and not are_adjacent(span, length):
+        raise InputError(f"The tokens of {name} must be adjacent, and from 0 to {length - 1}.")
     if head is not None and not 0 <= head < whole[0]:
         raise InputError(f"{name} has no head {head}: they run from 0 to {whole[0] - 1}.")
     if token is not None:
@@ -126,7 +138,8 @@ def _fit(edit: TensorEdit, config: Config, n_tokens: int, n_source: int) -> Patc
         at = token % length
         return Patch(edit, range(at, at + 1), torch.atleast_1d(value).unsqueeze(-2))
     has_rows = value.dim() > 1 and value.size(-2) == length
-    return Patch(edit, range(length) if has_rows else EVERY_TOKEN, torch.atleast_2d(value))
+    tokens = span or (range(length) if has_rows else EVERY_TOKEN)
+    return Patch(edit, tokens, torch.atleast_2d(value))
 
 
 def fitted(

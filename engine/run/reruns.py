@@ -15,12 +15,13 @@ from ..model import Probe
 from ..model.names import site_of
 from ..model.probe import Change
 from .edits import Edit, Edits, parsed
-from .patches import Patch, fitted, site_in
+from .patches import Patch, are_adjacent, fitted, site_in
 from .probing import probe_for, require_reached, silences, zeros_for
 from .resuming import EMBEDDING, Resumed, depth_of, first_difference
 from .trace import Tensors, Trace
 
 TOKENS_AT_ONCE = 512
+KEYS_AT_ONCE = 4096  # however few tokens are run again, each row reads all that came before
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,20 @@ class Batch:
         model, first = self.trace.model, self.tokens.start
         edits = self.off | model.without, self.trace.patches
         return probe_for(model.config, *edits, rows=self.rows, first=first, keep=[*keep], then=then)
+
+    def narrowing(self, names: Iterable[str], wanted: range) -> list[tuple[str, Change]]:
+        """For `then`: drop the unwanted tokens after the last attention, which nothing else reads.
+
+        It is empty if a tensor after that point is edited, or is among `names`.
+        """
+        trace, last = self.trace, self.trace.n_layers - 1
+        patches = (*trace.patches, *(patch for row in self.rows for patch in row))
+        later = f"{trace.prefix}{last}.feed_forward.", f"{trace.prefix}final"
+        touched = (*names, *(patch.edit.name for patch in patches))
+        if self.depth > last or any(name.startswith(later) for name in touched):
+            return []
+        start = wanted.start - self.tokens.start
+        return [(f"{later[0]}stream_in", lambda x: x.narrow(1, start, len(wanted)))]
 
     def resumed(self, probe: Probe) -> Resumed:
         ids = self.trace.ids[: self.tokens.stop]
@@ -78,7 +93,7 @@ def in_batches(
         waiting.sort(key=lambda variant: variant[0])
         while waiting:
             window = range(waiting[0][0], stop)
-            size = max(1, TOKENS_AT_ONCE // len(window))
+            size = max(1, min(TOKENS_AT_ONCE // len(window), KEYS_AT_ONCE // stop))
             now, waiting = waiting[:size], waiting[size:]
             order += [number for _, number, _ in now]
             results.append(work(Batch(trace, skipped, [own for *_, own in now], depth, window)))
@@ -101,12 +116,13 @@ def rerun(
     Each variant has the trace's edits and its own. `off` stands in for the trace's switches.
     """
     wanted = range(len(trace)) if tokens is None else tokens
-    if not 0 <= wanted.start < wanted.stop <= len(trace) or wanted.step != 1:
+    if not are_adjacent(wanted, len(trace)):
         raise InputError(f"The tokens must be adjacent, and from 0 to {len(trace) - 1}.")
     names = [trace.prefix + name for name in keep]
 
     def run(batch: Batch) -> Tensors:
-        probe, first = batch.probe(names), batch.tokens.start
+        narrowing = batch.narrowing((), wanted) if [*keep] == ["final"] else []
+        probe, first = batch.probe(names, narrowing), (wanted if narrowing else batch.tokens).start
         last = max(depth_of(site_of(name), trace) for name in names)
         batch.resumed(probe).through(range(batch.depth, last + 1))
         batch.require_reached(probe, names)

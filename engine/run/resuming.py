@@ -57,7 +57,7 @@ class Resumed:
         self.trace, self.ids, self.first, self.rows = trace, ids, first, rows
         self.probe = probe.at("encoder") if trace.is_encoder else probe
         self.places = torch.arange(first, len(ids), device=trace.device)
-        cache = self._cache(depth) if first else None
+        cache = KVCache(first) if first else None
         self.own = trace.stack.context(self.places, self.probe, real, cache)
         self.cross: Context | None = None
         if (source := trace.encoder) and depth == EMBEDDING:
@@ -70,13 +70,12 @@ class Resumed:
     def _repeated(self, tensor: Tensor) -> Tensor:
         return tensor.expand(self.rows, *tensor.shape)
 
-    def _cache(self, depth: int) -> KVCache:
-        cache = KVCache(self.first)
-        for layer in range(max(depth, 0), self.trace.n_layers):
+    def _recall(self, layer: int) -> None:
+        """The earlier tokens' keys and values. Each row gets a copy, so one layer's at a time."""
+        if self.own.cache is not None:
             both = (self.trace[f"{layer}.attention.{name}"] for name in ("keys", "values"))
             k, v = (self._repeated(tensor.narrow(1, 0, self.first)) for tensor in both)
-            cache.layers[f"{layer}."] = k, v
-        return cache
+            self.own.cache.layers = {f"{layer}.": (k, v)}
 
     def input_to(self, depth: int) -> Tensor:
         """As the trace has it: ids for the embedding, and otherwise the residual stream."""
@@ -93,6 +92,7 @@ class Resumed:
                 segments = None if segments is None else segments[:, self.first :]
                 x = trace.model.network.embedding(x, self.places, segments, probe.at("embedding"))
             elif depth < trace.n_layers:
+                self._recall(depth)
                 x = trace.block(depth)(x, self.own, self.cross, probe.at(depth))
             else:
                 x = trace.stack.finish(x, probe)

@@ -22,6 +22,7 @@ __all__ = [
     "Model",
     "Replace",
     "Trace",
+    "explain",
     "load",
     "save",
     "show",
@@ -29,7 +30,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`engine.show` brings in every figure, which most programs never need."""
-    if name != "show":
+    """These two bring in every figure, which most programs never need."""
+    if name not in ("explain", "show"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module(".show", __name__)
+    return import_module(f".{name}", __name__)

@@ -16,7 +16,7 @@ def _checked(name: str, value: int, count: int) -> int:
     return value % count
 
 
-def _given(trace: Trace) -> Trace:
+def given(trace: Trace) -> Trace:
     if not isinstance(trace, Trace):
         raise InputError(
             f"This takes a trace, from model.trace(text), not a {type(trace).__name__}."
@@ -24,8 +24,8 @@ def _given(trace: Trace) -> Trace:
     return trace
 
 
-def _position(trace: Trace, position: int | None) -> int:
-    if _given(trace).is_encoder:
+def position_in(trace: Trace, position: int | None) -> int:
+    if given(trace).is_encoder:
         raise InputError("An encoder's half predicts nothing. Pass the whole trace.")
     return trace.predicts_at if position is None else _checked("position", position, len(trace))
 
@@ -34,7 +34,7 @@ def attention(
     trace: Trace, layer: int | None = None, head: int | None = None, *, cross: bool = False
 ) -> TabledPicture:
     """One head's shares. Leave out `layer` or `head`, and it shows them all, small."""
-    layers, heads = range(_given(trace).n_layers), range(trace.model.config.n_heads)
+    layers, heads = range(given(trace).n_layers), range(trace.model.config.n_heads)
     return stills.attention(
         trace,
         layers if layer is None else [_checked("layer", layer, len(layers))],
@@ -45,12 +45,12 @@ def attention(
 
 def next_token(trace: Trace, position: int | None = None) -> TabledPicture:
     """The likeliest tokens, and their chances."""
-    return stills.next_token(trace, _position(trace, position))
+    return stills.next_token(trace, position_in(trace, position))
 
 
 def lens(trace: Trace) -> TabledPicture:
     """Each token's best guess, had the model stopped after each block."""
-    _position(trace, None)
+    position_in(trace, None)
     return stills.lens(trace)
 
 
@@ -63,7 +63,7 @@ def story(
     seed: int = 0,
 ) -> Picture:
     """How one prediction is made. It follows the head that helps most, unless you name one."""
-    position, asked = _position(trace, position), None
+    position, asked = position_in(trace, position), None
     if layer is not None and head is not None:
         heads = trace.model.config.n_heads
         asked = _checked("layer", layer, trace.n_layers), _checked("head", head, heads)

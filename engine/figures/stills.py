@@ -30,11 +30,11 @@ MOST_LENS_TOKENS = 12
 MOST_SMALL_CELLS = 60_000  # over all the heads of one picture
 
 
-def _still(
+def still(
     trace: Trace,
     what: str,
     height: float,
-    draw: Callable[[Frame], None],
+    draw: Callable[[Frame], object],
     words: tuple[Markup, Markup],
     table: Callable[[], Table],
 ) -> TabledPicture:
@@ -114,7 +114,7 @@ def attention(
     if len(layers) * len(heads) == 1:
         height = 140 + min(56, 640 / max(weights.shape)) * len(readers)
         caption = say("Who reads from whom in block {}, head {}", layers[0], heads[0])
-        return _still(
+        return still(
             trace,
             "attention",
             height,
@@ -126,7 +126,7 @@ def attention(
     columns = len(heads) if count > max(len(layers), len(heads)) else min(count, 6)
     height = math.ceil(count / columns) * (WIDE.width / max(columns, 4) + 20) + 6
     caption = say("Who reads from whom, for each block and [[head]]")
-    return _still(
+    return still(
         trace,
         "attention",
         height,
@@ -162,7 +162,7 @@ def next_token(trace: Trace, position: int) -> TabledPicture:
     )
     rows: Table = [("id", "token", "probability")]
     rows += [(id_, trace.model.tokenizer.token(id_), share) for id_, share in guesses]
-    return _still(trace, "best guesses", 42 * len(guesses) + 6, draw, words, lambda: rows)
+    return still(trace, "best guesses", 42 * len(guesses) + 6, draw, words, lambda: rows)
 
 
 def lens(trace: Trace) -> TabledPicture:
@@ -215,4 +215,4 @@ def lens(trace: Trace) -> TabledPicture:
             some,
         ),
     )
-    return _still(trace, "the guess, block by block", area.bottom + 4, draw, words, table)
+    return still(trace, "the guess, block by block", area.bottom + 4, draw, words, table)

@@ -24,9 +24,13 @@ def carried_forward(trace, x, layer, sublayer, target):
             x = held_norm(norm, x, trace[f"{at}.{name}.sum"][-1])
     if trace.stack.final_norm is not None:
         x = held_norm(trace.stack.final_norm, x, trace.hidden(trace.n_layers)[-1])
-    step = 1e-2 / x.norm()
-    up, down = (trace.model.logits((trace["final"][-1] + by * x)[None])[0] for by in (step, -step))
-    change = (up - down) / (2 * step)
+    network = trace.model.network
+    if network.config.output_transform:  # its activation is a ReLU, which passes all or nothing
+        totals = network.transform(trace["final"][-1])
+        x = held_norm(
+            network.transform_norm, network.transform.weight @ x * (totals > 0), totals.relu()
+        )
+    change = network.output_rows @ x
     return float(change[target] - change.mean())
 
 

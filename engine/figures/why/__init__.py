@@ -1,0 +1,1 @@
+"""Pictures and sentences that say why a token was predicted."""

@@ -1,0 +1,137 @@
+"""What each experiment found, in words that hold for any model and prompt."""
+
+from markupsafe import Markup
+
+from ...analysis.why import parts, patching, words
+from ...analysis.why.question import chance
+from ..film.words import sentences, spoken
+from ..glossary import explained as say
+from ..markup import fill, joined
+from .subject import Subject, share, signed
+
+OTHERS = "all other tokens"
+
+
+def capitalised(said: Markup) -> Markup:
+    return said[:1].upper() + said[1:]
+
+
+def blanking(subject: Subject, found: words.Replaced) -> Markup:
+    # The token that the guess is made at nearly always matters, which tells nobody anything.
+    lanes, overall = (words.most_helpful(found.effects, but) for but in (subject.end, None))
+    if not overall:
+        return fill("No one token is needed for {}: blanking any costs it little.", subject.contest)
+    lanes = lanes or overall
+    named = joined((fill("<b>{}</b>", subject.token(lane)) for lane in lanes), " and ")
+    if lanes[0] != overall[0]:
+        named = fill("After {} itself, {}", subject.token(subject.end), named)
+    elif named.startswith("<b>the "):
+        named = Markup("<b>The ") + Markup(str(named).removeprefix("<b>the "))
+    before = spoken(chance(found.lead))
+    after = [spoken(chance(found.lead - float(found.effects[lane]))) for lane in lanes]
+    falls = fill("falls from {} to <b>{}</b>", before, " or ".join(dict.fromkeys(after)))
+    return fill(
+        "{} most. Without {}, the chance of {} {}.",
+        named + (" matter" if len(lanes) > 1 else " matters"),
+        "one of them" if len(lanes) > 1 else "it",
+        subject.answer,
+        fill("falls, though it is still {}", before) if before in after else falls,
+    )
+
+
+def agreement(subject: Subject, one: words.Replaced, other: words.Integrated) -> Markup:
+    first, second = words.most_helpful(one.effects), words.most_helpful(other.effects)
+    if first and first[:1] == second[:1]:
+        said = fill("The two tests <b>agree</b> that {} helps most.", subject.token(first[0]))
+    elif first or second:
+        picks = (subject.token(lanes[0]) if lanes else "none" for lanes in (first, second))
+        said = fill(
+            "The two tests <b>disagree</b> on which token helps most: blanking picks {}, and "
+            "fading in picks {}.",
+            *picks,
+        )
+        if both := [lane for lane in first if lane in second]:
+            said += fill(" But both put {} in their top two.", subject.token(both[0]))
+    else:
+        said = Markup("The two tests <b>agree</b> that no token helps much.")
+    if opposed := words.opposed(one.effects, other.effects)[:3]:
+        names = joined(map(subject.token, opposed), " and ")
+        said += fill(" On {} they <b>disagree</b>: one finds help, and the other harm.", names)
+    return said
+
+
+def completeness(found: words.Integrated, steps: int) -> Markup:
+    verdict = "That is close." if found.adds_up else "<b>That is too far off to trust them.</b>"
+    return fill(
+        "A check: the fading-in numbers should add up to {}, which is what the lead gains on the "
+        "way. In {} steps they add up to {}. " + verdict,
+        signed(found.change),
+        steps,
+        signed(found.total),
+    )
+
+
+def leading_parts(subject: Subject, found: parts.Shares) -> Markup:
+    layer, head, effect = parts.peak(found.heads)
+    block, _, own = parts.peak(found.feed_forward[:, None])
+    helps = words.SLIGHT / 10  # any less is printed as nothing
+    heads = fill(
+        "The head that adds most is <b>{}</b>: {}.", subject.part(layer, head), signed(effect)
+    )
+    networks = fill("Among the feed-forward networks, block {} leads with {}.", block, signed(own))
+    return sentences(
+        heads if effect > helps else "No head adds to it.",
+        networks if own > helps else "No feed-forward network adds to it.",
+    )
+
+
+def held(subject: Subject) -> Markup:
+    """What had to be held fixed, for the lead to be a sum."""
+    config = subject.trace.model.config
+    if config.norm_position == "pre":
+        said = say("A [[norm]] rescales the total at the end. Its scale is held as it was.")
+    else:
+        said = say(
+            "This model rescales the running total after every step, with a [[norm]]. Each "
+            "part's share is carried through the later norms with their scales held as they were."
+        )
+    curved = (
+        "So is the bend in its last step, before the scores." if config.output_transform else ""
+    )
+    return sentences(said, curved)
+
+
+def _journey(subject: Subject, found: patching.Restored, changed: list[int]) -> Markup:
+    source = max(changed, key=lambda lane: float(found.values[0, lane]))
+    start, end = subject.token(source), subject.token(subject.end)
+    if source == subject.end:
+        return fill("You changed {}, where the guess is made, so the clue needn't travel.", end)
+    last, first = patching.handover(found.values, source, subject.end)
+    begins = (
+        Markup("No one changed token holds most of the clue.")
+        if last is None
+        else fill(
+            "Most of the clue is still at <b>{}</b> as {} begins.", start, subject.block(last)
+        )
+    )
+    if first is None:
+        reached = share(float(found.values[-1, subject.end]))
+        ends = fill("As the last block begins, only {} has reached {}", reached, end)
+    else:
+        ends = fill("From {} on, most of it is at <b>{}</b>", subject.block(first), end)
+    return fill("{} {}, where the guess is made.", begins, ends)
+
+
+def travel(subject: Subject, found: patching.Restored, changed: list[int]) -> Markup:
+    if found.site == "stream":
+        return _journey(subject, found, changed)
+    row, column, most = parts.peak(found.values)
+    if found.site == "heads":
+        what, where = "head", fill("{}, {}", subject.block(row), subject.columns[column])
+    else:
+        what = "feed-forward network"
+        where = fill("that of {}", subject.block(row))
+        where += fill(", at {}", subject.token(min(column, len(subject.labels) - 1)))
+    if most < words.SLIGHT / 10:
+        return fill("No one {} brings any of the lead back.", what)
+    return fill("The {} that brings most back is <b>{}</b>: {}.", what, where, share(most))

@@ -9,6 +9,7 @@ parser.add_argument("--shakespeare", help="Tiny Shakespeare, for the training be
 path = parser.parse_args().shakespeare
 runs = [
     ["engine_speed"],
+    ["explain"],
     ["browser_speed"],
     ["story"],
     ["wide"],

@@ -115,11 +115,16 @@ def _journey(subject: Subject, found: patching.Restored, changed: list[int]) -> 
         )
     )
     if first is None:
-        reached = share(float(found.values[-1, subject.end]))
-        ends = fill("As the last block begins, only {} has reached {}", reached, end)
+        ends = fill(
+            "As the last block begins, only {} has reached {}, where the guess is made. That "
+            "block's attention fetches the rest.",
+            share(float(found.values[-1, subject.end])),
+            end,
+        )
     else:
-        ends = fill("From {} on, most of it is at <b>{}</b>", subject.block(first), end)
-    return fill("{} {}, where the guess is made.", begins, ends)
+        at = subject.block(first)
+        ends = fill("From {} on, most of it is at <b>{}</b>, where the guess is made.", at, end)
+    return sentences(begins, ends)
 
 
 def travel(subject: Subject, found: patching.Restored, changed: list[int]) -> Markup:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import run
+from ..errors import InputError
 from ..kernels import linear
 from ..run import Replace, Trace
 from .arithmetic import Products, largest_difference, one_output
@@ -23,8 +24,8 @@ def most_active(trace: Trace, layer: int, count: int) -> list[int]:
 
 
 def strongest_neuron(trace: Trace, layer: int, token: int) -> int:
-    fires = stage(trace, layer, "expanded")[token] > 0
-    return int((stage(trace, layer, "activated")[token].abs() * fires).argmax())
+    firing = stage(trace, layer, "expanded")[token] > 0
+    return int((stage(trace, layer, "activated")[token].abs() * firing).argmax())
 
 
 @dataclass(frozen=True)
@@ -63,19 +64,26 @@ def firing_by_layer(trace: Trace, token: int) -> tuple[Tensor, Tensor]:
     return shares.mean(dim=1), shares[:, token]
 
 
-def peak(trace: Trace, layer: int, neuron: int) -> tuple[int, float] | None:
-    """The token on which the neuron fires hardest, and its output. None if it never fires.
+def require_neuron(neuron: int, count: int) -> None:
+    if not 0 <= neuron < count:
+        raise InputError(f"There is no neuron {neuron}: they run from 0 to {count - 1}.")
 
-    GELU and SiLU dip a little below zero for a neuron that is quiet, which is not firing. A gated
-    neuron that does fire can have either sign, as can one with no activation.
+
+def fires(totals: Tensor, outputs: Tensor, is_unfiltered: bool) -> Tensor:
+    """GELU and SiLU dip a little below zero for a neuron that is quiet, which is not firing.
+
+    A gated neuron that does fire can have either sign, as can one with no activation.
     """
-    outputs = stage(trace, layer, "activated")[:, neuron]
-    fires = stage(trace, layer, "expanded")[:, neuron] > 0
-    if trace.is_off("activation", layer):
-        fires = outputs != 0
-    if not fires.any():
+    return outputs != 0 if is_unfiltered else totals > 0
+
+
+def peak(trace: Trace, layer: int, neuron: int) -> tuple[int, float] | None:
+    """The token on which the neuron fires hardest, and its output. None if it never fires."""
+    totals, outputs = (stage(trace, layer, it)[:, neuron] for it in ("expanded", "activated"))
+    firing = fires(totals, outputs, trace.is_off("activation", layer))
+    if not firing.any():
         return None
-    token = int(outputs.abs().masked_fill(~fires, -1).argmax())
+    token = int(outputs.abs().masked_fill(~firing, -1).argmax())
     return token, float(outputs[token])
 
 

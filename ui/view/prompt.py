@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from engine import InputError, Model
 from engine.checkpoints.catalogue import NAMES
 from engine.figures.markup import Event, action
+from engine.training import translation, world
 
 from .. import assets
 from . import state, url
@@ -26,6 +27,12 @@ def examples(page: Page) -> list[str]:
     if page.model.example:
         return [page.model.example]
     return list(listed["masked" if page.can.fill_blanks else "next"])
+
+
+def learned_from(page: Page) -> str:
+    """Which kind of text the model knows: "world", "translation" or "usual"."""
+    made_up = {world.ABOUT: "world", translation.ABOUT: "translation"}
+    return made_up.get(page.model.about, "usual")
 
 
 def experiment_text(page: Page, name: str) -> str:

@@ -1,16 +1,25 @@
 """A continuation that appears token by token, coloured by probability."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import streamlit as st
 from markupsafe import Markup
 
-from engine import Model
+from engine import InputError, Model
+from engine.analysis.steering import Direction
 from engine.figures.markup import Event, chips, percent
+from engine.run import generation
 from engine.run.generation import Step
+from engine.run.patches import fitted
+from engine.run.sampling import Sampling
 
 from ..server import passes
-from .text import html
+from ..server.limits import prompt_tokens
+from ..view.page import Page
+from ..view.shared import SEED
+from . import layout
+from .text import aside, html
 
 
 def coloured(
@@ -26,12 +35,56 @@ def coloured(
     )
 
 
-def streamed(model: Model, steps: Iterator[Step]) -> list[Step]:
+def streamed(steps: Iterator[Step], draw: Callable[[list[Step]], Markup]) -> list[Step]:
     """Show each token as it comes."""
     place, written = st.empty(), []
     for step in passes.stream(steps):
         written.append(step)
         with place:
-            html(coloured(model, written))
+            html(draw(written))
     place.empty()
     return written
+
+
+def begun(page: Page) -> list[int]:
+    """What a translator has written before the token that predicts."""
+    return (page.written or [])[: page.position]
+
+
+def room(page: Page) -> int:
+    """How many tokens can follow the one that predicts."""
+    used = 1 + (len(begun(page)) if page.can.read_source else page.position)
+    return 0 if page.has_ended else min(page.config.context, prompt_tokens(page.model)) - used
+
+
+def fitting(page: Page, count: int) -> int:
+    """As many of `count` tokens as there is room for."""
+    if (left := room(page)) < 1:
+        raise InputError(
+            "There is no room for more: the text has ended, or is as long as the model can read."
+        )
+    if left < count and not page.can.read_source:
+        aside("Only {} more tokens fit.", left)
+    return min(count, left)
+
+
+def continued(
+    page: Page,
+    name: str,
+    sampling: Sampling,
+    count: int,
+    push: tuple[Direction, float] | None = None,
+    draw: Callable[[list[Step]], Markup] | None = None,
+) -> list[Step]:
+    """Written on from the token that predicts, and remembered under `name`."""
+    model = page.model
+    source = page.ids if page.can.read_source else page.ids[: page.position + 1]
+    arguments = source, count, sampling, page.edits, SEED(page), begun(page)
+
+    def write() -> list[Step]:
+        edits = [push[0].push(push[1])] if push else []
+        patches = fitted(edits, page.config, len(source), len(source))
+        steps = generation.steps(model, *arguments, patches)
+        return streamed(steps, draw or partial(coloured, model))
+
+    return layout.remembered(name, passes.identity((model, *arguments, push)), write)

@@ -26,11 +26,9 @@ from engine.figures.markup import (
     verbatim,
 )
 from engine.model import Transformer
-from engine.run import generation, sampling
+from engine.run import sampling
 from engine.run.generation import Step
 from engine.run.sampling import Sampling
-from ui.server import passes
-from ui.server.limits import prompt_tokens
 from ui.view import prompt
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
@@ -196,24 +194,7 @@ def cannot_write(page: Page) -> bool:
 
 
 def continued(page: Page, name: str, chosen: Sampling, count: int) -> list[Step]:
-    room = min(page.config.context, prompt_tokens(page.model)) - len(
-        page.whole.ids[: page.position + 1]
-    )
-    if room < 1 or page.has_ended:
-        raise InputError(
-            "There is no room for more: the text has ended, or is as long as the model can read."
-        )
-    if room < count and page.written is None:
-        aside("Only {} more tokens fit.", room)
-    source = page.ids if page.can.read_source else page.ids[: page.position + 1]
-    begun = (page.written or [])[: page.position]
-    arguments = source, min(count, room), chosen, page.edits, SEED(page), begun
-    key = passes.identity((page.model, *arguments))
-    return layout.remembered(
-        name,
-        key,
-        lambda: continuation.streamed(page.model, generation.steps(page.model, *arguments)),
-    )
+    return continuation.continued(page, name, chosen, continuation.fitting(page, count))
 
 
 def write(page: Page) -> None:

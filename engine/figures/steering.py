@@ -1,0 +1,34 @@
+"""How a model's guesses move as a push grows."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from . import charts
+from .base import Plot, axis, shortened
+
+STRENGTHS = (-1.5, -1.25, *(tenths / 10 for tenths in range(-10, 11)), 1.25, 1.5)
+LINES = 5
+
+
+def by_strength(labels: Sequence[str], chances: Sequence[Tensor], strength: float) -> Plot:
+    """A line for each token. A click on one chooses that strength."""
+    data = [
+        charts.curve(
+            line,
+            colour,
+            shortened(label),
+            x=list(STRENGTHS),
+            meta={"x": "strength"},
+            hovertemplate="%{x}: %{y:.1%}",
+        )
+        for label, line, colour in zip(labels, chances, charts.SERIES, strict=False)
+    ]
+    now = {"type": "line", "x0": strength, "x1": strength, "yref": "y domain", "y0": 0, "y1": 1}
+    layout = {
+        "xaxis": axis("strength of the push"),
+        "yaxis": axis("chance", tickformat=".0%", rangemode="tozero"),
+        "shapes": [now | {"line": {"color": "@ink", "width": 1.5, "dash": "dot"}}],
+    }
+    caption = "The dotted line is your strength. Click a point to move it."
+    return Plot("Each token's chance, by the strength of the push", data, layout, 280, caption)

@@ -51,12 +51,7 @@ class Model(Runnable):
         if isinstance(prompt, str):
             if len(prompt) > limit * MOST_CHARACTERS_PER_TOKEN:
                 raise InputError(f"That is {len(prompt):,} characters, and {too_long}")
-            if skipped := self.tokenizer.skipped(prompt):
-                raise InputError(
-                    f"{self.name} has no token for the character U+{ord(skipped[0]):04X}. "
-                    "Please remove it."
-                )
-            ids = self.tokenizer.encode(prompt)
+            ids = self.own_tokens(prompt)
             if ids and not self._is_framed(prompt, ids):
                 ids = self.tokenizer.framed(ids)
         else:
@@ -70,6 +65,15 @@ class Model(Runnable):
         if not 0 <= min(ids) <= max(ids) < self.config.vocab_size:
             raise InputError(f"Token ids must be from 0 to {self.config.vocab_size - 1}.")
         return ids
+
+    def own_tokens(self, text: str) -> list[int]:
+        """All of a text, however long, with nothing added."""
+        if skipped := self.tokenizer.skipped(text):
+            raise InputError(
+                f"{self.name} has no token for the character U+{ord(skipped[0]):04X}. "
+                "Please remove it."
+            )
+        return self.tokenizer.encode(text)
 
     def _opened(self, ids: list[int]) -> list[int]:
         """With one start token in front, however it got there."""

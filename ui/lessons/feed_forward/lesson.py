@@ -12,7 +12,18 @@ from engine.figures.embeddings import closest
 from engine.figures.film.frame import Frame
 from engine.figures.film.reel import Words
 from engine.figures.glossary import explained
-from engine.figures.markup import chip, figure, fill, joined, percent, placed_chip
+from engine.figures.markup import (
+    Event,
+    button,
+    chip,
+    event,
+    figure,
+    fill,
+    joined,
+    percent,
+    placed_chip,
+    tag,
+)
 from engine.figures.steps.feed_forward import Network
 from engine.model.feed_forward import FeedForward
 from ui.server import passes
@@ -22,9 +33,9 @@ from ui.view.shared import TOKEN
 from ui.widgets import chart, controls, film, first_screen, layout
 from ui.widgets.arithmetic import Line, products, show_worked
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import aside, headline, myth, question, takeaway
+from ui.widgets.text import aside, headline, html, myth, question, takeaway
 
-from . import settings
+from . import passages, settings
 from .exercises import EXERCISES
 from .settings import DETAIL, NEURON, OTHER, SHOW, STEP
 
@@ -211,42 +222,67 @@ def verdict(page: Page, neuron: int, favourite: Markup) -> Markup:
     return joined([found, fill(push, favourite)], " ")
 
 
+def on_the_prompt(page: Page, neuron: int) -> None:
+    html(tag("h3", "On your own prompt"))
+    other = controls.traced(page, OTHER)
+    traces = {"neuron": page.trace} | ({"neuron-second": page.in_stack(other)} if other else {})
+    for key, each in traces.items():
+        plot = charts.token_bars(
+            "One neuron's output",
+            page.labels_of(each.ids),
+            {"output": feed_forward.stage(each, page.layer, "activated")[:, neuron]},
+            axis("what the neuron passes on"),
+            key == "neuron",
+            height=200 if other else 240,
+        )
+        chart.show(key, plot)
+
+
+def steering_by(page: Page, neuron: int) -> Event:
+    """It pushes the way that it does on this prompt, which for a gated neuron may be below zero."""
+    peak = feed_forward.peak(page.trace, page.layer, neuron)
+    view = {"tab": "steer", "steer_by": "neuron", "neuron_layer": page.layer, "neuron": neuron}
+    strength = -0.5 if peak and peak[1] < 0 else None
+    return event(view | {"steer_layer": None, "strength": strength}, page="why")
+
+
 def one_neuron(page: Page) -> None:
     question(
-        "What is one neuron for?",
-        "Two clues to a [[neuron]]'s job: which of your tokens set it off, and which answers it "
-        "then makes likelier.",
+        "What is this neuron for?",
+        "Nobody gave the [[neurons]] their jobs, but there are clues. Let the model read many "
+        "sentences, and see where this one fires: the deeper a [[token]] is shaded, the harder. "
+        "Then see which answers it makes likelier.",
     )
-    trace, layer = page.trace, page.layer
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if page.presenting:  # the main figure, and its choice of block, are not on screen
+            first_screen.blocks(page)
+        first_screen.stepper(page, NEURON)
+        neuron = NEURON(page)
+        with st.container(width="content"):
+            html(button("Steer with this neuron →", steering_by(page, neuron)))
     left, right = st.columns([3, 2], gap="medium")
     with right:
-        controls.number(page, NEURON)
-        neuron = NEURON(page)
-        promoted = passes.compute(feed_forward.promoted, trace, layer, neuron, 8)
+        promoted = passes.compute(feed_forward.promoted, page.trace, page.layer, neuron, 8)
         names, pushes = [page.label(id_) for id_, _ in promoted], [push for _, push in promoted]
         if page.in_encoder:
             aside("The [[encoder]] writes nothing itself, so its neurons push no answer directly.")
         else:
+            html(tag("h3", "The answers that it pushes towards"))
             chart.show("promoted", closest(names, pushes, "how much it raises this answer's score"))
-    with left:
-        other = controls.traced(page, OTHER)
-        traces = {"neuron": trace} | ({"neuron-second": page.in_stack(other)} if other else {})
-        for key, each in traces.items():
-            outputs = feed_forward.stage(each, layer, "activated")[:, neuron]
-            labels = page.labels_of(each.ids)
-            chart.show(
-                key,
-                charts.token_bars(
-                    "One neuron's output",
-                    labels,
-                    {"output": outputs},
-                    axis("what the neuron passes on"),
-                    each is trace,
-                    height=310 if not other else 200,
-                ),
+            aside(
+                "This ignores what later blocks do with the push, so it means most in the last.{}",
+                " To help a guess, a neuron must fire before that word." if page.can.write else "",
             )
+    aside(
+        "<b>What it can't show.</b> These are the strongest cases in one small text. Many neurons "
+        "do several unrelated jobs, and the cause may lie in the words {} the coloured one. So "
+        "test your idea, on sentences of your own.",
+        "before" if page.trace.causal else "around",
+    )
+    on_the_prompt(page, neuron)
     takeaway("{}", verdict(page, neuron, chip(names[0])))
-    aside("A push ignores whatever later blocks do with it, so it means most in the last ones.")
+    with left:  # last, as it takes longest
+        passages.show(page, neuron)
 
 
 def no_activation(page: Page) -> None:
@@ -348,5 +384,6 @@ LESSON = Lesson(
         *closing(EXERCISES, maths),
     ],
     settings,
+    actions={"upload_passages": passages.upload},
     hero_reads="one layer",
 )

@@ -1,10 +1,12 @@
 """What a visitor can choose on this page."""
 
 from engine.analysis import feed_forward
-from ui.view.settings import Choice, Whole
-from ui.view.shared import ANY_MODEL
+from ui.view.settings import PRIVATE, Choice, Flag, Text, Whole
+from ui.view.shared import ANY_MODEL, LAYER
 from ui.widgets import controls
 from ui.widgets.first_screen import arithmetic_panel
+
+MOST_CHARACTERS = 20_000  # of the visitor's own text
 
 NEURON = Whole(
     "neuron",
@@ -27,3 +29,24 @@ STEP = Choice(
 )
 DETAIL = arithmetic_panel(SHOW)
 OTHER = controls.second_prompt()
+READ = Choice(
+    "read",
+    "Let it read",
+    options={"sample": "A sample text", "own": "Your own text"},
+    scope=PRIVATE,
+)
+OWN_TEXT = Text("passages", "Your text for the neuron", scope=PRIVATE, most=MOST_CHARACTERS)
+OWN_FILE = Text(
+    "passages_file",
+    "Where that text came from",
+    scope=PRIVATE,
+    is_passing=True,
+    reset_by=[OWN_TEXT],
+)
+STOPPED = Flag(
+    "stopped",
+    "Stop reading",
+    scope=PRIVATE,
+    is_passing=True,
+    reset_by=[*ANY_MODEL, LAYER, READ, OWN_TEXT],
+)

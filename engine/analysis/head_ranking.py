@@ -1,4 +1,8 @@
-"""Which heads matter to a prediction, found by switching each off in turn."""
+"""Which heads a prediction can least do without, found by switching each off in turn.
+
+They need not be those that found the answer: every head depends on the early ones, and a head
+that is removed may have a backup.
+"""
 
 import torch
 from torch import Tensor

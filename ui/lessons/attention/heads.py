@@ -11,12 +11,13 @@ from engine.figures.markup import (
     chip,
     event,
     percent,
+    row,
     table,
 )
 from ui.server import passes
 from ui.view import url
 from ui.view.page import Page
-from ui.view.shared import HEAD, LAYER
+from ui.view.shared import HEAD, LAYER, TAB
 from ui.widgets import chart, controls, layout
 from ui.widgets.text import aside, html, myth, notice, question, takeaway
 
@@ -80,8 +81,9 @@ def find(page: Page) -> None:
 
 def switch_off(page: Page) -> None:
     question(
-        "Which heads matter?",
-        "Take a [[head]] away, and see whether the model changes its mind.",
+        "Which heads can it least do without?",
+        "Take a [[head]] away, and see whether the model changes its mind. That tells you what it "
+        "depends on, which is not the same as what found the answer.",
     )
 
 
@@ -108,7 +110,7 @@ def ranking(page: Page) -> None:
         chart.show(
             "ranking",
             figures.head_table(
-                "Change without it, in points",
+                "Change in the best guess's chance when each head is removed, in points",
                 changes,
                 (page.head, page.layer),
                 "points",
@@ -116,7 +118,7 @@ def ranking(page: Page) -> None:
             ),
         )
     with narrow:
-        head_buttons(top, "Change, in points", "+z.2f")
+        head_buttons(top, "Without it, in points", "+z.2f")
         five = {Edit(part, layer, head) for layer, head, _ in top}
         html(button("Switch these off", action("switch_off", url.write_edits(five))))
     takeaway(
@@ -131,7 +133,11 @@ def ranking(page: Page) -> None:
         slight,
     )
     myth(
-        "Where a head looks explains the prediction.",
-        "many heads can stand in for each other. Switching one off shows whether the model can "
-        "do without it, which is not the same as showing that it found the answer.",
+        "The heads whose removal hurts most are the ones that found the answer.",
+        "an early head that everything else depends on can top this list, whatever the question. "
+        "And the head that does find the answer can look idle here, because others step in when it "
+        "is gone.",
     )
+    asking = {"Which heads add most to the answer? →": "parts", "Which carry the clue? →": "patch"}
+    links = (button(label, event({TAB: tab}, page="why")) for label, tab in asking.items())
+    html(row("Those are other questions, with other tests:", *links))

@@ -69,10 +69,10 @@ class Edit:
 
     @property
     def label(self) -> str:
-        name = ("encoder " if self.encoder else "") + PARTS[self.part]
+        name, block = PARTS[self.part], f"{'encoder ' if self.encoder else ''}block {self.layer}"
         if self.head is not None:
-            return f"{name} {self.layer}.{self.head}"
-        return name if self.layer is None else f"{name} in layer {self.layer}"
+            return f"{name} {self.head} in {block}"
+        return name if self.layer is None else f"{name} in {block}"
 
     def fits(self, config: Config) -> bool:
         """Does a model with this config have the part?"""

@@ -84,7 +84,7 @@ def test_figures_are_valid_plotly(stage):
         ("attention", "token", "40", "5", "Token runs from 0 to 5"),
         ("next_token", "temperature", "nan", "1", "“nan” became 1"),
         ("next_token", "temperature", "inf", "5", "“inf” became 5"),
-        ("block", "off", "head.11.3,norm", "norm", "no head 11.3"),
+        ("block", "off", "head.11.3,norm", "norm", "no head 3 in block 11"),
         ("block", "off", "cross_attention", None, "no cross-attention"),
         ("block", "tab", "<b>", "contributions", "no tab “<b>”"),
     ],

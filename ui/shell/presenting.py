@@ -197,6 +197,7 @@ def prepare_next_scene() -> None:
         if "text" in values and (name in BUNDLED or library.is_open(name)):
             model = library.open_model(name)
             edits, _ = url.read_edits(values.get("off", ""), model.config)
-            ids = model.encode(values["text"], prompt_tokens(model))
+            bos = values.get("bos") == "1" and model.bos_id is not None
+            ids = model.encode(values["text"], prompt_tokens(model), bos=bos)
             if model.trace_size(len(ids)) < MOST_AHEAD:
                 passes.compute_ahead(trace_regardless, model, ids, edits, None)

@@ -67,22 +67,23 @@ def score(dice: Dice) -> WorkOut:
         given=[Grid("Query", {"it": query}, (), "query"), Grid("Key", {animal: key}, (), "key")],
         asked=explained("What score does “it” give “{}”?", animal),
         answer=answer,
-        mistakes={
-            "You forgot to divide by √d_k, the square root of how many numbers a key has.": match,
-            "You divided by 4. It is the square root of 4.": match / WIDTH,
-            "You dropped a minus sign. Negative times positive is negative.": dot(
-                [*map(abs, query)], [*map(abs, key)]
-            )
-            / 2,
-            "You added the two lists. Multiply each pair first.": (sum(query) + sum(key)) / 2,
-        },
+        mistakes=[
+            (match, "You forgot to divide by √d_k, the square root of how many numbers a key has."),
+            (match / WIDTH, "You divided by 4. It is the square root of 4."),
+            (
+                dot([*map(abs, query)], [*map(abs, key)]) / 2,
+                "You dropped a minus sign. Negative times positive is negative.",
+            ),
+            ((sum(query) + sum(key)) / 2, "You added the two lists. Multiply each pair first."),
+        ],
         nudge="Multiply first by first, second by second, and so on. Add the four, and divide "
         "by √4.",
         steps=[
             explained("The [[dot product]]: {} = {}.", products(query, key), number(match)),
             explained(
                 "A key has 4 numbers, and √4 = 2. So {} ÷ 2 = <b>{}</b>.",
-                *(number(match), number(answer)),
+                number(match),
+                number(answer),
             ),
         ],
     )
@@ -104,34 +105,43 @@ def share(dice: Dice) -> WorkOut:
         given=[*_grids(words[ASKING], query, keys), POWERS_OF_E],
         asked=explained(
             "In “{}”, what share of its [[attention]] does “{}” give “{}”?",
-            *(" ".join(words), words[ASKING], words[at]),
+            " ".join(words),
+            words[ASKING],
+            words[at],
         ),
         form="share",
         answer=answer,
-        mistakes={
-            "You forgot to divide by √d_k, the square root of how many numbers a key has.": (
-                share_with(query, ASKING, "score_scale")
+        mistakes=[
+            (
+                share_with(query, ASKING, "score_scale"),
+                "You forgot to divide by √d_k, the square root of how many numbers a key has.",
             ),
-            f"You ignored the mask. “{words[-1]}” comes later, so it gets nothing.": share_with(
-                query, ASKING, "mask"
+            (
+                share_with(query, ASKING, "mask"),
+                f"You ignored the mask. “{words[-1]}” comes later, so it gets nothing.",
             ),
-            f"You left “{words[ASKING]}” out. A token also looks at itself.": share_with(
-                query, ASKING - 1
+            (
+                share_with(query, ASKING - 1),
+                f"You left “{words[ASKING]}” out. A token also looks at itself.",
             ),
-            "You divided by 4. It is the square root of 4.": share_with(
-                [it / 2 for it in query], ASKING
+            (
+                share_with([it / 2 for it in query], ASKING),
+                "You divided by 4. It is the square root of 4.",
             ),
-            "You shared out the scores themselves. Take e to the power of each first.": scores[at]
-            / sum(scores),
-            "That is e to the power of its score. Now divide by the total.": math.exp(scores[at]),
-        },
+            (
+                scores[at] / sum(scores),
+                "You shared out the scores themselves. Take e to the power of each first.",
+            ),
+            (math.exp(scores[at]), "That is e to the power of its score. Now divide by the total."),
+        ],
         nudge=f"Work out a score for each token up to “{words[ASKING]}” itself. Look up e to the "
         "power of each, add those, and see what part of the total this word has.",
         steps=[
             *dot_lines(query, {word: keys[word] for word in words[:seen]}, found.dots[:seen]),
             explained(
                 "“{}” is hidden. Dividing by √4 = 2 gives the scores {}.",
-                *(words[-1], ", ".join(typed(scores))),
+                words[-1],
+                ", ".join(typed(scores)),
             ),
             *softmax_lines(scores, words[at], at, answer),
         ],
@@ -165,15 +175,18 @@ def mix(dice: Dice) -> WorkOut:
         ),
         form="decimal",
         answer=answer,
-        mistakes={
-            "That is the plain average. A token with a larger share counts for more.": sum(mixed)
-            / len(mixed),
-            "You took only the token with the largest share. All of them hand something over.": (
-                mixed[shares.index(max(shares))]
+        mistakes=[
+            (
+                sum(mixed) / len(mixed),
+                "That is the plain average. A token with a larger share counts for more.",
             ),
-            "You added the values as they are. Multiply each by its share first.": sum(mixed),
-            "The shares add up to 1 already, so there is nothing to divide by.": answer / 3,
-        },
+            (
+                mixed[shares.index(max(shares))],
+                "You took only the token with the largest share. All of them hand something over.",
+            ),
+            (sum(mixed), "You added the values as they are. Multiply each by its share first."),
+            (answer / 3, "The shares add up to 1 already, so there is nothing to divide by."),
+        ],
         nudge="Take that one number from each value. Multiply it by the token's share, with 30% "
         "as 0.3, and add the three.",
         steps=[
@@ -196,32 +209,44 @@ def change(dice: Dice) -> Predict:
     changes: list[tuple[str, Vector, Mapping[str, Vector], list[str], str]] = [
         (
             "The mask is switched off",
-            *(query, keys, ["mask"]),
+            query,
+            keys,
+            ["mask"],
             "One more token now takes part of the same 100%.",
         ),
         (
             "The dividing by the square root is left out",
-            *(query, keys, ["score_scale"]),
+            query,
+            keys,
+            ["score_scale"],
             "Every gap between scores doubles. Is this word the favourite, or the last?",
         ),
         (
             "Every number of the query is set to 0",
-            *([0] * WIDTH, keys, []),
+            [0] * WIDTH,
+            keys,
+            [],
             "All of the scores become equal. Was this word the favourite, or the last?",
         ),
         (
             f"The key of “{rival}” is changed to {listed(new_key)}",
-            *(query, keys | {rival: new_key}, []),
+            query,
+            keys | {rival: new_key},
+            [],
             f"The shares add up to 100%, so what “{rival}” gains, the others lose.",
         ),
         (
             f"The key of “{later}” is changed to {listed(new_key)}",
-            *(query, keys | {later: new_key}, []),
+            query,
+            keys | {later: new_key},
+            [],
             f"You ignored the mask. Can “{asking}” see “{later}”?",
         ),
         (
             f"The value that “{name}” hands over is doubled",
-            *(query, keys, []),
+            query,
+            keys,
+            [],
             "A value is what gets handed over. Which two lists decide the shares?",
         ),
     ]
@@ -234,19 +259,24 @@ def change(dice: Dice) -> Predict:
         given=_grids(asking, query, keys),
         asked=explained(
             "In “{}”, “{}” gives “{}” a share of its attention. {}. What happens to that share?",
-            *(" ".join(words), asking, name, said),
+            " ".join(words),
+            asking,
+            name,
+            said,
         ),
         **choice,
         steps=[
             *(
                 explained(
                     "{}, the scores that count are {}. So “{}” gets {}.",
-                    *(when, each_of(words[:seen], typed(found.scores[:seen]))),
-                    *(name, writing.share(found.shares[0])),
+                    when,
+                    each_of(words[:seen], typed(found.scores[:seen])),
+                    name,
+                    writing.share(found.shares[0]),
                 )
                 for when, found, seen in [
                     ("Before", before, ASKING + 1),
-                    ("After", after, ASKING + 1 + ("mask" in off)),
+                    ("After", after, len(words) if "mask" in off else ASKING + 1),
                 ]
             ),
             explained("<b>{}.</b>", choice["right"]),
@@ -272,7 +302,7 @@ def aim(dice: Dice) -> Goal:
             f"“{animal}” is above that of “{words[rival]}”, and a negative one where it is below."
         )
         by_word = dict(zip(words, shares, strict=True))
-        picture = bars("The attention of “it”", by_word, [animal], "attention", (0.5, 1))
+        picture = bars("The attention of “it”", by_word, [animal], "attention", (0.5, 1), None)
         said = f"“{animal}” gets {writing.share(shares[1])} of the attention."
         return Outcome(shares[1] > 0.5, said, picture, hint)
 
@@ -296,12 +326,15 @@ def aim(dice: Dice) -> Goal:
             explained(
                 "Ask for what the key of “{}” has more of than the others, and against what it "
                 "has less of. Try <b>{}</b>.",
-                *(animal, listed(solution)),
+                animal,
+                listed(solution),
             ),
             explained("The dot products are {}.", each_of(words, typed(found.dots))),
             explained(
                 "Divided by √4, the scores are {}. So “{}” gets {}.",
-                *(", ".join(typed(found.scores)), animal, writing.share(found.shares[1])),
+                ", ".join(typed(found.scores)),
+                animal,
+                writing.share(found.shares[1]),
             ),
         ],
     )

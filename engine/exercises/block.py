@@ -36,16 +36,21 @@ def through(dice: Dice) -> WorkOut:
     need(all(read) and middle[0] != middle[1] and sign * (vector[0] - vector[1]) < 0)
     update = out * sign * (weights[0] - weights[1])
     need(update * out > 0)  # the neuron fires
-    mistakes = {
-        "That is the feed-forward's result. It is added to what the token carries.": update,
-        "You added to the norm's copy. The token's own numbers go on unchanged.": sign + update,
-        "You skipped the norm. The neuron reads the copy that has been through it.": middle[0]
-        + out * max(0, dot(weights, middle)),
-        "The feed-forward's result is missing. It reads the numbers after attention has added "
-        "to them.": middle[0],
-        "You dropped attention's result. Both steps add to the token.": vector[0] + update,
-    }
-    need_apart(mistakes.values())
+    mistakes = [
+        (update, "That is the feed-forward's result. It is added to what the token carries."),
+        (sign + update, "You added to the norm's copy. The token's own numbers go on unchanged."),
+        (
+            middle[0] + out * max(0, dot(weights, middle)),
+            "You skipped the norm. The neuron reads the copy that has been through it.",
+        ),
+        (
+            middle[0],
+            "The feed-forward's result is missing. It reads the numbers after attention has added "
+            "to them.",
+        ),
+        (vector[0] + update, "You dropped attention's result. Both steps add to the token."),
+    ]
+    need_apart(value for value, _ in mistakes)
     neuron = {
         "stack.blocks.0.feed_forward.expand.weight": [weights],
         "stack.blocks.0.feed_forward.compress.weight": [[out], [0]],
@@ -79,7 +84,11 @@ def through(dice: Dice) -> WorkOut:
             explained("The norm's copy is {}.", listed(copy)),
             explained(
                 "The neuron's total: {} = {}. Its result: {}×{} = {}.",
-                *(products(copy, weights), number(total), number(total), term(out), number(result)),
+                products(copy, weights),
+                number(total),
+                number(total),
+                term(out),
+                number(result),
             ),
             explained(
                 "Added to the token: {} = <b>{}</b>.", added([summed[0], result]), number(answer)
@@ -118,16 +127,21 @@ def weights(dice: Dice) -> WorkOut:
         ],
         asked=explained("How many weights are in the matrices of all its blocks?"),
         answer=answer,
-        mistakes={
-            "That is one block. Each block has weights of its own.": answer / layers,
-            "You multiplied by the heads. They divide the same four matrices among them.": heads
-            * attention
-            + feed_forward,
-            "You counted three matrices for attention. There is a fourth, for its result.": answer
-            - attention / 4,
-            "You counted one matrix for the feed-forward. Another leads back.": answer
-            - feed_forward / 2,
-        },
+        mistakes=[
+            (answer / layers, "That is one block. Each block has weights of its own."),
+            (
+                heads * attention + feed_forward,
+                "You multiplied by the heads. They divide the same four matrices among them.",
+            ),
+            (
+                answer - attention / 4,
+                "You counted three matrices for attention. There is a fourth, for its result.",
+            ),
+            (
+                answer - feed_forward / 2,
+                "You counted one matrix for the feed-forward. Another leads back.",
+            ),
+        ],
         nudge="Count one block first: four square matrices, and two between the token and the "
         "neurons. Then multiply by the blocks.",
         steps=[
@@ -137,7 +151,9 @@ def weights(dice: Dice) -> WorkOut:
             ),
             explained(
                 "All blocks: {} × ({}) = <b>{}</b>.",
-                *(layers, added([attention / layers, feed_forward / layers]), number(answer)),
+                layers,
+                added([attention / layers, feed_forward / layers]),
+                number(answer),
             ),
         ],
     )
@@ -194,7 +210,8 @@ def switch_off(dice: Dice) -> Predict:
                 "Now only the last result of block 0 survives it"
                 if part == "residual"
                 else "Now one step adds 0, and the rest is kept",
-                *(added(kept), number(answer)),
+                added(kept),
+                number(answer),
             ),
         ],
     )
@@ -248,7 +265,9 @@ def steer(dice: Dice) -> Goal:
         steps=[
             explained(
                 "The sum has to match the row of “{}” best. Try <b>{}</b>, which makes it {}.",
-                *(words[at], listed(solution), listed(final)),
+                words[at],
+                listed(solution),
+                listed(final),
             ),
             *dot_lines(final, rows, scores),
         ],

@@ -59,13 +59,18 @@ def lookup(dice: Dice) -> WorkOut:
             "What is the {} number of the vector for “{}”?", ORDINALS[column], words[place]
         ),
         answer=vector[column],
-        mistakes={
-            "That is the number in the table. Now multiply it by √4.": row[column],
-            "You multiplied by 4. It is the square root of 4.": 4 * row[column],
-            "You took the row for the word's place in the text. Its id picks the row.": 2
-            * table[place][column],
-            "You read down a column. A token's numbers are one row.": 2 * table[column][ids[place]],
-        },
+        mistakes=[
+            (row[column], "That is the number in the table. Now multiply it by √4."),
+            (4 * row[column], "You multiplied by 4. It is the square root of 4."),
+            (
+                2 * table[place][column],
+                "You took the row for the word's place in the text. Its id picks the row.",
+            ),
+            (
+                2 * table[column][ids[place]],
+                "You read down a column. A token's numbers are one row.",
+            ),
+        ],
         nudge="Find the word's id, go to the row with that number, and multiply by √4.",
         steps=[
             explained(
@@ -93,13 +98,15 @@ def alike(dice: Dice) -> WorkOut:
         asked=explained("What is the cosine of “{}” and “{}”?", *names),
         form="decimal",
         answer=answer,
-        mistakes={
-            "That is the dot product. Now divide it by both lengths.": match,
-            "You added the two lengths. Divide by one, then by the other.": match / sum(lengths),
-            "You left out the square roots in the lengths.": match / both**2,
-            "You dropped the minus signs in the dot product.": dot([*map(abs, a)], [*map(abs, b)])
-            / both,
-        },
+        mistakes=[
+            (match, "That is the dot product. Now divide it by both lengths."),
+            (match / sum(lengths), "You added the two lengths. Divide by one, then by the other."),
+            (match / both**2, "You left out the square roots in the lengths."),
+            (
+                dot([*map(abs, a)], [*map(abs, b)]) / both,
+                "You dropped the minus signs in the dot product.",
+            ),
+        ],
         nudge="Work out three numbers: the dot product, and the two lengths. A cosine always "
         "lies between −1 and 1.",
         steps=[
@@ -153,8 +160,11 @@ def stretch(dice: Dice) -> Predict:
             explained("After, it is {} = {}.", products(new_a, new_b), number(dot(new_a, new_b))),
             explained(
                 "{} {} times as long, so the cosine goes from {} to {}. <b>{}.</b>",
-                *("Each row is" if is_both else "One row is", abs(factor)),
-                *(number(before), number(after), right),
+                "Each row is" if is_both else "One row is",
+                abs(factor),
+                number(before),
+                number(after),
+                right,
             )
             if measure == "cosine"
             else explained("<b>{}.</b>", right),
@@ -191,7 +201,9 @@ def between(dice: Dice) -> Goal:
         given=[Grid("Two rows of the table", rows, ["Across", "Up"])],
         asked=explained(
             "Give “{}” a row whose cosine is at least {} with both “{}” and “{}”.",
-            *(new, ALIKE, *names),
+            new,
+            ALIKE,
+            *names,
         ),
         boxes=["Across", "Up"],
         takes=Between(-REACH, REACH),
@@ -208,7 +220,8 @@ def between(dice: Dice) -> Goal:
             explained("Only the direction counts, so <b>{}</b> will do.", listed(solution)),
             explained(
                 "Its cosine with either is {} ÷ (5 × √{}) {}.",
-                *(term(dot(solution, a)), number(dot(solution, solution))),
+                term(dot(solution, a)),
+                number(dot(solution, solution)),
                 equals(_cosine(solution, a)),
             ),
         ],

@@ -80,7 +80,10 @@ def _total_lines(neurons: Sequence[Neuron], vector: Vector, totals: Vector) -> l
     return [
         explained(
             "Neuron {}: {} + {} = {}.",
-            *(name, products(vector, it.weights), term(it.bias), number(total)),
+            name,
+            products(vector, it.weights),
+            term(it.bias),
+            number(total),
         )
         for name, it, total in zip(NAMES, neurons, totals, strict=False)
     ]
@@ -98,21 +101,23 @@ def firing(dice: Dice) -> WorkOut:
         asked=explained("What share of these neurons fires for “{}”?", word),
         form="share",
         answer=answer,
-        mistakes={
-            "You left out the biases. Add each before you compare with 0.": sum(
-                dot(it.weights, vector) > 0 for it in neurons
-            )
-            / len(neurons),
-            "That is the share that stays quiet. A neuron fires above 0.": 1 - answer,
-            "That is how many fire. What share of the five is it?": len(fired),
-        },
+        mistakes=[
+            (
+                sum(dot(it.weights, vector) > 0 for it in neurons) / len(neurons),
+                "You left out the biases. Add each before you compare with 0.",
+            ),
+            (1 - answer, "That is the share that stays quiet. A neuron fires above 0."),
+            (len(fired), "That is how many fire. What share of the five is it?"),
+        ],
         nudge="Work out all five totals, minding the minus signs. Count those above 0, and "
         "divide by 5.",
         steps=[
             *_total_lines(neurons, vector, found.totals),
             explained(
                 "Above 0: {}. That is {} of 5, or <b>{}</b>.",
-                *(", ".join(fired), len(fired), share(answer)),
+                ", ".join(fired),
+                len(fired),
+                share(answer),
             ),
         ],
     )
@@ -122,17 +127,19 @@ def result(dice: Dice) -> WorkOut:
     word, vector, neurons = _network(dice, 3)
     totals, outs = [it.total(vector) for it in neurons], [it.out for it in neurons]
     bare = [max(0, dot(it.weights, vector)) for it in neurons]
-    mistakes = {
-        "You left out the activation. A negative total becomes 0.": dot(totals, outs),
-        "You left out the biases.": dot(bare, outs),
-        "ReLU turns a negative total into 0, not into a positive number.": dot(
-            [*map(abs, totals)], outs
+    mistakes = [
+        (dot(totals, outs), "You left out the activation. A negative total becomes 0."),
+        (dot(bare, outs), "You left out the biases."),
+        (
+            dot([*map(abs, totals)], outs),
+            "ReLU turns a negative total into 0, not into a positive number.",
         ),
-        "You left out the weights out. Multiply by them before adding up.": sum(
-            it for it in totals if it > 0
+        (
+            sum(it for it in totals if it > 0),
+            "You left out the weights out. Multiply by them before adding up.",
         ),
-    }
-    need_apart(mistakes.values())
+    ]
+    need_apart(value for value, _ in mistakes)
     (found,) = _run(neurons, [vector])
     return WorkOut(
         title="Through the neurons",
@@ -148,7 +155,8 @@ def result(dice: Dice) -> WorkOut:
             explained("ReLU leaves {}.", listed(found.activated)),
             explained(
                 "Times the weights out: {} = <b>{}</b>.",
-                *(products(found.activated, outs), number(found.result)),
+                products(found.activated, outs),
+                number(found.result),
             ),
         ],
     )
@@ -165,22 +173,30 @@ def change(dice: Dice) -> Predict:
     changes: list[tuple[str, list[Neuron], Vector, list[str], str]] = [
         (
             f"The bias of neuron {NAMES[at]} is raised by {more}",
-            *(with_neuron(bias=neuron.bias + more), neighbour, []),
+            with_neuron(bias=neuron.bias + more),
+            neighbour,
+            [],
             "Is its total above 0 afterwards? If so, is its weight out positive or negative?",
         ),
         (
             f"The weight out of neuron {NAMES[at]} is doubled",
-            *(with_neuron(out=2 * neuron.out), neighbour, []),
+            with_neuron(out=2 * neuron.out),
+            neighbour,
+            [],
             "Does that neuron fire? A quiet one adds 0, whatever its weight out.",
         ),
         (
             "ReLU is switched off, so that negative totals get through",
-            *(neurons, neighbour, ["activation"]),
+            neurons,
+            neighbour,
+            ["activation"],
             "Only the quiet neurons change. Multiply each of their totals by its weight out.",
         ),
         (
             f"The numbers of the token before “{word}” are doubled as they reach these neurons",
-            *(neurons, [2 * it for it in neighbour], []),
+            neurons,
+            [2 * it for it in neighbour],
+            [],
             "Tokens read from each other only in attention. Whose numbers does a neuron use?",
         ),
     ]
@@ -198,7 +214,8 @@ def change(dice: Dice) -> Predict:
             *(
                 explained(
                     "{}, the totals are {}, and the result is {} = {}.",
-                    *(when, listed(found.totals)),
+                    when,
+                    listed(found.totals),
                     products(found.activated, [it.out for it in used]),
                     number(found.result),
                 )
@@ -260,7 +277,8 @@ def detector(dice: Dice) -> Goal:
             ),
             explained(
                 "Then move 0 in between. A bias of <b>{}</b> gives {}.",
-                *(number(solution.bias), each_of(tokens, typed(totals_of(solution).values()))),
+                number(solution.bias),
+                each_of(tokens, typed(totals_of(solution).values())),
             ),
         ],
     )

@@ -61,12 +61,12 @@ def need_apart(values: Iterable[float], gap: float = 0.5) -> None:
 class WorkOut(Exercise):
     kind = "Work it out"
     answer: float
-    mistakes: Mapping[str, float]  # each hint, and the number that its mistake leads to
+    mistakes: Sequence[tuple[float, str]]  # the number that each leads to, and its hint
     nudge: str  # for a number that no known mistake explains
     form: Literal["whole", "decimal", "share"] = "whole"
 
     def __post_init__(self) -> None:
-        need_apart([self.answer, *self.mistakes.values()], APART * self.tolerance)
+        need_apart([self.answer, *(value for value, _ in self.mistakes)], APART * self.tolerance)
 
     @property
     def tolerance(self) -> float:
@@ -96,7 +96,7 @@ class WorkOut(Exercise):
 
         if is_near(self.answer, 0 if self.form == "whole" else 1):
             return Verdict(True)
-        for reading, (hint, value) in product(meant, self.mistakes.items()):
+        for reading, (value, hint) in product(meant, self.mistakes):
             if is_near(value, among=[reading]):  # as it was typed, before any other meaning
                 return Verdict(False, hint)
         if is_near(self.answer, APART):

@@ -71,7 +71,9 @@ def _spread_lines(vector: Vector, found: Steps) -> list[Markup]:
         explained("Taking it off leaves {}.", listed(found.centred)),
         explained(
             "The average of their squares: ({}) ÷ {} {}.",
-            *(added([it**2 for it in found.centred]), len(vector), equals(found.variance)),
+            added([it**2 for it in found.centred]),
+            len(vector),
+            equals(found.variance),
         ),
     ]
 
@@ -94,20 +96,22 @@ def spread(dice: Dice) -> WorkOut:
         given=[grid],
         asked=explained("What is the spread of the numbers of “{}”?", word),
         answer=found.spread,
-        mistakes={
-            "That is the average of the squares. Now take its square root.": found.variance,
-            ONE_FEWER: _one_fewer(found),
-            "You squared the numbers as they came. Take their average off first.": math.sqrt(
-                dot(vector, vector) / len(vector)
+        mistakes=[
+            (found.variance, "That is the average of the squares. Now take its square root."),
+            (_one_fewer(found), ONE_FEWER),
+            (
+                math.sqrt(dot(vector, vector) / len(vector)),
+                "You squared the numbers as they came. Take their average off first.",
             ),
-            "You added the squares up. Average them before the square root.": math.hypot(
-                *found.centred
+            (
+                math.hypot(*found.centred),
+                "You added the squares up. Average them before the square root.",
             ),
-            "You averaged the differences' sizes. Square them, average, then take the root.": sum(
-                map(abs, found.centred)
-            )
-            / len(vector),
-        },
+            (
+                sum(map(abs, found.centred)) / len(vector),
+                "You averaged the differences' sizes. Square them, average, then take the root.",
+            ),
+        ],
         nudge="There are four steps: take the average off each number, square each, average the "
         "squares, and take the square root.",
         steps=[
@@ -128,17 +132,19 @@ def level(dice: Dice) -> WorkOut:
         asked=explained("What does the {} number of “{}” become?", ORDINALS[at], word),
         form="decimal",
         answer=found.result[at],
-        mistakes={
-            "You left out the square root: divide by the spread itself.": stretch
-            * centred
-            / found.variance
-            + shift,
-            "You didn't take the average off before dividing.": stretch * vector[at] / found.spread
-            + shift,
-            ONE_FEWER: stretch * centred / _one_fewer(found) + shift,
-            "That is right so far. Now multiply by γ, and add β.": levelled,
-            "You added β before multiplying by γ. It comes last.": stretch * (levelled + shift),
-        },
+        mistakes=[
+            (
+                stretch * centred / found.variance + shift,
+                "You left out the square root: divide by the spread itself.",
+            ),
+            (
+                stretch * vector[at] / found.spread + shift,
+                "You didn't take the average off before dividing.",
+            ),
+            (stretch * centred / _one_fewer(found) + shift, ONE_FEWER),
+            (levelled, "That is right so far. Now multiply by γ, and add β."),
+            (stretch * (levelled + shift), "You added β before multiplying by γ. It comes last."),
+        ],
         nudge="Find the average and the spread of all the numbers. Then, for this one: take off "
         "the average, divide by the spread, multiply by γ, and add β.",
         steps=[
@@ -150,7 +156,10 @@ def level(dice: Dice) -> WorkOut:
             ),
             explained(
                 "{} × {} + {} {} <b>{}</b>.",
-                *(stretch, term(levelled), term(shift), equals(levelled)[0]),
+                stretch,
+                term(levelled),
+                term(shift),
+                equals(levelled)[0],
                 number(found.result[at]),
             ),
         ],
@@ -172,17 +181,23 @@ def change(dice: Dice) -> Predict:
         [
             (
                 f"{by} is added to each of the token's numbers",
-                *([it + by for it in vector], 1, 0),
+                [it + by for it in vector],
+                1,
+                0,
                 "Their average goes up too. What is left once it is taken off?",
             ),
             (
                 f"Each of the token's numbers is multiplied by {by}",
-                *([it * by for it in vector], 1, 0),
+                [it * by for it in vector],
+                1,
+                0,
                 "The differences from the average grow, and so does the spread that divides them.",
             ),
             (
                 f"Each of the token's numbers is multiplied by −{by}",
-                *([-it * by for it in vector], 1, 0),
+                [-it * by for it in vector],
+                1,
+                0,
                 "The spread grows with the differences, but a spread is never negative.",
             ),
             (
@@ -210,7 +225,9 @@ def change(dice: Dice) -> Predict:
         asked=explained(
             "With γ = 1 and β = 0, the first number of “{}” comes out as {}. {}. What happens to "
             "that result?",
-            *(word, number(first), said),
+            word,
+            number(first),
+            said,
         ),
         options=dict.fromkeys(options, hint),
         right=right,
@@ -218,8 +235,15 @@ def change(dice: Dice) -> Predict:
             *(
                 explained(
                     "{}, the average is {} and the spread is {}: {} × ({} − {}) ÷ {} + {} {}.",
-                    *(when, number(found.mean), number(found.spread), times, number(numbers[0])),
-                    *(term(found.mean), number(found.spread), plus, equals(found.result[0])),
+                    when,
+                    number(found.mean),
+                    number(found.spread),
+                    times,
+                    number(numbers[0]),
+                    term(found.mean),
+                    number(found.spread),
+                    plus,
+                    equals(found.result[0]),
                 )
                 for when, numbers, found, times, plus in [
                     ("Before", vector, before, 1, 0),
@@ -248,7 +272,10 @@ def stand_out(dice: Dice) -> Goal:
             else f"A norm only compares the numbers with each other. The first has to be {side} "
             "their average."
         )
-        picture = bars("After the norm", dict(zip(COLUMNS, found.result, strict=False)), ["1st"])
+        by_place = dict(zip(COLUMNS, found.result, strict=False))
+        picture = bars(
+            "After the norm", by_place, ["1st"], goal=(sign * STANDS_OUT, sign * 2), reach=2
+        )
         said = f"The first number comes out as {number(found.result[0], 3)}."
         return Outcome(outcome >= STANDS_OUT, said, picture, hint)
 
@@ -260,7 +287,8 @@ def stand_out(dice: Dice) -> Goal:
         given=[Grid("A token's four numbers", {"": [first, second, "?", "?"]}, COLUMNS[:4])],
         asked=explained(
             "Choose the last two numbers, so that the first comes out of the norm as {} or {}.",
-            *(number(sign * STANDS_OUT), "more" if sign > 0 else "less"),
+            number(sign * STANDS_OUT),
+            "more" if sign > 0 else "less",
         ),
         boxes=["3rd number", "4th number"],
         takes=Between(-9, 9),
@@ -275,7 +303,9 @@ def stand_out(dice: Dice) -> Goal:
             *_spread_lines(vector, found),
             explained(
                 "{} ÷ √{} {}.",
-                *(number(found.centred[0]), number(found.variance), equals(found.result[0])),
+                number(found.centred[0]),
+                number(found.variance),
+                equals(found.result[0]),
             ),
         ],
     )

@@ -37,8 +37,8 @@ NOT_DIVIDED = "That is e to the power of its score. Now divide by the total."
 NO_POWERS = "You shared out the scores themselves. Take e to the power of each first."
 
 
-def _chances(scores: Vector, temperature: float = 1, top_k: int = 0, top_p: float = 1) -> Vector:
-    return plain(distribution(tensor(scores), Sampling(temperature, top_k, top_p)))
+def _chances(scores: Vector, temperature: float = 1, top_p: float = 1) -> Vector:
+    return plain(distribution(tensor(scores), Sampling(temperature, top_p=top_p)))
 
 
 def _scored(dice: Dice, temperature: float = 1) -> tuple[list[str], list[float], Grid]:
@@ -69,17 +69,19 @@ def chance(dice: Dice) -> WorkOut:
         asked=explained("The model knows only these words. What chance has “{}”?", words[at]),
         form="share",
         answer=answer,
-        mistakes={
-            NO_POWERS: scores[at] / sum(scores),
-            NOT_DIVIDED: math.exp(scores[at]),
-            "That is its score. Now turn all of the scores into chances.": scores[at],
-            "You divided by the other words' total. Its own power is part of the total, too.": (
-                answer / (1 - answer)
+        mistakes=[
+            (scores[at] / sum(scores), NO_POWERS),
+            (math.exp(scores[at]), NOT_DIVIDED),
+            (scores[at], "That is its score. Now turn all of the scores into chances."),
+            (
+                answer / (1 - answer),
+                "You divided by the other words' total. Its own power is part of the total, too.",
             ),
-            "You dropped the minus sign in the final numbers.": _chances(
-                [dot(unsigned, row) for row in rows.values()]
-            )[at],
-        },
+            (
+                _chances([dot(unsigned, row) for row in rows.values()])[at],
+                "You dropped the minus sign in the final numbers.",
+            ),
+        ],
         nudge="Work out all three scores. Look up e to the power of each, add those, and see "
         "what part of the total this word has.",
         steps=[*dot_lines(final, rows, scores), *softmax_lines(scores, words[at], at, answer)],
@@ -100,24 +102,26 @@ def heat(dice: Dice) -> WorkOut:
         ),
         form="share",
         answer=answer,
-        mistakes={
-            "You left out the temperature. Divide every score by it first.": _chances(scores)[at],
-            "You multiplied by the temperature. Divide by it.": _chances(scores, 1 / temperature)[
-                at
-            ],
-            "You divided the chance by the temperature. It divides the scores.": _chances(scores)[
-                at
-            ]
-            / temperature,
-            NO_POWERS: scores[at] / sum(scores),
-            NOT_DIVIDED: math.exp(divided[at]),
-        },
+        mistakes=[
+            (_chances(scores)[at], "You left out the temperature. Divide every score by it first."),
+            (
+                _chances(scores, 1 / temperature)[at],
+                "You multiplied by the temperature. Divide by it.",
+            ),
+            (
+                _chances(scores)[at] / temperature,
+                "You divided the chance by the temperature. It divides the scores.",
+            ),
+            (scores[at] / sum(scores), NO_POWERS),
+            (math.exp(divided[at]), NOT_DIVIDED),
+        ],
         nudge="Divide all three scores by the temperature. Look up e to the power of each, add "
         "those, and see what part of the total this word has.",
         steps=[
             explained(
                 "Divided by {}, the scores are {}.",
-                *(number(temperature), each_of(words, typed(divided))),
+                number(temperature),
+                each_of(words, typed(divided)),
             ),
             *softmax_lines(divided, words[at], at, answer),
         ],
@@ -145,23 +149,29 @@ def top_p(dice: Dice) -> WorkOut:
         asked=explained("With p = {}%, what chance has “{}”?", limit, words[at]),
         form="share",
         answer=after[at],
-        mistakes={
-            "That is its chance before the cut. Scale it up.": percents[at] / 100,
-            "You stopped short of p. The token that takes the total past p is kept.": percents[at]
-            / totals[kept - 2],
-            "You divided by p. Divide by the total of what is kept.": percents[at] / limit,
-        },
+        mistakes=[
+            (percents[at] / 100, "That is its chance before the cut. Scale it up."),
+            (
+                percents[at] / totals[kept - 2],
+                "You stopped short of p. The token that takes the total past p is kept.",
+            ),
+            (percents[at] / limit, "You divided by p. Divide by the total of what is kept."),
+        ],
         nudge="Add the chances from the largest down, until you reach p. Divide this word's "
         "chance by that total.",
         steps=[
             explained(
                 "The running total goes {}, which is the first to reach {}%.",
-                *(", ".join(f"{it}%" for it in totals[:kept]), limit),
+                ", ".join(f"{it}%" for it in totals[:kept]),
+                limit,
             ),
             explained("So {} tokens are kept, and the rest dropped.", kept),
             explained(
                 "“{}” has {} ÷ {} ≈ <b>{}</b>.",
-                *(words[at], percents[at], totals[kept - 1], share(after[at])),
+                words[at],
+                percents[at],
+                totals[kept - 1],
+                share(after[at]),
             ),
         ],
     )
@@ -171,20 +181,22 @@ def change(dice: Dice) -> Predict:
     words, scores, grid = _scored(dice)
     at, by = scores.index(dice.one_of([max, min])(scores)), dice.whole(2, 5)
     rival, step = scores.index(sorted(scores)[1]), dice.one_of([-1, 1])
-    moved = [it + step * (other == rival) for other, it in enumerate(scores)]
+    moved = [it + step if other == rival else it for other, it in enumerate(scores)]
     gaps = "Is this word the favourite, or the last?"
     said, new_scores, temperature, hint = dice.one_of(
         [
             (
                 f"{by} is added to every score",
-                *([it + by for it in scores], 1.0),
+                [it + by for it in scores],
+                1.0,
                 "Every power of e grows by the same factor, and so does their total.",
             ),
             (f"The temperature is raised to {by}", scores, by, f"The gaps shrink. {gaps}"),
             ("The temperature is lowered to 0.5", scores, 0.5, f"The gaps double. {gaps}"),
             (
                 f"The score of “{words[rival]}” is changed to {number(moved[rival])}",
-                *(moved, 1),
+                moved,
+                1,
                 f"The chances add up to 100%, so what “{words[rival]}” gains, the others lose.",
             ),
         ]
@@ -201,7 +213,8 @@ def change(dice: Dice) -> Predict:
             explained("Before, “{}” has a chance of {}.", words[at], share(before)),
             explained(
                 "After, the softmax gets {}, which gives it {}.",
-                *(each_of(words, typed(it / temperature for it in new_scores)), share(after)),
+                each_of(words, typed(it / temperature for it in new_scores)),
+                share(after),
             ),
             explained("<b>{}.</b> Only the gaps between the scores count.", choice["right"]),
         ],
@@ -225,7 +238,7 @@ def dial(dice: Dice) -> Goal:
             else "The favourite is too unsure. A lower temperature widens the gaps between scores."
         )
         by_word = dict(zip(words, chances, strict=True))
-        picture = bars("Chances", by_word, [words[at]], goal=(low, high))
+        picture = bars("Chances", by_word, [words[at]], goal=(low, high), reach=None)
         said = f"“{words[at]}” has a chance of {share(chances[at])}."
         return Outcome(low <= chances[at] <= high, said, picture, hint)
 
@@ -236,7 +249,9 @@ def dial(dice: Dice) -> Goal:
         given=[grid, POWERS_OF_E],
         asked=explained(
             "Choose a temperature at which “{}” has a chance between {} and {}.",
-            *(words[at], share(low), share(high)),
+            words[at],
+            share(low),
+            share(high),
         ),
         boxes=["Your temperature"],
         takes=Between(0, 10, step=0.5),
@@ -246,7 +261,9 @@ def dial(dice: Dice) -> Goal:
         steps=[
             explained(
                 "At 1 its chance is {}, so the temperature has to go {}. Try <b>{}</b>.",
-                *(share(_chances(scores)[at]), "up" if solution > 1 else "down", number(solution)),
+                share(_chances(scores)[at]),
+                "up" if solution > 1 else "down",
+                number(solution),
             ),
             explained("The scores become {}.", each_of(words, typed(divided))),
             *softmax_lines(divided, words[at], at, reached),

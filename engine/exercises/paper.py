@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode, urljoin
 
 from markupsafe import Markup
@@ -11,16 +12,26 @@ from markupsafe import Markup
 from ..errors import InputError
 from ..figures.glossary import without_definitions
 from ..figures.markup import fill, joined, tag
-from .catalogue import for_stage
+from .catalogue import STAGES, for_stage
 from .kinds import Exercise, Goal, Predict, WorkOut
 
-Work = Callable[..., Markup]  # `work(function, *arguments)` makes one stage of one copy
 LETTERS = "ABCD"
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{}</title><link rel="icon" href="data:,"><style>{}</style>
 <body><nav><button onclick="print()">Print</button></nav><main>{}</main></body></html>
 """
+
+
+class Parts(NamedTuple):
+    """One stage of one copy. They are made together, as drawing the numbers is the slow part."""
+
+    questions: Markup
+    answer_rows: Markup
+    workings: Markup
+
+
+Work = Callable[..., Parts]  # `work(function, *arguments)`, which a server queues and remembers
 
 
 def title_of(stage: str) -> str:
@@ -98,12 +109,16 @@ def _workings(stage: str, seed: int) -> Markup:
         if isinstance(exercise, WorkOut):
             rows = (
                 tag("tr", tag("th", exercise.written(value), scope="row"), tag("td", hint))
-                for hint, value in exercise.mistakes.items()
+                for value, hint in exercise.mistakes
             )
             mistakes = tag("table", tag("caption", "If they wrote…"), *rows, class_="mistakes")
         parts = tag("p", exercise.asked, class_="asked"), exercise.tables(), exercise.working()
         sections.append(_section(label, exercise, seed, *parts, mistakes))
     return joined(sections)
+
+
+def _parts(stage: str, seed: int) -> Parts:
+    return Parts(_questions(stage, seed), _answer_rows(stage, seed), _workings(stage, seed))
 
 
 def _way_to_check(stage: str, seed: int, app: str) -> tuple[Markup, Markup | None]:
@@ -117,7 +132,7 @@ def _way_to_check(stage: str, seed: int, app: str) -> tuple[Markup, Markup | Non
         return tag("p", said), None
     import segno
 
-    view = {"tab": "predict", "exercise": next(iter(for_stage(stage, seed))), "set": seed}
+    view = {"tab": "predict", "exercise": next(iter(STAGES[stage])), "set": seed}
     link = f"{urljoin(app, stage)}?{urlencode(view)}"
     code = segno.make(link, micro=False).png_data_uri(scale=6, border=0)
     return tag("p", said, " ", tag("a", link, href=link)), tag("img", src=code, alt="QR code")
@@ -138,7 +153,7 @@ def worksheet(
     """A copy for each seed, each from a new page. `app` is where students can check answers."""
 
     def copy(seed: int) -> Markup:
-        questions = [work(_questions, stage, seed) for stage in stages]
+        questions = [work(_parts, stage, seed).questions for stage in stages]
         said, code = _way_to_check(stages[0], seed, app)
         title = tag("h1", "Inside a Transformer", tag("small", f"Set {seed}"))
         name = tag("p", tag("span", "Name:", tag("i")), class_="blanks name")
@@ -153,13 +168,13 @@ def answer_key(
     """For each seed, the answers. Unless `brief`, also the worked steps and the usual mistakes."""
 
     def copy(seed: int) -> Markup:
-        rows = (work(_answer_rows, stage, seed) for stage in stages)
+        parts = [work(_parts, stage, seed) for stage in stages]
         return tag(
             "article",
             tag("h1", "Answer key", tag("small", f"Set {seed}")),
             tag("p", "A goal has many right answers. To check another, enter it in the app."),
-            tag("table", *rows, class_="answers"),
-            *(() if brief else (work(_workings, stage, seed) for stage in stages)),
+            tag("table", *(it.answer_rows for it in parts), class_="answers"),
+            *(() if brief else (it.workings for it in parts)),
             class_="key brief" if brief else "key",
         )
 

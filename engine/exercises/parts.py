@@ -46,7 +46,8 @@ def holding(kind: type[Part], config: Config, weights: Mapping[str, Any]) -> Par
 
 
 def recording(*off: str, unfused: bool = False) -> Probe:
-    return Probe(Plan(off=[(step, "") for step in off], unfused=[""] * unfused, keep=None))
+    """For a part on its own, whose tensors have no prefix."""
+    return Probe(Plan(off=[(step, "") for step in off], unfused=[""] if unfused else [], keep=None))
 
 
 class Look(NamedTuple):

@@ -16,12 +16,13 @@ def bars(
     values: Mapping[str, float],
     wanted: Collection[str],
     colour: str = "main",
-    goal: tuple[float, float] | None = None,
+    goal: Vector = (),
+    reach: float | None = 5,
 ) -> Drawing:
-    """With a `goal`, the values are shares, and the wanted bar has to end within it."""
-    written: Callable[[float], str] = share if goal else number
-    reach = max(5, *map(abs, values.values()))
-    low, high = (0, 1) if goal else (-reach, reach)
+    """The wanted bar has to end within `goal`. With no `reach`, the values are shares."""
+    written: Callable[[float], str] = number if reach else share
+    high = max(reach, *map(abs, values.values())) if reach else 1
+    low = -high if reach else 0
 
     def across(value: float) -> float:
         return BARS_FROM + (BARS_TO - BARS_FROM) * (value - low) / (high - low)
@@ -30,7 +31,7 @@ def bars(
     for at, (name, value) in enumerate(values.items()):
         middle, is_wanted = TOP + ROW * (at + 0.5), name in wanted
         if goal and is_wanted:
-            left, right = map(across, goal)
+            left, right = sorted(map(across, goal))
             zone = box(left, middle - 15, right - left, 30, "tint", "main", stroke_dasharray="4 3")
             shapes.append(zone)
         left, right = sorted([across(0), across(value)])

@@ -75,33 +75,44 @@ def waves(dice: Dice) -> WorkOut:
         ],
         asked=explained(
             "In “{}”, what is the {} number of “{}” once its mark is added?",
-            *(text, ORDINALS[column], word),
+            text,
+            ORDINALS[column],
+            word,
         ),
         form="decimal",
         answer=sums[place][column],
-        mistakes={
-            "You counted places from 1. The first word is at place 0.": sums[place + 1][column],
-            "You mixed up sin and cos. They take turns, starting with sin.": row[column]
-            + mark[column ^ 1],
-            "You used the other wave. Only the last two numbers divide the place by 10.": row[
-                column
-            ]
-            + mark[column ^ 2],
-            "That is the mark alone. Add it to the token's own number.": mark[column],
-            "Your calculator is set to degrees. These angles are in radians.": row[column]
-            + wave(math.radians(angle)),
-        },
+        mistakes=[
+            (sums[place + 1][column], "You counted places from 1. The first word is at place 0."),
+            (
+                row[column] + mark[column ^ 1],
+                "You mixed up sin and cos. They take turns, starting with sin.",
+            ),
+            (
+                row[column] + mark[column ^ 2],
+                "You used the other wave. Only the last two numbers divide the place by 10.",
+            ),
+            (mark[column], "That is the mark alone. Add it to the token's own number."),
+            (
+                row[column] + wave(math.radians(angle)),
+                "Your calculator is set to degrees. These angles are in radians.",
+            ),
+        ],
         nudge="Count the word's place from 0, find that one number of its mark, and add it to "
         "the same number of its row.",
         steps=[
             explained("Counting from 0, “{}” is at place {}.", word, place),
             explained(
                 "The mark's {} number is {}({}) ≈ {}.",
-                *(ORDINALS[column], wave.__name__, number(angle), number(mark[column])),
+                ORDINALS[column],
+                wave.__name__,
+                number(angle),
+                number(mark[column]),
             ),
             explained(
                 "Add it to the row's: {} + {} = <b>{}</b>.",
-                *(number(row[column]), term(mark[column]), number(sums[place][column])),
+                number(row[column]),
+                term(mark[column]),
+                number(sums[place][column]),
             ),
         ],
     )
@@ -117,14 +128,18 @@ def turn(dice: Dice) -> WorkOut:
         given=grids,
         asked=explained(
             "The query is at place {}, and the key at place {}. What is their score?",
-            *(query_at, key_at),
+            query_at,
+            key_at,
         ),
         answer=answer,
-        mistakes={
-            "That is their score before turning. Turn each one first.": dot(query, key),
-            "You turned the other way. The minus sign goes on the number that moves to the "
-            "front.": _score(query, -query_at, key, -key_at),
-        },
+        mistakes=[
+            (dot(query, key), "That is their score before turning. Turn each one first."),
+            (
+                _score(query, -query_at, key, -key_at),
+                "You turned the other way. The minus sign goes on the number that moves to the "
+                "front.",
+            ),
+        ],
         nudge="Turn both, each as many times as its own place. Then multiply first by first and "
         "second by second, and add.",
         steps=[
@@ -144,7 +159,7 @@ def move(dice: Dice) -> Predict:
     key_at = dice.whole(0, 1)
     query_at, count = key_at + dice.whole(1, 2), dice.whole(1, 2)
     in_front = dice.one_of([True, False])
-    new_query_at, new_key_at = query_at + count, key_at + count * in_front
+    new_query_at, new_key_at = query_at + count, key_at + (count if in_front else 0)
     before = _score(query, query_at, key, key_at)
     after = _score(query, new_query_at, key, new_key_at)
 
@@ -164,7 +179,9 @@ def move(dice: Dice) -> Predict:
         asked=explained(
             "With the query at place {} and the key at place {}, the score is {}. {} put {}. "
             "What happens to the score?",
-            *(query_at, key_at, number(before)),
+            query_at,
+            key_at,
+            number(before),
             "One new token is" if count == 1 else "Two new tokens are",
             "at the very start of the text" if in_front else "between the two",
         ),
@@ -177,7 +194,8 @@ def move(dice: Dice) -> Predict:
                 "{} = {}. <b>{}.</b> A score depends on how far apart the two are, and not on "
                 "where they stand.",
                 products(_turned(query, new_query_at), _turned(key, new_key_at)),
-                *(number(after), option(after)),
+                number(after),
+                option(after),
             ),
         ],
     )
@@ -214,7 +232,8 @@ def look_back(dice: Dice) -> Goal:
         ],
         asked=explained(
             "Choose the query of “{}”, before turning, so that “{}” gets the highest score.",
-            *(words[last], words[wanted]),
+            words[last],
+            words[wanted],
         ),
         boxes=["1st number", "2nd number"],
         takes=Between(-5, 5),
@@ -226,7 +245,9 @@ def look_back(dice: Dice) -> Goal:
             explained(
                 "The turned query should point the same way as {}. So undo its {} turns, which "
                 "gives <b>{}</b>.",
-                *(listed(keys[wanted]), last, listed(solution)),
+                listed(keys[wanted]),
+                last,
+                listed(solution),
             ),
             explained(
                 "The scores are then {}. This query finds the token {} back, whatever the word.",

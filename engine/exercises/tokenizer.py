@@ -24,8 +24,18 @@ SHARING_A_PAIR = [
     ("church", "chin", "much", "rich", "hut", "chat", "turn"),
 ]
 LONG_WORDS = [
-    *("barbarian", "nonsense", "rereading", "entertainer", "murmuring", "mississippi"),
-    *("singing", "assassin", "intestines", "restless", "possesses", "alfalfa"),
+    "barbarian",
+    "nonsense",
+    "rereading",
+    "entertainer",
+    "murmuring",
+    "mississippi",
+    "singing",
+    "assassin",
+    "intestines",
+    "restless",
+    "possesses",
+    "alfalfa",
 ]
 RHYMES = [
     ("cat", "hat", "that", "chat", "flat"),
@@ -71,13 +81,17 @@ def pair(dice: Dice) -> WorkOut:
         given=[Grid("How often each word is in the text", {"": [*times.values()]}, words)],
         asked=explained("Find the pair that is glued first. How many times is it in the text?"),
         answer=merge.count,
-        mistakes={
-            "You counted each word once. A word that is in the text 3 times counts 3 times.": sum(
-                word.count(best) for word in words
+        mistakes=[
+            (
+                sum(word.count(best) for word in words),
+                "You counted each word once. A word that is in the text 3 times counts 3 times.",
             ),
-            "One word holds the pair twice, and both count.": sum(map(times.__getitem__, holders)),
-            "That is the count of a pair, but another pair is commoner.": runner_up,
-        },
+            (
+                sum(map(times.__getitem__, holders)),
+                "One word holds the pair twice, and both count.",
+            ),
+            (runner_up, "That is the count of a pair, but another pair is commoner."),
+        ],
         nudge="Look for two letters that stand side by side in several words. Count them in each "
         "word, multiply by how often that word is in the text, and add up.",
         steps=[
@@ -112,13 +126,18 @@ def cut(dice: Dice) -> WorkOut:
         given=[Grid("The pieces, in the order learned", {"": pieces}, COLUMNS[: len(pieces)])],
         asked=explained("How many [[tokens]] does “{}” become?", word),
         answer=len(stages[-1]),
-        mistakes={
-            "That is the number of letters, before anything is glued.": len(word),
-            "You read from left to right. The order of the list decides what is glued first, "
-            "wherever it is in the word.": from_the_left,
-            "A piece is glued wherever it fits, so it can be used more than once.": len(word)
-            - len(set(used)),
-        },
+        mistakes=[
+            (len(word), "That is the number of letters, before anything is glued."),
+            (
+                from_the_left,
+                "You read from left to right. The order of the list decides what is glued first, "
+                "wherever it is in the word.",
+            ),
+            (
+                len(word) - len(set(used)),
+                "A piece is glued wherever it fits, so it can be used more than once.",
+            ),
+        ],
         nudge="Write the letters out. Glue the first piece of the list wherever it fits, then "
         "the next. A glued piece never comes apart. Then count what is left.",
         steps=[

@@ -62,7 +62,10 @@ def softmax_lines(scores: Vector, name: str, at: int, result: float) -> list[Mar
         explained("e to the power of each score: {} = {}.", added(powers), number(sum(powers))),
         explained(
             "The part of “{}” in that total: {} ÷ {} ≈ <b>{}</b>.",
-            *(name, number(powers[at]), number(sum(powers)), share(result)),
+            name,
+            number(powers[at]),
+            number(sum(powers)),
+            share(result),
         ),
     ]
 

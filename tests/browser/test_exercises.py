@@ -1,6 +1,8 @@
 """A student and a teacher, in a real browser."""
 
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 from engine.exercises import STAGES, for_stage, worksheet
@@ -20,12 +22,14 @@ def test_a_student_works_quickly_in_two_tabs_and_comes_back(user):
     user.page.wait_for_function(
         "e => e.getBoundingClientRect().bottom < 768", arg=box.element_handle()
     )
-    forgot = next(value for hint, value in share.mistakes.items() if "√d_k" in hint)
+    forgot = next(value for value, hint in share.mistakes if "√d_k" in hint)
     box.fill(f"{forgot:.2f}".replace(".", ","))
     box.press("Enter")
     box.fill("78")  # before the hint has come, which must not take it away
     assert "You forgot to divide by √d_k" in user.settle().text and box.input_value() == "78"
     box.press("Enter")
+    user.page.get_by_role("button", name="Next exercise →").press("Enter")
+    user.page.locator("h2:focus", has_text="3. Mix the values").wait_for()
     user.click("5. Make", "radio", exact=False)
 
     user.box("1st number").fill("-")
@@ -62,12 +66,20 @@ def test_a_teacher_saves_what_the_app_then_asks(at):
     assert "Set 12" in second_copy and asked in second_copy and scores in second_copy
 
 
-def test_any_one_stage_fills_one_sheet(browser):
+def test_any_one_stage_fills_one_sheet_and_no_exercise_is_split(browser, skip_or_fail):
     """Two pages a copy, so that printing on both sides never joins two students' work."""
+    if not shutil.which("pdftotext"):
+        skip_or_fail("pdftotext, of poppler-utils, is not on PATH")
     page = browser.new_page()
     first, *rest = (worksheet([stage], [7], "https://school.example/") for stage in STAGES)
     others = "".join(re.findall("<article.*</article>", "\n".join(rest)))
     page.set_content(first.replace("</main>", f"{others}</main>"))
     for size in ("A4", "Letter"):
-        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=size))) == 2 * len(STAGES)
+        text = subprocess.check_output(
+            ["pdftotext", "-layout", "-", "-"], input=page.pdf(format=size)
+        )
+        *pages, _ = text.decode().split("\f")
+        assert len(pages) == 2 * len(STAGES)
+        assert all(front.lstrip().startswith("Inside a Transformer") for front in pages[::2])
+        assert all(re.match(r"\s*[-\w ]+ \d\. .* Set 7\n", back) for back in pages[1::2])
     page.close()

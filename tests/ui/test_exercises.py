@@ -16,7 +16,7 @@ from ui.view import progress
 from ui.widgets.attempts import about
 
 SHARE = for_stage("attention", 7)["share"]
-MASK_HINT = next(hint for hint in SHARE.mistakes if "mask" in hint)
+UNMASKED, MASK_HINT = next(it for it in SHARE.mistakes if "mask" in it[1])
 
 
 def opened(stage="attention", exercise="share", **view):
@@ -58,7 +58,7 @@ def test_every_exercise_is_shown_and_can_be_done(stage):
 
 def test_a_hint_comes_first_and_then_the_steps():
     shown, last_step = opened(), as_text(SHARE.steps[-1])
-    mistaken = answer(f"{SHARE.mistakes[MASK_HINT]:.0%}")
+    mistaken = answer(f"{UNMASKED:.0%}")
     assert "can't be read" in shown.send(answer("<img src=x>"), answer("lots")).text
     shown.send(mistaken, mistaken)  # pressing Enter twice is one try
     assert MASK_HINT in shown.text and last_step not in shown.text

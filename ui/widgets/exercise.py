@@ -84,7 +84,12 @@ def show(at: Sitting, number: int, way_on: Markup | None) -> None:
     exercise, attempt = at.exercise, at.attempt
     given, answering = st.columns([1, 1.1], gap="medium")
     with given:
-        title = tag("h2", f"{number}. {exercise.title} ", tag("small", exercise.kind))
+        title = tag(
+            "h2",
+            f"{number}. {exercise.title} ",
+            tag("small", f"{exercise.kind} · Set {at.seed}"),
+            tabindex=-1,
+        )
         html(tag("div", title, tag("p", exercise.story), exercise.tables(), class_="gf-exercise"))
     with answering:
         limits = fill(" Use {}.", exercise.takes.wanted) if isinstance(exercise, Goal) else None
@@ -97,14 +102,16 @@ def show(at: Sitting, number: int, way_on: Markup | None) -> None:
         moves = [
             way_on if is_right or shows_steps else None,
             None if shows_steps else at.does("Show the worked steps", "show_steps"),
-            at.does("Start again", "start_exercise_again") if attempt != type(attempt)() else None,
+            at.does("Start again", "start_exercise_again")
+            if attempt != progress.Attempt()
+            else None,
         ]
         html(
             tag(
                 "div",
                 tag("div", said, role="status"),
                 tag("div", tag("h3", heading), exercise.working()) if shows_steps else None,
-                row(*moves),
+                tag("div", *moves, class_="gf-row gf-moves"),
                 class_="gf-feedback",
             )
         )

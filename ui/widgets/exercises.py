@@ -39,9 +39,9 @@ def _way_on(stage: str, name: str) -> Markup | None:
         return None
     to, after = later[0]
     if to == stage:
-        return button("Next exercise →", event({EXERCISE: after}), primary=True)
+        return button("Next exercise →", event({EXERCISE: after}), primary=True, data_arrives=1)
     goes = event({TAB: TAB_NAME, EXERCISE: after}, page=to)
-    return button(f"Next: {STAGES[to].label} exercises →", goes, primary=True, data_arrives=1)
+    return button(f"Next: {STAGES[to].label} exercises →", goes, primary=True)
 
 
 def _is_done(seed: int, stage: str, name: str) -> bool:
@@ -67,7 +67,11 @@ def _foot(page: Page, seed: int) -> None:
         "In set {}, you have done {} of {} here, and {} of {} in all. Only this browser remembers "
         "that. A set's number is a [[seed]]: the same one gives the same exercises, on screen and "
         "on ",
-        *(seed, sum(here), len(here), sum(everywhere), len(everywhere)),
+        seed,
+        sum(here),
+        len(here),
+        sum(everywhere),
+        len(everywhere),
     )
     prints = event({"stages": page.lesson.name}, page="worksheets")
     paper = tag("a", "paper", href=STAGES["worksheets"].path, data_event=prints)
@@ -82,7 +86,7 @@ def _show(predict: Section, page: Page) -> None:
         for number, (name, each) in enumerate(found.items(), 1)
     }
     pills = one_of("radio", "Exercises", EXERCISE.name, {SENTENCE: "Warm-up", **labels}, chosen)
-    html(tag("div", pills, class_="gf-exercises", data_opens_here=chosen != SENTENCE and 1))
+    html(tag("div", pills, class_="gf-exercises"))
     way_on = _way_on(stage, chosen)
     if chosen == SENTENCE:
         predict(page)

@@ -7,6 +7,7 @@ import random
 import re
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 import torch
@@ -62,7 +63,7 @@ def test_a_number_is_right_and_each_mistake_earns_its_own_hint(stage, name):
         for words, value in found.items():
             verdict = exercise.check([f"{value:.2f}"])
             assert not verdict.is_right and words in verdict.hint, (printed.asked, words)
-        for hint, value in exercise.mistakes.items():
+        for value, hint in exercise.mistakes:
             assert exercise.check([exercise.written(value)]) == (False, hint)
 
 
@@ -198,7 +199,8 @@ def test_the_worksheet_asks_and_only_the_key_answers():
         for exercise in (it for stage in STAGES for it in for_stage(stage, seed).values()):
             assert as_text(exercise.asked) in asks and as_text(exercise.tables()) in asks
             assert exercise.solved in answers and exercise.solved in brief
-            for secret in [*map(as_text, exercise.steps), *getattr(exercise, "mistakes", ())]:
+            hints = [hint for _, hint in getattr(exercise, "mistakes", ())]
+            for secret in [*map(as_text, exercise.steps), *hints]:
                 assert secret in answers
                 if len(secret) > 30:  # a prediction's last step is one of its options
                     assert secret not in asks and secret not in brief
@@ -211,3 +213,10 @@ def test_a_hosted_worksheet_links_each_copy_to_its_set():
         f"tab=predict&amp;exercise=through&amp;set={seed}" for seed in (8, 9)
     ]
     assert '"><b>/' not in sheet and sheet.count('<img src="data:image/png') == 2
+
+
+def test_the_teachers_page_tells_the_truth(capsys):
+    page = (Path(__file__).parents[3] / "docs" / "teaching.md").read_text(encoding="utf-8")
+    code = re.search("```python\n(.*?)```", page, re.DOTALL)[1]
+    exec(code.replace("range(1, 31)", "[1]"), {})
+    assert capsys.readouterr().out.startswith(re.search("# (You .*) …", code)[1])

@@ -1,6 +1,6 @@
 // The boxes of an exercise. They are kept for each exercise, so no redrawing takes away what is typed.
+import "./arrival.js";
 import { drafts, emit } from "./events.js";
-import { isIdle } from "./streamlit.js";
 
 const TYPING_PAUSE_MS = 200;
 const forms = new Map();
@@ -59,18 +59,3 @@ export function drawAnswer(host, spec) {
   if (host.firstChild !== form.element) host.replaceChildren(form.element);
   host.dataset.painted = performance.now();
 }
-
-// Exercises lie under the page's main figure. A link to one scrolls there, once all above is drawn.
-let watch = null;
-function scrollOnArrival() {
-  clearInterval(watch);
-  watch = setInterval(() => {
-    const isDrawn = document.querySelector(".gf") && !document.querySelector(".gf-host:not([data-painted])");
-    if (!isDrawn || !isIdle() || document.body.dataset.waiting === "true") return;
-    clearInterval(watch);
-    document.querySelector("[data-opens-here]")?.scrollIntoView();
-  }, 100);
-}
-scrollOnArrival();
-for (const move of ["wheel", "pointerdown", "keydown"]) addEventListener(move, () => clearInterval(watch), { passive: true });
-document.addEventListener("click", ({ target }) => target.matches?.("[data-arrives]") && scrollOnArrival());

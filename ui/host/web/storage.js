@@ -24,7 +24,7 @@ function store(which) {
 
 export const inBrowser = store("localStorage");
 // Embeds in one page would share the tab's storage, and so their view. Each keeps its own in memory.
-const isEmbed = new URLSearchParams(location.search).get("only") === "1";
+export const isEmbed = new URLSearchParams(location.search).get("only") === "1";
 const inMemory = { get: (name) => spare.get(name), set: (name, value) => (spare.set(name, value), value) };
 export const inTab = isEmbed ? inMemory : store("sessionStorage");
 

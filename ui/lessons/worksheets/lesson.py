@@ -64,7 +64,7 @@ def hero(page: Page) -> None:
     )
     chosen, sets = stages(page), seeds(page)
     page.set({SET: sets[0]})  # the usual set differs between visitors, so a link has to name it
-    choosing, numbering = st.columns([2, 1], gap="large")
+    choosing, numbering = st.columns([2, 1], gap="medium")
     with choosing:
         switches = (
             switch(

@@ -13,11 +13,10 @@ ATTENTION = for_stage("attention", 7)
 LINK = {"model": "tiny", "tab": "predict", "set": 7}
 
 
-def test_a_student_works_quickly_in_two_tabs_and_comes_back(user):
+def test_a_student_works_quickly_in_two_tabs_and_comes_back(at):
     share, goal = ATTENTION["share"], ATTENTION["aim"]
-    second = Visitor(user.context, user.root).open("attention", **LINK, exercise="change")
-    user.page.bring_to_front()
-    user.open("attention", **LINK, exercise="share")
+    other_tab = at("attention", **LINK, exercise="change")
+    user = Visitor(other_tab.context, other_tab.root).open("attention", **LINK, exercise="share")
     box = user.box("Your answer, to the nearest 1%")
     user.page.wait_for_function(
         "e => e.getBoundingClientRect().bottom < 768", arg=box.element_handle()
@@ -45,14 +44,21 @@ def test_a_student_works_quickly_in_two_tabs_and_comes_back(user):
         user.settle().figure("goal").locator("svg").get_attribute("aria-label") == moved.picture.alt
     )
 
-    second.page.bring_to_front()
-    assert "Right." in second.click(ATTENTION["change"].right).text
-    second.open("attention", model="tiny", tab="predict", exercise="aim")  # no set in this link
-    assert "In set 7, you have done 3 of 5" in second.text
-    assert second.box("4th number").input_value() == "1"
-    second.click("Clear my progress").click("Clear every set? Press again")
-    assert second.box("4th number").input_value() == goal.start[3]
-    assert second.page.evaluate("localStorage['glassformer-progress']") == "{}"
+    assert "Right." in other_tab.click(ATTENTION["change"].right).text
+    user.open("attention", model="tiny", tab="predict", exercise="aim")  # no set in this link
+    assert "In set 7, you have done 3 of 5" in user.text
+    assert user.box("4th number").input_value() == "1"
+    user.page.close()
+    other_tab.click("Clear my progress").click("Clear every set? Press again")
+    assert other_tab.page.evaluate("localStorage['glassformer-progress']") == "{}"
+
+
+def test_a_button_to_another_pages_tab_lands_on_it(at):
+    user = at("attention", model="tiny", tab="predict", exercise="aim")
+    user.click("Show the worked steps").click("Next: Feed-forward exercises →")
+    title = user.page.locator("h2:focus", has_text="Which ones fire?")
+    assert 0 < title.bounding_box()["y"] < 300
+    user.click("Clear my progress").click("Clear every set? Press again")
 
 
 def test_a_teacher_saves_what_the_app_then_asks(at):

@@ -85,7 +85,8 @@ def hero(page: Page) -> None:
             "{} copies of <b>{}</b>, from sets <b>{} to {}</b>.",
             len(sets),
             count,
-            *sets[:: len(sets) - 1],
+            sets[0],
+            sets[-1],
         )
     files = {"Save the worksheet": "save_worksheet", "Save the answer key": "save_key"}
     saves = (

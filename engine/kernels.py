@@ -22,6 +22,8 @@ USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu
 )
 # Below this many multiplications, oneDNN's set-up costs more than it saves.
 SMALLEST_PRODUCT = 100_000
+# Without AVX-512, oneDNN is the slower from this many tokens on, for weights stored by column.
+MANY_TOKENS = 48 if torch.backends.cpu.get_cpu_capability() == "AVX2" else math.inf
 SMALLEST_IN_HUGE_PAGES = 2**25  # bytes; a smaller model stays in the processor's cache
 
 
@@ -72,7 +74,8 @@ class _DifferentiableProduct(torch.autograd.Function):
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x Wᵀ + b."""
     suits = USE_ONEDNN and x.is_cpu and x.dtype == torch.float32 and x.dim() > 1
-    if not suits or x.numel() * weight.size(0) < SMALLEST_PRODUCT:
+    is_long = weight.stride(0) == 1 and x.numel() >= MANY_TOKENS * x.size(-1)
+    if not suits or is_long or x.numel() * weight.size(0) < SMALLEST_PRODUCT:
         return F.linear(x, weight, bias)
     if torch.is_grad_enabled():
         result: Tensor = _DifferentiableProduct.apply(x, weight, bias)

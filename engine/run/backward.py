@@ -6,10 +6,11 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ..errors import InputError
 from ..gpu_lock import takes_turns
 from ..model.names import site_of
 from .edits import Edit, Edits
-from .reruns import Batch, in_batches, scored_at
+from .reruns import Batch, in_batches, scored_at, variants_of
 from .resuming import depth_of, first_difference
 from .trace import Tensors, Trace
 
@@ -25,21 +26,31 @@ def gradients(
     *,
     at: int | None = None,
     only: Sequence[int] | None = None,
+    tokens: range | None = None,
     off: frozenset[Edit] | None = None,
     frugal: bool = False,
 ) -> Tensors:
     """The gradient of `measure` at each tensor named in `of`, after any edit to that tensor.
 
     `measure` takes some rows of what `scores` would give, and returns a number for each. Results
-    are shaped as `rerun`'s. `frugal` holds one block's steps at a time, and runs each block twice.
+    are shaped as `rerun`'s, at `tokens` or all. `frugal` holds one block's steps at a time, and
+    runs each block twice.
     """
     token, names = scored_at(trace, at, only), [trace.prefix + name for name in of]
 
     def of_final(final: Tensor) -> Tensor:
         return measure(trace.model.network.logits(final, only)).sum()
 
-    work = partial(_backward, of_final, token, names, frugal)
-    found = in_batches(work, trace, each, off, names, range(len(trace)))
+    wanted = range(len(trace)) if tokens is None else tokens
+    variants = variants_of(trace, each, off, names, wanted)
+    if token not in wanted:
+        raise InputError(f"The tokens must include the one that is scored, {token}.")
+
+    def work(batch: Batch) -> Tensors:
+        found = _backward(of_final, token, names, frugal, batch)
+        return {name: batch.part(name, x, wanted, batch.tokens.start) for name, x in found.items()}
+
+    found = in_batches(work, trace, variants)
     return {short: found[name] for short, name in zip(of, names, strict=True)}
 
 
@@ -78,7 +89,7 @@ def _backward(
             x = x.detach().requires_grad_()
         output = resumed.through(stage, x)
         if onward is None:
-            total = of_final(output[:, 0 if narrowing else token])
+            total = of_final(output[:, 0 if narrowing else token - batch.tokens.start])
         else:  # given a gradient to start from, torch would import its symbolic algebra
             total = (output * onward).sum()
         if leaves := [*taps.values(), x] if inputs else [*taps.values()]:

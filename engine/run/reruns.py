@@ -14,10 +14,12 @@ from ..kernels import without_autograd
 from ..model import Probe
 from ..model.names import site_of
 from ..model.probe import Change
+from . import packing
 from .edits import Edit, Edits, parsed
+from .packing import Variant
 from .patches import Patch, are_adjacent, fitted, site_in
 from .probing import probe_for, require_reached, silences, zeros_for
-from .resuming import EMBEDDING, Resumed, depth_of, first_difference
+from .resuming import EMBEDDING, Resumed, after_last_attention, depth_of, first_difference
 from .trace import Tensors, Trace
 
 TOKENS_AT_ONCE = 512
@@ -40,18 +42,23 @@ class Batch:
         return probe_for(model.config, *edits, rows=self.rows, first=first, keep=[*keep], then=then)
 
     def narrowing(self, names: Iterable[str], wanted: range) -> list[tuple[str, Change]]:
-        """For `then`: drop the unwanted tokens after the last attention, which nothing else reads.
+        """For `then`: drop the unwanted tokens after the last attention.
 
         It is empty if a tensor after that point is edited, or is among `names`.
         """
         trace, last = self.trace, self.trace.n_layers - 1
         patches = (*trace.patches, *(patch for row in self.rows for patch in row))
-        later = f"{trace.prefix}{last}.feed_forward.", f"{trace.prefix}final"
         touched = (*names, *(patch.edit.name for patch in patches))
-        if self.depth > last or any(name.startswith(later) for name in touched):
+        if self.depth > last or any(after_last_attention(trace, name) for name in touched):
             return []
-        start = wanted.start - self.tokens.start
-        return [(f"{later[0]}stream_in", lambda x: x.narrow(1, start, len(wanted)))]
+        name = f"{trace.prefix}{last}.feed_forward.stream_in"
+        return [(name, lambda x: x.narrow(1, wanted.start - self.tokens.start, len(wanted)))]
+
+    def part(self, name: str, x: Tensor, wanted: range, first: int) -> Tensor:
+        """Each row's `wanted` tokens, from a tensor that begins at token `first`."""
+        if site_of(name).of_source == self.trace.is_encoder:
+            x = x.narrow(-2, wanted.start - first, len(wanted))
+        return x.expand(len(self.rows), *x.shape[1:]).contiguous()
 
     def resumed(self, probe: Probe) -> Resumed:
         ids = self.trace.ids[: self.tokens.stop]
@@ -61,21 +68,22 @@ class Batch:
         require_reached(probe, (patch for row in self.rows for patch in row), names)
 
 
-def in_batches(
-    work: Callable[[Batch], Tensors],
+def variants_of(
     trace: Trace,
     each: Sequence[Edits],
     off: frozenset[Edit] | None,
     names: Sequence[str],
     tokens: range,
-) -> Tensors:
-    """Do `work` on as few tokens and layers as give `names` at `tokens`, for every variant."""
+) -> list[Variant]:
+    """Each with as few tokens and layers as give `names` at `tokens`."""
+    if not are_adjacent(tokens, len(trace)):
+        raise InputError(f"The tokens must be adjacent, and from 0 to {len(trace) - 1}.")
     if isinstance(each, str) or not isinstance(each, Sequence) or not each or not names:
         raise InputError("A rerun needs a list of variants, and the name of at least one tensor.")
     config = trace.model.config
     sites = [site_in(name, config) for name in names]
-    groups = defaultdict(list)
-    for number, edits in enumerate(each):
+    variants = []
+    for edits in each:
         switches, changes = parsed(edits, config)
         zeros = zeros_for(switches, config)
         own = [*zeros, *fitted(changes, config, len(trace), len(trace.encoder or trace))]
@@ -87,7 +95,14 @@ def in_batches(
         has_grid = any(site.axes[-1] == "key" for site in (*sites, *edited))
         is_causal = trace.stack.causal and Edit("mask") not in skipped | trace.model.without
         stop = tokens.stop if is_causal and not has_grid else len(trace)
-        groups[skipped, depth, stop].append((min(first, tokens.start), number, own))
+        variants.append(Variant(skipped, own, depth, range(min(first, tokens.start), stop)))
+    return variants
+
+
+def in_batches(work: Callable[[Batch], Tensors], trace: Trace, variants: list[Variant]) -> Tensors:
+    groups = defaultdict(list)
+    for number, it in enumerate(variants):
+        groups[it.off, it.depth, it.tokens.stop].append((it.tokens.start, number, it.patches))
     order, results = list[int](), []
     for (skipped, depth, stop), waiting in groups.items():
         waiting.sort(key=lambda variant: variant[0])
@@ -116,25 +131,23 @@ def rerun(
     Each variant has the trace's edits and its own. `off` stands in for the trace's switches.
     """
     wanted = range(len(trace)) if tokens is None else tokens
-    if not are_adjacent(wanted, len(trace)):
-        raise InputError(f"The tokens must be adjacent, and from 0 to {len(trace) - 1}.")
     names = [trace.prefix + name for name in keep]
+    variants, is_final = variants_of(trace, each, off, names, wanted), [*keep] == ["final"]
+    if is_final and len(wanted) == 1 and packing.suits(trace, variants):
+        return {"final": packing.last_vectors(trace, variants)[:, None]}
 
     def run(batch: Batch) -> Tensors:
-        narrowing = batch.narrowing((), wanted) if [*keep] == ["final"] else []
+        narrowing = batch.narrowing((), wanted) if is_final else []
         probe, first = batch.probe(names, narrowing), (wanted if narrowing else batch.tokens).start
         last = max(depth_of(site_of(name), trace) for name in names)
         batch.resumed(probe).through(range(batch.depth, last + 1))
         batch.require_reached(probe, names)
-        kept = {}
-        for short, name in zip(keep, names, strict=True):
-            x = probe.plan.recorded[name]
-            if site_of(name).of_source == trace.is_encoder:
-                x = x[..., wanted.start - first : wanted.stop - first, :]
-            kept[short] = x.expand(len(batch.rows), *x.shape[1:]).contiguous()
-        return kept
+        pairs = zip(keep, names, strict=True)
+        return {
+            short: batch.part(it, probe.plan.recorded[it], wanted, first) for short, it in pairs
+        }
 
-    return in_batches(run, trace, each, off, names, wanted)
+    return in_batches(run, trace, variants)
 
 
 def scored_at(trace: Trace, at: int | None, only: Sequence[int] | None) -> int:

@@ -28,6 +28,12 @@ def depth_of(place: Site | Edit, trace: Trace) -> int:
     return trace.n_layers if place.part == "final" else EMBEDDING
 
 
+def after_last_attention(trace: Trace, name: str) -> bool:
+    """From there on no token reads another, so only those that are asked for need be run."""
+    last = f"{trace.prefix}{trace.n_layers - 1}.feed_forward."
+    return name.startswith((last, f"{trace.prefix}final"))
+
+
 def first_difference(
     trace: Trace, off: frozenset[Edit], patches: Sequence[Patch]
 ) -> tuple[int, int]:

@@ -20,7 +20,7 @@ def threads(request):
 
 
 @pytest.mark.parametrize("huge_pages", [False, True])
-@pytest.mark.parametrize("rows", [(1,), (1, 1), (1, 9), (3, 1)])
+@pytest.mark.parametrize("rows", [(1,), (1, 1), (1, 9), (3, 1), (2, 30)])
 def test_arranged_layers_compute_what_plain_ones_do(rows, huge_pages, threads, monkeypatch):
     monkeypatch.setattr(kernels, "SMALLEST_IN_HUGE_PAGES", 0 if huge_pages else 2**40)
     generator = seeded(0)

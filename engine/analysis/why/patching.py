@@ -82,8 +82,7 @@ def existing(trace: Trace, site: str) -> Tensor:
 
 def _affected(clean: Trace, changed: Trace, position: int) -> range:
     """The lanes that differ between the passes, and that can reach the prediction."""
-    is_in_order = clean.causal and not clean.encoder
-    first = changed_lanes(clean, changed, position)[0] if is_in_order else 0
+    first = changed_lanes(clean, changed, position)[0] if sweeps.is_in_order(clean) else 0
     return range(first, sweeps.lane_count(clean, position))
 
 
@@ -93,9 +92,12 @@ def _parts(clean: Trace, changed: Trace, position: int, site: str) -> list[tuple
     cells = [(row, column) for row, column in existing(clean, site).nonzero().tolist()]
     if site == "heads":
         return sweeps.in_parts(cells, lambda it: sweeps.cost(clean, lanes[0], position, it[0]))
-    cells = [cell for cell in cells if cell[1] in lanes]
+    swapped = changed_lanes(clean, changed, position)
+    # As the first block begins, the other tokens haven't heard of the change.
+    differing = swapped if site == "stream" else lanes
+    cells = [(row, lane) for row, lane in cells if lane in (lanes if row else differing)]
     if len(lanes) > MANY_TOKENS:  # begin with the two ends of the way
-        ends = {changed_lanes(clean, changed, position)[0], len(clean.encoder or ()) + position}
+        ends = {swapped[0], len(clean.encoder or ()) + position}
         cells.sort(key=lambda cell: cell[1] not in ends)
     return sweeps.in_parts(cells, lambda it: sweeps.cost(clean, it[1], position, it[0]))
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from ...run import Trace
 
 T = TypeVar("T")
-PART = 45e9  # multiplications: about as many as 512 tokens take in GPT-2
+PART = 22e9  # multiplications: about as many as 256 tokens take in GPT-2
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ def in_parts(items: Iterable[T], cost_of: Callable[[T], float]) -> list[tuple[T,
             spent = cost_of(item)
         parts[-1].append(item)
     return [*map(tuple, parts)]
+
+
+def is_in_order(trace: Trace) -> bool:
+    """Does a change to a lane leave all those before it as they were?"""
+    return trace.causal and not trace.encoder
 
 
 def reach(trace: Trace, position: int) -> int:

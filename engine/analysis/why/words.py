@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ... import run
@@ -105,8 +106,11 @@ def along_the_way(trace: Trace, question: Question, steps: int, part: range | No
     if part is None:
         return question.leads_under(trace, [[Replace(n, start) for n, (start, _) in ways.items()]])
     stops = [_stops(steps)[at] for at in part]
+    # In a decoder, opening marks never change, and what follows the guess never counts.
+    first = tested(trace, question.position)[0] if sweeps.is_in_order(trace) else 0
+    tokens = range(first, question.position + 1) if sweeps.is_in_order(trace) else None
     each = [
-        [Replace(name, start + along * way) for name, (start, way) in ways.items()]
+        [Replace(name, start + along * way, tokens) for name, (start, way) in ways.items()]
         for along, _ in stops
     ]
     found = run.gradients(
@@ -116,10 +120,13 @@ def along_the_way(trace: Trace, question: Question, steps: int, part: range | No
         each,
         at=question.position,
         only=question.scored,
+        tokens=tokens,
         frugal=_size(trace) > GRADIENT_BYTES,
     )
-    slopes = torch.cat([(found[name] * way).sum(dim=-1) for name, (_, way) in ways.items()], dim=1)
-    return finite(slopes.new_tensor([weight for _, weight in stops]) @ slopes)
+    slopes = torch.cat([*found.values()], dim=1)
+    way = torch.cat([way for _, way in ways.values()]).narrow(0, first, slopes.size(1))
+    weights = slopes.new_tensor([weight for _, weight in stops])
+    return finite(F.pad(weights @ (slopes * way).sum(dim=-1), (first, 0)))
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import torch
 
 from engine import Add, Edit, InputError, Replace, run
 from engine.model.names import TENSORS, site_of
-from engine.run import reruns
+from engine.run import packing, reruns
 from engine.run.probing import dropout, probe_for
 from engine.run.sampling import seeded
-from tests.engine.small_models import DESIGNS, TEXT, assert_close, recording, small_model
+from tests.engine.small_models import DECODERS, DESIGNS, TEXT, assert_close, recording, small_model
 
 OUTPUT = "a cat ran after a mouse"
 VECTOR = torch.linspace(-1, 1, 32)
@@ -76,6 +76,57 @@ def test_a_mixed_batch_equals_separate_passes(design, at_once, monkeypatch):
             assert_close(found[name][row], expected[name][..., 18:21, :], 1e-4)
 
 
+@pytest.mark.parametrize("design", DECODERS)
+@pytest.mark.parametrize("at_once", [1, 256])
+def test_packed_variants_equal_separate_passes(design, at_once, monkeypatch):
+    monkeypatch.setattr(packing, "PACKED_TOKENS", at_once)
+    monkeypatch.setattr(reruns, "in_batches", None)  # so that they must be packed
+    model, base = small_model(design, n_segments=2), ["head.0.1", "residual.2"]
+    each = [[], ["head.2.0"], ["feed_forward"], [Add("final", VECTOR, 20)]]
+    each += [[Add("2.feed_forward.output", VECTOR, token)] for token in (20, 19)]
+    each += [[Replace("embedding.rows", VECTOR, 7), Add("1.attention.keys", 1, 9, head=1)]]
+    each += [[Replace("1.attention.heads", 0, range(11, 15), 2)], [Add("0.attention.sum", 1, 22)]]
+    found = run.scores(whole_pass(model, base), each, at=20)
+    for row, edits in zip(found, each, strict=True):
+        assert_close(row, whole_pass(model, base + edits).logits[20], 1e-4)
+
+
+def test_a_range_of_tokens_is_each_of_them():
+    model, name = small_model(), "1.attention.heads"
+    value = model.trace(TEXT[::-1])[name]
+    each = [Replace(name, value, token, 2) for token in range(3, 9)]
+    assert_close(
+        whole_pass(model, Replace(name, value, range(3, 9), 2)).logits,
+        whole_pass(model, each).logits,
+    )
+    with pytest.raises(InputError, match="must be adjacent, and from 0 to 23"):
+        whole_pass(model, Replace(name, value, range(20, 25)))
+
+
+def test_rows_that_share_a_long_opening_hold_few_copies_of_its_keys(monkeypatch):
+    monkeypatch.setattr(reruns, "KEYS_AT_ONCE", 5 * len(TEXT))
+    model, held = small_model(), []
+    trace = model.trace(TEXT)
+
+    def count(_, given, __):
+        held.append(sum(len(k) for k, _ in given[1].cache.layers.values()))
+
+    model.network.stack.blocks[2].register_forward_hook(count)
+    run.scores(trace, [Add("0.attention.input", VECTOR, 23)] * 12)
+    assert held == [5, 5, 2]
+
+
+@pytest.mark.parametrize("design", ["rotary", "encoder"])
+@pytest.mark.parametrize("frugal", [False, True])
+def test_gradients_at_some_tokens_are_those_at_all(design, frugal):
+    trace, name = small_model(design).trace(TEXT), "embedding.rows"
+    every, some = (
+        run.gradients(trace, lambda x: x[:, 5], [name], at=14, tokens=tokens, frugal=frugal)[name]
+        for tokens in (None, range(3, 15))
+    )
+    assert_close(some, every[:, 3:15], 1e-4)
+
+
 def test_an_encoders_trace_is_rerun_under_its_own_names():
     model, edit = small_model("translator"), Add("encoder.1.attention.input", VECTOR, 4)
     found = run.rerun(whole_pass(model, "encoder.norm.0").encoder, [edit], off=frozenset())
@@ -86,8 +137,11 @@ def test_a_rerun_spans_only_the_layers_and_tokens_that_matter():
     model = small_model()
     trace, calls = model.trace(TEXT), blocks_run(model)
     each = [Replace(f"{layer}.attention.heads", 0, token) for token in (12, 10) for layer in (2, 1)]
-    run.scores(trace, each, at=14)
+    run.rerun(trace, each, tokens=range(13, 15))
     assert sorted(calls) == [(1, 2, 5), (2, 2, 5), (2, 2, 5)]
+    calls.clear()
+    run.scores(trace, each, at=14)  # packed into one row, which two of them join later
+    assert calls == [(1, 1, 3 + 5), (2, 1, 2 * (3 + 5))]
     calls.clear()
     run.rerun(trace, ["head.0.0"], keep=["1.attention.output"])
     assert calls == [(0, 1, 24), (1, 1, 24)]

@@ -18,7 +18,7 @@ from ui.widgets.text import html
 from .settings import STOPPED
 
 T = TypeVar("T")
-SHORT = 6  # parts: a sweep with no more than this is done in one go
+SHORT = 8  # parts: a sweep with no more than this is done in one go
 AT_A_TIME = 2
 
 

@@ -60,8 +60,8 @@ class Explanation:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Words(Explanation):
     lead: float
-    replaced: Tensor  # (tokens,): how far the lead falls with that token blanked
-    gradients: Tensor  # (tokens,): integrated, from every token blanked
+    replaced: Tensor  # (tokens,): how far the lead falls with that token erased
+    gradients: Tensor  # (tokens,): integrated, from every token erased
     change: float  # what `gradients` should add up to
 
 
@@ -112,13 +112,13 @@ def words(
     position: int | None = None,
     steps: int = tests.STEPS,
 ) -> Words:
-    """What each token does for the target: by integrated gradients, and by blanking it."""
+    """What each token does for the target: by integrated gradients, and by erasing it."""
     subject = _asked(trace, target, versus, position)
     if not isinstance(steps, int) or not 1 <= steps <= MOST_STEPS:
         raise InputError(f"steps must be a whole number from 1 to {MOST_STEPS}.")
     question = subject.question
     with turn_on(trace.device):
-        one = tests.blanking(trace, question).whole()
+        one = tests.erasing(trace, question).whole()
         other = tests.fading(trace, question, steps).whole()
 
     def filled(effects: Tensor) -> Tensor:

@@ -38,7 +38,8 @@ class Question:
         return scores[..., self.target] - others.logsumexp(dim=-1)
 
     def lead_in(self, trace: Trace) -> float:
-        return float(self.lead(trace.model.logits(trace["final"][self.position], self.scored)))
+        logits = trace.logits_at(self.position)
+        return float(self.lead(logits[self.scored] if self.scored else logits))
 
     def leads_under(self, trace: Trace, each: Sequence[Edits]) -> Tensor:
         return finite(self.lead(run.scores(trace, each, at=self.position, only=self.scored)))

@@ -1,6 +1,6 @@
-"""What each token of the prompt does for an answer, by two tests that both blank tokens out.
+"""What each token of the prompt does for an answer, by two tests that both erase tokens.
 
-A blanked token keeps its place, and gets the average row of the embedding table.
+An erased token keeps its place, and gets the average row of the embedding table.
 """
 
 import math
@@ -32,7 +32,7 @@ NEARLY = 0.8  # of the largest effect
 CLOSE_ENOUGH = 0.1  # of the sizes of all the shares together
 
 
-def blank(trace: Trace) -> Tensor:
+def erased_row(trace: Trace) -> Tensor:
     return average_row(trace.model.network, of_output=False)
 
 
@@ -51,7 +51,7 @@ def with_row(trace: Trace, lane: int, row: Tensor) -> Replace:
 
 
 def _leads_without(trace: Trace, question: Question, lanes: Sequence[int]) -> Tensor:
-    return question.leads_under(trace, [with_row(trace, lane, blank(trace)) for lane in lanes])
+    return question.leads_under(trace, [with_row(trace, lane, erased_row(trace)) for lane in lanes])
 
 
 def _by_lane(trace: Trace, question: Question) -> Tensor:
@@ -61,10 +61,10 @@ def _by_lane(trace: Trace, question: Question) -> Tensor:
 @dataclass(frozen=True)
 class Replaced:
     lead: float
-    effects: Tensor  # by lane: how far the lead falls with that one blanked. NaN if not tried
+    effects: Tensor  # by lane: how far the lead falls with that one erased. NaN if not tried
 
 
-def blanking(trace: Trace, question: Question) -> Sweep[Replaced]:
+def erasing(trace: Trace, question: Question) -> Sweep[Replaced]:
     """One token at a time, from the end, where they are quickest and usually matter most."""
 
     def result(done: dict[tuple[int, ...], Tensor]) -> Replaced:
@@ -80,20 +80,20 @@ def blanking(trace: Trace, question: Question) -> Sweep[Replaced]:
 
 @cache
 def _stops(steps: int) -> list[tuple[float, float]]:
-    """Gauss-Legendre: how far along the way from the blanks each stop is, and its weight."""
+    """Gauss-Legendre: how far along the way from the erased prompt each stop is, and its weight."""
     places, weights = np.polynomial.legendre.leggauss(steps)
     return [*zip(((places + 1) / 2).tolist(), (weights / 2).tolist(), strict=True)]
 
 
 def _ways(trace: Trace, position: int) -> dict[str, tuple[Tensor, Tensor]]:
-    """For each stack: its rows with every word blanked, and the way from there to the real ones."""
+    """For each stack: its rows with every word erased, and the way from there to the real ones."""
     stacks = [trace.encoder, trace] if trace.encoder else [trace]
     rows = torch.cat([stack[ROWS] for stack in stacks])
     start = rows.clone()
-    start[tested(trace, position)] = blank(trace)
+    start[tested(trace, position)] = erased_row(trace)
     sizes = [len(stack) for stack in stacks]
     pairs = zip(stacks, start.split(sizes), (rows - start).split(sizes), strict=True)
-    return {stack.prefix + ROWS: (blanks, way) for stack, blanks, way in pairs}
+    return {stack.prefix + ROWS: (erased, way) for stack, erased, way in pairs}
 
 
 def _size(trace: Trace) -> int:
@@ -101,7 +101,7 @@ def _size(trace: Trace) -> int:
 
 
 def along_the_way(trace: Trace, question: Question, steps: int, part: range | None) -> Tensor:
-    """By lane: what these stops add to the integrated gradients. For None, the blanks' lead."""
+    """By lane: what these stops add to the integrated gradients. For None, the lead before any."""
     ways = _ways(trace, question.position)
     if part is None:
         return question.leads_under(trace, [[Replace(n, start) for n, (start, _) in ways.items()]])
@@ -132,7 +132,7 @@ def along_the_way(trace: Trace, question: Question, steps: int, part: range | No
 @dataclass(frozen=True)
 class Integrated:
     effects: Tensor  # by lane. NaN for a token that was left as it is
-    change: float  # the lead, less the lead with every word blanked
+    change: float  # the lead, less the lead with every word erased
 
     @property
     def total(self) -> float:
@@ -146,7 +146,7 @@ class Integrated:
 
 
 def fading(trace: Trace, question: Question, steps: int) -> Sweep[Integrated]:
-    """Integrated gradients: every token fades in at once, from its blank."""
+    """Integrated gradients: every token fades in at once, from erased."""
     lanes, count = (
         tested(trace, question.position),
         -(-steps // max(1, GRADIENT_BYTES // _size(trace))),

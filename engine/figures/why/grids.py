@@ -73,7 +73,12 @@ def of_patches(subject: Subject, other: Subject, found: patching.Restored) -> Gr
         axes = _block_axis(subject), _head_axis(subject)
         return Grid(values, blocks, subject.short_columns[:-1], *axes, limit, tips, True)
     changed = patching.changed_lanes(subject.trace, other.trace, subject.question.position)
-    lanes = values.T[: len(subject.labels)]
+    lanes, when = values.T[: len(subject.labels)], [*map(subject.block, range(len(blocks)))]
+    if found.site == "stream":  # the scores are read from one vector, so it ends with everything
+        ending = (torch.arange(len(lanes)) == subject.end).float()
+        ending[: subject.n_source] = torch.nan
+        lanes = torch.cat([lanes, ending[:, None]], dim=1)
+        blocks, when = [*blocks, "end"], [*when, "after the last block"]
     slots = subject.slots(lanes.nan_to_num(0).abs().amax(dim=1), MOST_ROWS, changed)
     rows, shown = [], []
     for slot in slots:
@@ -83,7 +88,7 @@ def of_patches(subject: Subject, other: Subject, found: patching.Restored) -> Gr
         stretch = lanes[slot.start : slot.stop]
         shown.append(stretch.gather(0, stretch.abs().nan_to_num(-1).argmax(0, keepdim=True))[0])
     table = torch.stack(shown)
-    tips = _tips(table, lambda row, n, it: f"{rows[row]}, {subject.block(n)}: {share(it)}")
+    tips = _tips(table, lambda row, n, it: f"{rows[row]}, {when[n]}: {share(it)}")
     return Grid(table, rows, blocks, "", _block_axis(subject), limit, tips, True)
 
 
@@ -153,7 +158,7 @@ def running_sum(subject: Subject, found: Shares, picks: list[Spec | None]) -> Pl
         "x1": 1,
         "line": {"color": "@ink", "width": 1},
     }
-    drawn.caption = "Each bar starts where the last one ended. Pale ones go backwards."
+    drawn.caption = "Each bar starts where the last one ended. Faint ones go backwards."
     drawn.layout |= {
         "annotations": [{"y": at, "text": text, **place} for at, text in enumerate(texts)],
         "shapes": [rule | dict.fromkeys(["y0", "y1"], len(labels) - 1.5)],

@@ -64,16 +64,16 @@ def _coloured(
 
 
 def chances(frame: Frame, subject: Subject, found: Replaced) -> float:
-    """Over each token, a bar: the answer's chance with that token blanked."""
+    """Over each token, a bar: the answer's chance with that token erased."""
     slots = subject.slots(found.effects, frame.pick(40, 16))
-    labels = [*map(subject.slot_label, slots), "no blank"]
+    labels = [*map(subject.slot_label, slots), "none erased"]
     effects = [*(_strongest(found.effects, slot) for slot in slots), 0.0]
     shares = [chance(found.lead - effect) for effect in effects]
     placed, highest = _laid_out(frame, labels), max(it for it in shares if it == it) or 1.0
     lines = placed[-1][0] + 1
     tall = frame.pick(150, 70) if lines == 1 else max(24, frame.pick(110, 130) / lines)
     pitch = tall + placed[0][1].height + 2 * frame.small
-    title = f"The chance of {subject.contest.striptags()} when one token is blanked out"
+    title = f"The chance of {subject.contest.striptags()} when one token is erased"
     top = frame.note("title", frame.width / 2, frame.small, frame.width, title) - 0.6 * frame.small
     for at, (line, area) in enumerate(placed):
         area, name = area._replace(y=top + (line + 1) * pitch - area.height), f"token {at}"

@@ -9,18 +9,18 @@ from ..glossary import explained as say
 from ..markup import fill, joined
 from .subject import Subject, share, signed
 
-OTHERS = "all other tokens"
+OTHERS = "all other tokens together"
 
 
 def capitalised(said: Markup) -> Markup:
     return said[:1].upper() + said[1:]
 
 
-def blanking(subject: Subject, found: words.Replaced) -> Markup:
+def erasing(subject: Subject, found: words.Replaced) -> Markup:
     # The token that the guess is made at nearly always matters, which tells nobody anything.
     lanes, overall = (words.most_helpful(found.effects, but) for but in (subject.end, None))
     if not overall:
-        return fill("No one token is needed for {}: blanking any costs it little.", subject.contest)
+        return fill("No one token is needed for {}: erasing any costs it little.", subject.contest)
     lanes = lanes or overall
     named = joined((fill("<b>{}</b>", subject.token(lane)) for lane in lanes), " and ")
     if lanes[0] != overall[0]:
@@ -46,7 +46,7 @@ def agreement(subject: Subject, one: words.Replaced, other: words.Integrated) ->
     elif first or second:
         picks = (subject.token(lanes[0]) if lanes else "none" for lanes in (first, second))
         said = fill(
-            "The two tests <b>disagree</b> on which token helps most: blanking picks {}, and "
+            "The two tests <b>disagree</b> on which token helps most: erasing picks {}, and "
             "fading in picks {}.",
             *picks,
         )

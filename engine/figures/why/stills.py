@@ -14,13 +14,13 @@ from ..stills import still
 from . import grids, prompts, sentences, tables
 from .subject import Subject, share, signed
 
-FADING, BLANKING = "Fading all the tokens in (integrated gradients)", "Blanking one at a time"
+FADING, ERASING = "Fading all the tokens in (integrated gradients)", "Erasing one at a time"
 ROOM = 360  # for a grid's rows
 
 
 def words(subject: Subject, one: Replaced, other: Integrated, steps: int) -> TabledPicture:
     def draw(frame: Frame) -> float:
-        return prompts.compared(frame, subject, {BLANKING: one.effects, FADING: other.effects})
+        return prompts.compared(frame, subject, {ERASING: one.effects, FADING: other.effects})
 
     said = (
         sentences.agreement(subject, one, other),

@@ -130,17 +130,17 @@ def test_a_suggestion_changes_the_word_that_matters(load_model, text, target, ri
 
 
 @pytest.mark.parametrize(
-    ("blanked", "faded", "says"),
+    ("erased", "faded", "says"),
     [
         ([0, 3, 1], [1, 2, 0], "agree that “cat” helps most.$"),
-        ([0, 3, 1], [2, 0, 0], "blanking picks “cat”, and fading in picks the first “the”.$"),
+        ([0, 3, 1], [2, 0, 0], "erasing picks “cat”, and fading in picks the first “the”.$"),
         ([2, 3, 0], [-2, 3, 0], "On the first “the” they disagree"),
         ([0, -1, 0], [0, -1, 0], "agree that no token helps"),
     ],
 )
-def test_it_says_when_the_two_tests_disagree(load_model, blanked, faded, says):
+def test_it_says_when_the_two_tests_disagree(load_model, erased, faded, says):
     subject = Subject(load_model("tiny").trace("the cat the"), Question(2, 7))
-    one, other = (torch.tensor(it, dtype=torch.float32) for it in (blanked, faded))
+    one, other = (torch.tensor(it, dtype=torch.float32) for it in (erased, faded))
     said = sentences.agreement(subject, words.Replaced(0, one), words.Integrated(other, 0))
     assert re.search(says, said.striptags())
 

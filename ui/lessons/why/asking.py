@@ -82,7 +82,7 @@ def notices(page: Page) -> None:
 def _picker(page: Page, setting: Text, label: str, ids: list[int], chosen: int | None) -> None:
     options: dict[str, Markup] = {"": Markup("anything else")} if setting is RIVAL else {}
     for id_, name in zip(ids, names_of(page.model, ids), strict=True):
-        likelihood = chance(chance_in(_logits(page), id_))
+        likelihood = chance(min(chance_in(_logits(page), id_), 0.9999))  # only rounding reaches 1
         options[_written(page, id_)] = fill("<bdi>{}</bdi> <small>{}</small>", name, likelihood)
     value = "" if chosen is None else _written(page, chosen)
     with st.container(horizontal=True, vertical_alignment="center", key=f"why_{setting}"):

@@ -12,6 +12,7 @@ from ui.widgets.quiz import quiz
 
 from . import asking, settings
 from .parts import shares, which_parts
+from .steering import STEER
 from .travel import travel
 from .words import hero, two_tests
 
@@ -45,9 +46,9 @@ def maths(page: Page) -> None:
             "x, the tokens' embeddings": subject.trace["embedding.rows"].shape,
             "the heads' direct effects": shares(subject).heads.shape,
         },
-        "L is the [[lead]], made from the scores z. Fading in moves every [[embedding]] x from the "
-        "blank b to itself, as α goes from 0 to 1. A [[direct effect]] is the [[dot product]] of a "
-        "part's output with d, the direction that raises the answer's score above the other.",
+        "L is the [[lead]], made from the scores z. Fading in moves every [[embedding]] from the "
+        "average b to its own x, as α goes from 0 to 1. A [[direct effect]] is the [[dot product]] "
+        "of a part's output with d, the direction that raises the answer's score above the other.",
     )
 
 
@@ -58,6 +59,7 @@ LESSON = Lesson(
         Experiment("words", "Which words?", two_tests),
         Experiment("parts", "Which parts?", which_parts),
         Experiment("patch", "Where does the clue travel?", travel),
+        STEER,
         *closing(predict, maths),
     ],
     settings,

@@ -5,6 +5,8 @@ from typing import Any
 from ui.view.settings import PRIVATE, Choice, Flag, Setting, Text, Whole
 from ui.view.shared import ANY_TEXT, ANY_TOKENS, OFF, TAB, TEXT, TOKEN
 
+from .steering_settings import *  # noqa: F403
+
 ANSWER = Text("answer", "Another answer", most=None, reset_by=[*ANY_TEXT, TOKEN], tells_prompt=True)
 RIVAL = Text("rival", "Another rival", most=None, reset_by=[*ANY_TEXT, TOKEN], tells_prompt=True)
 _QUESTION: list[Setting[Any]] = [*ANY_TOKENS, TOKEN, ANSWER, RIVAL]

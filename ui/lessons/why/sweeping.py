@@ -20,6 +20,7 @@ from .settings import STOPPED
 T = TypeVar("T")
 SHORT = 8  # parts: a sweep with no more than this is done in one go
 AT_A_TIME = 2
+SOON = 0.05  # seconds
 
 
 def _lasting(argument: object) -> object:
@@ -33,7 +34,7 @@ def advance(page: Page, name: str, sweep: Sweep[T]) -> tuple[T, float]:
     """The result so far, and the share of the work that is done."""
     key = passes.identity([sweep.work, *map(_lasting, sweep.arguments)])
     done = layout.remembered(name, key, dict[Hashable, Tensor])
-    allowed = 0 if STOPPED(page) else SHORT if len(sweep.parts) <= SHORT else AT_A_TIME
+    allowed = SHORT if len(sweep.parts) <= SHORT else 0 if STOPPED(page) else AT_A_TIME
     for part in (part for part in sweep.parts if part not in done):
         asked = *sweep.arguments, part
         if not passes.queue().has(passes.identity((sweep.work, *asked))):
@@ -42,7 +43,7 @@ def advance(page: Page, name: str, sweep: Sweep[T]) -> tuple[T, float]:
             allowed -= 1
         done[part] = passes.compute(sweep.work, *asked)
     if len(done) < len(sweep.parts) and not STOPPED(page):
-        state.again_in(0)
+        state.again_in(SOON)
     now = dict(done)  # a run that this one replaced may still add to it
     return sweep.result(now), len(now) / len(sweep.parts) if sweep.parts else 1.0
 

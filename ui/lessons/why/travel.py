@@ -1,18 +1,21 @@
 """Where does the clue travel? Patching the prompt's pass into a changed one."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+
+import streamlit as st
 
 from engine import InputError, Trace
 from engine.analysis.head_ranking import strongest
 from engine.analysis.why import patching, suggestion
-from engine.analysis.why.question import chance
-from engine.checkpoints.catalogue import BUNDLED
+from engine.analysis.why.question import chance, one_token
 from engine.figures.film.words import spoken
 from engine.figures.markup import button, event, fill, row
 from engine.figures.why import grids, sentences
 from engine.figures.why.subject import Subject, share
 from ui import assets
 from ui.server import library, passes
+from ui.view import prompt
 from ui.view.page import Page
 from ui.view.shared import LAYER, STACK, TEXT, TOKEN
 from ui.widgets import chart, controls, offers
@@ -46,11 +49,23 @@ def examples() -> list[Example]:
 
 
 def _suited(page: Page) -> list[Example]:
-    """A model that can read any text borrows those of its kind."""
-    reads_anything = page.choice not in BUNDLED and page.model.tokenizer.kind != "word"
-    is_pretrained = reads_anything and not page.model.steps and not page.can.read_source
-    like = ("bert" if page.can.fill_blanks else "gpt2") if is_pretrained else page.choice
-    return [example for example in examples() if example.model == like]
+    """Another model borrows those of its kind, if it can spell them."""
+    blanks, tokenizer = page.can.fill_blanks, page.model.tokenizer
+    like = {
+        "world": "tiny-encoder" if blanks else "tiny",
+        "translation": "tiny-translator",
+        "usual": "bert" if blanks else "gpt2",
+    }[prompt.learned_from(page)]
+
+    def fits(it: Example) -> bool:
+        with suppress(InputError):
+            for word in (it.answer, it.rival):
+                one_token(tokenizer, word)
+            patching.require_lined_up(tokenizer, page.encode(it.text), page.encode(it.other))
+            return not tokenizer.unknown_text(f"{it.text} {it.other}")
+        return False
+
+    return [it for it in examples() if it.model == like and fits(it)]
 
 
 def _offer_examples(page: Page) -> None:
@@ -127,7 +142,8 @@ def _sweep(page: Page, subject: Subject, text: str) -> None:
     grid = grids.of_patches(subject, other, found)
     plot = grids.plot("How much of the lead each copy brings back", grid)
     plot.caption = "Red brings the lead back, and blue pushes it further away."
-    chart.show("patches", plot)
+    with st.container(width="stretch" if page.presenting else 420 + 56 * len(grid.columns)):
+        chart.show("patches", plot)
     if done < 1:
         sweeping.progress(page, "Copying each piece in turn", done)
         return

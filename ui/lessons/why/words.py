@@ -1,4 +1,4 @@
-"""Which words? The main figure blanks each token, and its experiment adds a second test."""
+"""Which words? The main figure erases each token, and its experiment adds a second test."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ from engine.analysis.why import words
 from engine.figures.glossary import explained
 from engine.figures.markup import fill
 from engine.figures.why import prompts, sentences, tables
-from engine.figures.why.stills import BLANKING, FADING
+from engine.figures.why.stills import ERASING, FADING
 from ui.view.page import Page
 from ui.widgets import chart, controls, first_screen
 from ui.widgets.switches import predicted_place
@@ -22,12 +22,12 @@ def hero(page: Page) -> None:
     headline(
         page,
         fill("Why would it say {}?", subject.contest),
-        "That is a guess for {}. To find the clues behind it, blank out one [[token]] of your "
-        "prompt at a time, and let the model guess again.",
+        "That is a guess for {}. To find the clues behind it, erase one [[token]] at a "
+        "time, and let the model guess again.",
         predicted_place(page),
     )
     asking.notices(page)
-    found, done = sweeping.advance(page, "blanking", words.blanking(trace, guess))
+    found, done = sweeping.advance(page, "erasing", words.erasing(trace, guess))
     drawn = prompts.drawing(
         "The prompt, coloured by what each token does for the answer",
         partial(prompts.chances, subject=subject, found=found),
@@ -37,14 +37,14 @@ def hero(page: Page) -> None:
     with first_screen.columns(page, {}, 1160)[0]:
         chart.show("clues", drawn)
         if done < 1:
-            sweeping.progress(page, "Blanking each token in turn", done)
+            sweeping.progress(page, "Erasing each token in turn", done)
     if done == 1:
         between = "These chances count only those two tokens. " if guess.scored else ""
         answer(
             "{}",
-            sentences.blanking(subject, found),
+            sentences.erasing(subject, found),
             then=explained(
-                "{}A blanked token keeps its place, but gets the average [[embedding]].", between
+                "{}An erased token keeps its place, but gets the average [[embedding]].", between
             ),
         )
     asking.pickers(page)
@@ -54,15 +54,17 @@ def two_tests(page: Page) -> None:
     subject, steps = asking.subject(page), int(STEPS(page))
     question(
         "Would a second test pick the same words?",
-        "Blanking one token misses a clue that another token repeats. So start with every token "
-        "blank, fade them all in together, and credit each with what it does on the way. That is "
-        "called [[integrated gradients]]. Each number is what a token adds to the [[lead]] of {}.",
-        subject.contest,
+        "Erasing one token misses a clue that another token repeats. So start with every token "
+        "erased, fade them all in together, and credit each with what it does on the way. That is "
+        "called [[integrated gradients]]. Each number is what a token adds to the [[lead]] of {} "
+        "over {}.",
+        subject.answer,
+        subject.rival or sentences.OTHERS,
     )
     trace, guess = subject.trace, subject.question
-    one, blanked = sweeping.advance(page, "blanking", words.blanking(trace, guess))
+    one, erased = sweeping.advance(page, "erasing", words.erasing(trace, guess))
     other, faded = sweeping.advance(page, "fading", words.fading(trace, guess, steps))
-    tests = {BLANKING: one.effects, FADING: other.effects}
+    tests = {ERASING: one.effects, FADING: other.effects}
     drawn = prompts.drawing(
         "The prompt, coloured by each of two tests",
         partial(prompts.compared, subject=subject, tests=tests),
@@ -70,8 +72,8 @@ def two_tests(page: Page) -> None:
         prompts.COLOURS,
     )
     chart.show("two-tests", drawn)
-    if min(blanked, faded) < 1:
-        sweeping.progress(page, "Running both tests", (blanked + faded) / 2)
+    if min(erased, faded) < 1:
+        sweeping.progress(page, "Running both tests", (erased + faded) / 2)
     else:
         takeaway("{}", sentences.agreement(subject, one, other))
         check = sentences.completeness(other, steps)
@@ -81,7 +83,7 @@ def two_tests(page: Page) -> None:
             notice(check + (" Try more steps." if steps < 256 else ""))
     controls.choose(page, STEPS)
     aside(
-        "<b>What this can't show.</b> Both tests feed the model blanks, which it never met in "
-        "[[training]], and another kind of blank gives other numbers. Where they disagree, tokens "
-        "work as a team, and no one number for each is right. Neither says how a word is used."
+        "<b>What this can't show.</b> The model never met an erased token in [[training]], and "
+        "another way of erasing gives other numbers. Where the tests disagree, tokens work as a "
+        "team, and no one number for each is right. Neither test says how a word is used."
     )

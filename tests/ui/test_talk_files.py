@@ -19,12 +19,17 @@ view = { text = "one\\r\\ntwo", layer = 2, temperature = 0.5 }
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_format_1_opens_however_it_was_saved(encoding, line_end):
     talk = talks.read(FORMAT_1.replace("\n", line_end).encode(encoding), "talk.toml")
     (scene,) = talk.scenes
     assert (talk.title, scene.title, scene.notes) == ("Café talk", "It’s attention", "Two\nlines")
     assert scene.values == {"text": "one\r\ntwo", "layer": "2", "temperature": "0.5"}
+
+
+def test_a_page_can_be_named_as_the_header_writes_it():
+    talk = talks.read(FORMAT_1.replace('"attention"', '"Attention"').encode(), "talk.toml")
+    assert talk.scenes[0].page == "attention"
 
 
 def test_any_text_survives_saving():
@@ -43,6 +48,8 @@ def test_any_text_survives_saving():
         ("notes =", "note =", "scene 1: .* `note`"),
         ("layer = 2", "layer = [2]", "scene 1: .*view"),
         ("format = 1", "format = 2", "format 2"),
+        ("format = 1", "format =\xa01", r"line 1.* reads: 'format =\\xa01'"),
+        ("format = 1", "```toml\nformat = 1", "reads: '```toml'"),
         ("format = 1", "", "must begin with"),
         ("[[scene]]", "[[scenes]]", "'scenes'"),
     ],

@@ -1,9 +1,10 @@
 """A talk is a list of scenes, kept as a small TOML file that people can edit."""
 
+import re
 import tomllib
 import zlib
 from functools import cache, cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import tomli_w
@@ -19,7 +20,7 @@ MOST_SCENES = 200
 MOST_BYTES = 2**20
 SHIPPED = ("tour", "lecture")
 OWN_TALK = "mine"
-NOT_IN_SCENES = ("talk", "scene", "present")
+NOT_IN_SCENES = ("talk", "scene", "present", "only")
 
 
 class Scene(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -57,21 +58,28 @@ def _scene(number: int, entry: object, name: str) -> Scene:
         scene = msgspec.convert(entry, Scene)
     except msgspec.ValidationError as error:
         raise InputError(f"{name}, scene {number}: {str(error).replace('$.', '')}.") from error
-    if scene.page not in STAGES:
+    if (page := scene.page.strip().lower()) not in STAGES:
         raise InputError(
             f"{name}, scene {number}: there is no page {scene.page[:40]!r}. "
             f"The pages are {', '.join(STAGES)}."
         )
-    return scene
+    return msgspec.structs.replace(scene, page=page)
+
+
+def _parsed(text: str, name: str) -> dict[str, Any]:
+    lines = re.split(r"\r\n?|\n", text)
+    try:
+        return tomllib.loads("\n".join(lines))
+    except (ValueError, RecursionError) as error:
+        # Written out like this, a no-break space or a stray fence can be seen.
+        place = re.search(r"at line (\d+), column (\d+)\)$", str(error))
+        line = place and lines[int(place[1]) - 1][max(0, int(place[2]) - 60) :][:80]
+        shown = f" It reads: {line!r}" if line else ""
+        raise InputError(f"{name} is not valid TOML: {error}.{shown}") from error
 
 
 def read(data: bytes, name: str) -> Talk:
-    try:
-        found = tomllib.loads(decode_exactly(data, name, MOST_BYTES))
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}.") from error
+    found = _parsed(decode_exactly(data, name, MOST_BYTES), name)
     version, title, entries = (found.pop(key, None) for key in ("format", "title", "scene"))
     if version is None:
         raise InputError(f"{name} must begin with the line: format = {FORMAT_VERSION}")

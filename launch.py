@@ -1,4 +1,4 @@
-"""The `glassformer` command: run the app, fetch models, or train one."""
+"""The `glassformer` command: run the app, fetch models, train one, or save a talk."""
 
 from __future__ import annotations  # an old Python must get as far as being told so
 
@@ -20,9 +20,11 @@ usage:
   glassformer [FLAGS]          open the app; flags go to Streamlit, as in --server.port 8600
   glassformer fetch MODEL...   download models, so that they work with no network
   glassformer train FILE       train a model on your own text
+  glassformer save TALK        save a talk as one HTML file, which presents offline
 
-`glassformer fetch --help` and `glassformer train --help` say more.
+Each of these three says more with --help.
 """
+SUBCOMMANDS = {"fetch": "engine.checkpoints", "train": "engine.training", "save": "ui.shell"}
 
 
 @contextmanager
@@ -38,12 +40,11 @@ def ending_on_signals(end: Callable[[int], object]) -> Iterator[None]:
 
 
 def run_subcommand(name: str, arguments: Sequence[str]) -> int:
-    package = {"fetch": "checkpoints", "train": "training"}[name]
     # Nothing needs tidying yet, and an exception inside torch's import can come out as any error.
     with ending_on_signals(os._exit):
         from engine.errors import InputError
 
-        command = importlib.import_module(f"engine.{package}.command")
+        command = importlib.import_module(f"{SUBCOMMANDS[name]}.command")
     parser = argparse.ArgumentParser(prog=f"glassformer {name}", description=command.__doc__)
     command.add_arguments(parser)
     try:
@@ -56,7 +57,7 @@ def run_subcommand(name: str, arguments: Sequence[str]) -> int:
 
 def dispatch(arguments: Sequence[str]) -> int:
     first = arguments[0] if arguments else "--"
-    if first in ("fetch", "train"):
+    if first in SUBCOMMANDS:
         return run_subcommand(first, arguments[1:])
     if first in ("-h", "--help"):
         print(USAGE, end="")

@@ -11,10 +11,11 @@ from typing import Any
 from markupsafe import Markup
 from torch import Tensor
 
+from . import saved
 from .markup import tag
 
 Spec = dict[str, Any]
-Table = list[Sequence[object]]
+Table = saved.Table
 MOST_LEVEL_LABELS = 16
 CLEAR = "rgba(0,0,0,0)"
 _AXIS = {
@@ -90,8 +91,8 @@ class Slider:
         return {**vars(self), "index": nearest, "texts": texts, "text": f"{self.current:,.10g}"}
 
 
-@dataclass
-class Plot:
+@dataclass(repr=False)
+class Plot(saved.Figure):
     alt: str
     data: list[Spec]
     layout: Spec
@@ -157,8 +158,8 @@ class Plot:
             )
 
 
-@dataclass
-class Drawing:
+@dataclass(repr=False)
+class Drawing(saved.Figure):
     alt: str
     width: float
     height: float

@@ -99,6 +99,12 @@ def test_fetching(block, as_installed, load_model):
     assert run("bash", "-ec", block, **as_installed).splitlines() == sizes
 
 
+@blocks(("talks.md", 1))
+def test_saving_a_talk(block, as_installed):
+    assert run("bash", "-ec", block, **as_installed).startswith("Saved tour.html: 4 scenes")
+    assert "“sushi”" in (as_installed["cwd"] / "tour.html").read_text("utf-8")
+
+
 @blocks(("training.md", 0))
 def test_training_and_going_on(block, as_installed):
     home = as_installed["cwd"]

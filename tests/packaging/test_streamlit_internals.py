@@ -9,7 +9,15 @@ INTERNALS = re.compile(
     r"data-testid|st-key-|\.st[A-Z]|data-stale|data-test-|dataset\.test[A-Z]|stComm|_stcore"
     r"|\bst\.(runtime|components|_)|from streamlit import|streamlit\.(?!delta_generator|js|css)\w"
 )
-MAY_KNOW = ["access.py", "bridge.py", "serving.py", "web/streamlit.css", "web/streamlit.js"]
+MAY_KNOW = [
+    "access.py",
+    "bridge.py",
+    "recorder.py",
+    "serving.py",
+    "talk_file.py",
+    "web/streamlit.css",
+    "web/streamlit.js",
+]
 
 
 def test_only_the_host_knows_streamlits_internals():

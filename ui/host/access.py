@@ -3,12 +3,15 @@
 import ipaddress
 import os
 from collections.abc import Mapping
+from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 _SET_BY_PROXIES = ("forwarded", "x-forwarded-", "x-real-ip", "via")
+# Set by work that goes on for a visitor in the background, where their request is not at hand.
+forwarded_for_thread: ContextVar[bool | None] = ContextVar("forwarded", default=None)
 
 
 def setting(name: str) -> str | None:
@@ -24,6 +27,12 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
+def outer_address(root: str) -> str:
+    """Community Cloud shows an app in a frame of its own, and lets others embed only that page."""
+    is_cloud = (urlsplit(root).hostname or "").endswith(".streamlit.app")
+    return root.removesuffix("~/+/") if is_cloud else root
+
+
 def came_from_elsewhere(headers: Mapping[str, str]) -> bool:
     """A proxy or a tunnel reaches us on loopback, but its requests give it away."""
     given = {name.lower(): value for name, value in headers.items()}
@@ -37,5 +46,7 @@ def came_from_elsewhere(headers: Mapping[str, str]) -> bool:
 
 def is_forwarded() -> bool:
     """False on a thread that serves no visitor."""
+    if (known := forwarded_for_thread.get()) is not None:
+        return known
     in_a_page = get_script_run_ctx(suppress_warning=True) is not None
     return in_a_page and came_from_elsewhere(st.context.headers)

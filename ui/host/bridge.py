@@ -1,23 +1,23 @@
 """The link to the scripts in web/: data goes out, and the visitor's events come back."""
 
-import base64
 import hashlib
 import json
 import zlib
 from collections.abc import Callable
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import streamlit as st
-import torch
 from cachetools import TTLCache
 from streamlit.components.v1 import declare_component
 
 from engine import figures
+from engine.figures.wire import encode
 from engine.tokenizers.base import well_formed
+
+from . import recorder
 
 WEB = Path(__file__).parent / "web"
 FRAME = "frame"  # the component that events come back through
@@ -79,9 +79,7 @@ def _serve(name: str, folder: Path) -> str:
 
 @cache
 def _component(_runtime: object) -> Callable[..., Any]:
-    plotly = find_spec("plotly")
-    assert plotly and plotly.origin
-    plotly_js = Path(plotly.origin).parent / "package_data"
+    plotly_js = figures.plotly_js().parent
     folders = [_serve("web", WEB), _serve("figures", figures.WEB), _serve("plotly", plotly_js)]
     return st.components.v2.component(
         "glassformer",
@@ -89,18 +87,6 @@ def _component(_runtime: object) -> Callable[..., Any]:
         js=_LOADER % json.dumps(folders),
         isolate_styles=False,
     )
-
-
-def _typed_array(value: object) -> object:
-    """Tensors travel as float32 bytes, which Plotly reads directly and which can hold NaN."""
-    if not isinstance(value, torch.Tensor):
-        raise TypeError(f"{type(value).__name__} can't be drawn")
-    data = base64.b64encode(value.detach().float().contiguous().numpy().tobytes()).decode()
-    return {"dtype": "f4", "bdata": data, "shape": ",".join(map(str, value.shape))}
-
-
-def encode(spec: object) -> bytes:
-    return json.dumps(spec, default=_typed_array, allow_nan=False, separators=(",", ":")).encode()
 
 
 def _sent() -> Inbox:
@@ -119,6 +105,9 @@ def _unless_held(data: bytes) -> bytes:
 
 
 def mount(key: str, spec: dict[str, Any]) -> None:
+    if recording := recorder.current():
+        recording.mount(spec)
+        return
     component, data = _component(st.runtime.get_instance()), encode(spec)
     if key == FRAME:  # Streamlit passes a state on only if it has a callback
         component(key=key, data=data, on_inbox_change=lambda: None)
@@ -138,6 +127,9 @@ def inbox() -> Inbox:
 
 def serve_file(name: str, data: bytes) -> str:
     """An address under the app's root, good for as long as each run asks for it again."""
+    if recording := recorder.current():
+        recording.files[name] = data
+        return name
     files = st.runtime.get_instance().media_file_mgr
     address = files.add(data, "application/octet-stream", name, name, is_for_static_download=True)
     return address.lstrip("/")

@@ -15,7 +15,7 @@ from ..view import changes, lesson, prompt, state, url
 from ..view.lesson import Action
 from ..view.shared import MOST_SEED, OFF, SEED
 from ..view.state import EVERY_PAGE, View
-from . import memory, model_choice, presenting, talk_editor
+from . import embed, memory, model_choice, presenting, saving, talk_editor
 
 UNNOTICED = ("saved", "redraw")  # the browser's doing, not the visitor's
 
@@ -36,6 +36,10 @@ def _open_dialog(name: str) -> None:
 
 def _share_private(wanted: str) -> None:
     state.view().shares_private = bool(wanted)
+
+
+def _embed_hero(wanted: str) -> None:
+    state.view().embeds_hero = bool(wanted)
 
 
 def _allow_in_links(_: str) -> None:
@@ -68,13 +72,16 @@ ACTIONS: dict[str, Callable[[str], None]] = {
     "allow_in_links": _allow_in_links,
     "dialog": _open_dialog,
     "share_private": _share_private,
+    "embed_hero": _embed_hero,
     "download": model_choice.download,
     "cancel": model_choice.cancel,
     "open_model": _open_model,
     "revisit": _revisit,
     "csv": _export,
     "saved": _saved,
+    "start_again": embed.start_again,
     **presenting.ACTIONS,
+    **saving.ACTIONS,
     **talk_editor.ACTIONS,
 }
 PAGE_ACTIONS: dict[str, Action] = {
@@ -89,6 +96,7 @@ PAGE_ACTIONS: dict[str, Action] = {
 def _handle(view: View, event: Event) -> None:
     if event.action not in UNNOTICED:
         view.notices, view.refusal, view.from_link = {}, "", False
+        embed.note_the_start()
     if not event.page:
         view.values[view.page] = view.sticking | view.of(view.page)
     view.sticking = {}
@@ -106,6 +114,8 @@ def _handle(view: View, event: Event) -> None:
 def _greet(view: View, hello: Hello) -> None:
     view.visitor, view.root = hello.visitor, hello.root
     memory.restore(hello)
+    if view.is_embed:
+        changes.apply(view.page, dict.fromkeys(embed.NOT_IN_EMBEDS))
     talk_editor.restore(visitors.named(hello.visitor), hello.talk)
 
 
@@ -129,4 +139,5 @@ def catch_up(script: str) -> tuple[View, bridge.Inbox]:
                 view.handled = view.waiting.pop(0).number
                 raise
             view.handled = view.waiting.pop(0).number
+        saving.watch()  # here, where no newer run can have copied the view yet
     return view, inbox

@@ -12,14 +12,24 @@ from engine.figures.markup import action, button, event, joined, row
 from .. import assets
 from ..host import bridge
 from ..server import library, startup
-from ..server.limits import limits
 from ..server.passes import BusyError
 from ..stages import STAGES
 from ..view import changes, prompt, state, url
 from ..view.page import Page
 from ..widgets import layout
 from ..widgets.text import html, notice
-from . import events, frame_parts, header, memory, model_choice, presenting, sharing, talk_editor
+from . import (
+    embed,
+    events,
+    frame_parts,
+    header,
+    memory,
+    model_choice,
+    presenting,
+    sharing,
+    talk_editor,
+)
+from .prompt_check import check_prompt
 
 HEARTBEAT_SECONDS = 15  # a run isn't abandoned while its owner has any page open
 RETRY_SECONDS = 3
@@ -33,24 +43,12 @@ DIALOGS = {
 }
 
 
-def _check_prompt(page: Page) -> None:
-    if page.lesson.needs != "text":
-        _ = page.ids
-    elif len(page.text) > (most := limits().tokenizer_characters):
-        raise InputError(
-            f"That is {len(page.text):,} characters, and this page takes {most:,}. "
-            "Please shorten it."
-        )
-    elif not page.text:
-        raise EmptyPromptError
-
-
 def _prompt_parts(page: Page) -> tuple[dict[str, Markup | None], InputError | None]:
     if page.lesson.needs == "nothing":
         return {}, None
     tokens: Markup | None
     try:
-        _check_prompt(page)
+        check_prompt(page)
         tokens, problem = frame_parts.tokens(page), None
     except InputError as error:
         tokens, problem = frame_parts.undo(page), error.with_traceback(None)
@@ -81,7 +79,10 @@ def _mirrored() -> dict[str, Any]:
 
 def _draw_frame(page: Page, parts: dict[str, Markup | None], talk_stamp: int) -> dict[str, Any]:
     view = state.view()
-    parts = {**header.parts(page), "scene": presenting.scene_bar(page), **parts}
+    if view.is_embed:  # what is switched off must still be said
+        parts = {"edits": parts.get("edits")}
+    else:
+        parts = {**header.parts(page), "scene": presenting.scene_bar(page), **parts}
     if view.dialog in DIALOGS:
         title, body = DIALOGS[view.dialog]
         parts["dialog"] = frame_parts.dialog(title, body())
@@ -92,8 +93,9 @@ def _draw_frame(page: Page, parts: dict[str, Markup | None], talk_stamp: int) ->
         "kind": "frame",
         "parts": parts,
         "dialog": view.dialog if view.dialog in DIALOGS else "",
-        "text": None if page.lesson.needs == "nothing" else page.text,
+        "text": None if page.lesson.needs == "nothing" or view.is_embed else page.text,
         "presenting": page.presenting,
+        "only": view.is_embed,
         "handled": view.handled,
         **talk_editor.for_the_browser(page.visitor, talk_stamp),
     }
@@ -157,6 +159,8 @@ def show(name: str) -> None:
             problem = error.with_traceback(None)
         if problem:
             _explain(problem, page)
+        if view.is_embed:
+            html(embed.foot(page))
     with notices:
         _notices(page, not problem and page.lesson.has_trace)
     if page.visitor.is_training:

@@ -8,7 +8,7 @@ from engine.figures.markup import action, button, event, joined, tag
 from .. import assets
 from ..stages import STAGES, Stage
 from ..view.page import Page
-from ..view.shared import PRESENT
+from ..view.shared import ONLY, PRESENT
 from . import frame_parts
 
 QUESTION = "How does a language model guess a word?"
@@ -64,7 +64,7 @@ def parts(page: Page) -> dict[str, Markup | None]:
 def way_on(page: Page) -> Markup | None:
     """The foot of a stage's page."""
     stages, here = list(STAGES.values()), STAGES[page.lesson.name]
-    if not here.beat or page.presenting:
+    if not here.beat or page.presenting or ONLY(page):
         return None
     after = stages[stages.index(here) + 1]
     said = f"Next stage: {after.label} →" if after.beat else "Next: check a whole model by hand →"

@@ -1,6 +1,6 @@
 """Moving through a talk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from urllib.parse import parse_qsl
 
@@ -13,7 +13,7 @@ from engine.figures.markup import action, button, event, tag
 
 from ..server import library, passes, talks, visitors
 from ..server.limits import MB, prompt_tokens
-from ..server.talks import Talk
+from ..server.talks import Scene, Talk
 from ..stages import STAGES
 from ..view import changes, lesson, state, url
 from ..view.page import Page
@@ -42,7 +42,7 @@ KEPT = {"model": ANY_MODEL, "text": [TEXT, IDS]}
 MOST_AHEAD = 50 * MB  # a larger trace has to wait for room
 
 
-def _find(name: str | None) -> Talk | None:
+def find(name: str | None) -> Talk | None:
     if name in talks.SHIPPED:
         return talks.shipped(name)
     own = visitors.named(state.view().visitor).talk.now
@@ -51,7 +51,7 @@ def _find(name: str | None) -> Talk | None:
 
 def _place() -> tuple[Talk, int] | None:
     values = state.view().of(EVERY_PAGE)
-    if not (talk := _find(values.get(TALK.name))):
+    if not (talk := find(values.get(TALK.name))):
         return None
     asked = url.number_in(values.get(SCENE.name)) or 1
     number = round(min(max(asked, 1), len(talk.scenes)))
@@ -59,18 +59,22 @@ def _place() -> tuple[Talk, int] | None:
     return talk, number
 
 
+def values_of(scene: Scene, now: Mapping[str, str]) -> dict[str, str]:
+    """Its own, with what it keeps of the view before it."""
+    kept = {it.name: now[it.name] for name in scene.keep for it in KEPT[name] if it.name in now}
+    return kept | scene.values
+
+
 def go(name: str, number: int) -> None:
     """Replace the view with a scene's. Scenes count from 1."""
     view = state.view()
-    if (talk := _find(name)) and 1 <= number <= len(talk.scenes):
+    if (talk := find(name)) and 1 <= number <= len(talk.scenes):
         if not _place():  # their own sentence can be had back afterwards
             changes.remember_prompt(*ANY_MODEL, OFF, LAYER, HEAD, TEMPERATURE, TOP_K, TOP_P, SEED)
             view.before_talk = {name: dict(view.of(name)) for name in view.values.keys() & STAGES}
         scene, present = talk.scenes[number - 1], view.of(EVERY_PAGE).get(PRESENT.name)
-        now = view.of(EVERY_PAGE)
-        kept = {it.name: now[it.name] for name in scene.keep for it in KEPT[name] if it.name in now}
         private = view.private if "text" in scene.keep else None
-        changes.open_link(scene.page, kept | scene.values)
+        changes.open_link(scene.page, values_of(scene, view.of(EVERY_PAGE)))
         view.private = private
         changes.apply(scene.page, {TALK: name, SCENE: number, PRESENT: present})
         view.dialog = ""

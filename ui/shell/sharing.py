@@ -1,6 +1,7 @@
-"""The Share dialog: a link and a QR code for the view."""
+"""The Share dialog: a link, a QR code and an iframe for the view."""
 
-from urllib.parse import urljoin, urlsplit
+from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 from markupsafe import Markup
 
@@ -9,9 +10,9 @@ from engine.figures.markup import action, joined, quiet, switch, tag, verbatim
 
 from ..host.access import is_loopback
 from ..server import talks
-from ..stages import STAGES
 from ..view import changes, state, url
-from ..view.shared import MODEL, OWN_MODEL, SCENE, TALK
+from ..view.shared import MODEL, OWN_MODEL, SCENE, TAB, TALK
+from . import embed
 
 LONGEST_QR = 2900  # bytes that the largest QR code holds
 
@@ -58,19 +59,38 @@ def _qr_code(link: str) -> Markup:
     return tag("img", src=code, alt="QR code of the link", class_="gf-qr")
 
 
+def _to_copy(text: str, label: str, element: str = "code") -> Markup:
+    return tag(
+        "div",
+        tag(element, text, class_="gf-code gf-link", tabindex=0),
+        tag("p", tag("button", label, class_="gf-button gf-primary", data_copy=text)),
+        class_="gf-stack",
+    )
+
+
+def _embedding(values: dict[str, str]) -> Iterator[Markup]:
+    yield tag("h3", "Put the figure in your own page")
+    yield quiet("Paste this into the HTML of a course page, a blog or a slide.")
+    if TAB.name in values:
+        shows_tab = not state.view().embeds_hero
+        label = "Show the open experiment, not the main figure"
+        yield switch(label, shows_tab, action("embed_hero"), action("embed_hero", 1))
+        values = {n: value for n, value in values.items() if shows_tab or n != TAB.name}
+    yield _to_copy(embed.snippet(values), "Copy the HTML", "div")
+
+
 def dialog() -> Markup:
     view = state.view()
     values = changes.shareable(view.shares_private)
     if values.get(TALK.name) == talks.OWN_TALK:
         values = {n: value for n, value in values.items() if n not in (TALK.name, SCENE.name)}
-    link = f"{urljoin(view.root, STAGES[view.page].path)}?{url.query(url.fitting(values))}"
+    link = url.link(view.root, view.page, values)
     problems = _why_not_for_others(view.root, values)
     details = tag(
         "div",
-        tag("code", link, class_="gf-code gf-link", tabindex=0),
-        tag("p", tag("button", "Copy the link", class_="gf-button gf-primary", data_copy=link)),
+        _to_copy(link, "Copy the link"),
         *(tag("p", problem, class_="gf-notice") for problem in problems),
         private_choice("link"),
         None if view.shares_private else quiet("Your runs and conversations stay private."),
     )
-    return tag("div", _qr_code(link), details, class_="gf-share")
+    return joined([tag("div", _qr_code(link), details, class_="gf-share"), *_embedding(values)])

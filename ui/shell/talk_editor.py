@@ -20,6 +20,7 @@ from ..server.visitors import Visitor
 from ..stages import STAGES
 from ..view import changes, state
 from ..view.shared import MODEL, OWN_MODEL, TAB
+from . import saving
 from .sharing import private_choice
 
 
@@ -132,10 +133,12 @@ def _ready_made(own: OwnTalk) -> Iterator[Markup]:
         yield _listed(
             _summary(talks.shipped(name)),
             start,
+            saving.save_button(name, f"the {name}"),
             button("Copy into mine", action("copy_talk", name)),
         )
     yield quiet(
-        "Arrow keys, Page Up and Page Down move between scenes. “Present” fills the screen."
+        "Arrow keys, Page Up and Page Down move between scenes. “Present” fills the screen. "
+        "“Save offline” makes one HTML file that presents with no network and no Python."
     )
     for name, talk in own.others().items():
         yield _listed(
@@ -207,6 +210,7 @@ def dialog() -> Markup:
             row(
                 None if is_empty else button("Start my talk", action("talk", talks.OWN_TALK), True),
                 None if is_empty else button("Download talk", action("download_talk")),
+                None if is_empty else saving.save_button(talks.OWN_TALK, "my talk"),
                 None if is_empty else button("Remove all scenes", action("remove_scenes")),
                 button("Undo", action("undo_talk")) if own.before else None,
             ),
@@ -217,5 +221,6 @@ def dialog() -> Markup:
                 data_most=talks.MOST_BYTES,
             ),
             quiet(f"Your talk is kept {where}."),
+            saving.status(),
         ]
     )

@@ -33,6 +33,9 @@ class View:
     progress: dict[str, str] = field(default_factory=dict)  # by exercise, as the browser keeps it
     cannot_start: bool = False  # the clicker has tried to start this scene
     from_link: bool = False  # so a value that doesn't fit is worth a notice
+    is_saving: bool = False  # it is drawn into a file, so nothing waits for a click or a pause
+    start: tuple[str, dict[str, str]] | None = None  # an embed's page and values, before any click
+    needs_hero: str = ""  # the page whose embedded experiment looks at what its main figure starts
 
     # Shown until the visitor next acts.
     notices: dict[str, None] = field(default_factory=dict)
@@ -40,6 +43,8 @@ class View:
 
     dialog: str = ""
     shares_private: bool = False  # they have ticked the dialog's box
+    embeds_hero: bool = False  # Share's iframe has the main figure, though an experiment is open
+    saved: list[str] = field(default_factory=list)  # what became of the last talk saved as a file
 
     # The conversation with the browser.
     visitor: str = ""  # known only to their browser, and never in a URL
@@ -57,6 +62,10 @@ class View:
 
     def of(self, owner: str) -> dict[str, str]:
         return self.values.setdefault(owner, {})
+
+    @property
+    def is_embed(self) -> bool:
+        return self.of(EVERY_PAGE).get("only") == "1"
 
 
 @dataclass

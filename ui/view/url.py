@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urljoin
 
 from engine import Config, Edit, InputError
+
+from ..stages import STAGES
 
 # Proxies commonly refuse a request line above 8 KB.
 LONGEST_QUERY = 7000
@@ -21,6 +23,10 @@ def fitting(values: Mapping[str, str]) -> dict[str, str]:
     while len(query(kept)) > LONGEST_QUERY:
         del kept[max(kept, key=lambda name: len(quote(name + kept[name])))]
     return kept
+
+
+def link(root: str, page: str, values: Mapping[str, str]) -> str:
+    return f"{urljoin(root, STAGES[page].path)}?{query(fitting(values))}"
 
 
 def quoted(raw: str) -> str:

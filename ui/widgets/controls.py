@@ -126,9 +126,17 @@ def traced(page: Page, setting: Text) -> Trace | None:
         return None
 
 
-def upload(page: Page, label: str, action: str, most_bytes: int, several: bool = False) -> None:
+def upload(
+    page: Page,
+    label: str,
+    action: str,
+    most_bytes: int,
+    several: bool = False,
+    states_size: bool = True,
+) -> None:
     """The lesson's `action` gets the files, and reads them with `files_in`."""
     spec = {"kind": "field", "control": "file", "page": page.lesson.name, "name": action}
-    shown = {"label": f"{label} (up to {most_bytes // 2**20} MB)", "value": None, "edited": 0}
+    size = f" (up to {most_bytes // 2**20} MB)" if states_size else ""
+    shown = {"label": label + size, "value": None, "edited": 0}
     sends = {"action": action, "most": most_bytes, "several": several}
     bridge.mount(f"field-{action}", spec | shown | sends)

@@ -40,6 +40,8 @@ def has_paused(subject: object) -> bool:
 
     Beats that nobody has asked for yet wait for that, so that they never hold up a click.
     """
+    if state.view().is_saving:
+        return True
     moment = subject, state.view().handled
     has_stayed = st.session_state.get("film_waited") == moment
     if has_stayed and passes.queue().idle:

@@ -19,6 +19,7 @@ from engine.figures.markup import button, event, one_of, table
 
 from ..server import passes
 from ..server.passes import BusyError
+from ..view import state
 from ..view.lesson import Experiment, Section
 from ..view.page import Page
 from ..view.shared import TAB, TALK
@@ -49,43 +50,56 @@ def _guarded(section: Section, page: Page) -> bool:
     return True
 
 
-def _hero(page: Page) -> None:
+def _hero(page: Page) -> bool:
     lesson = page.lesson
     if not lesson.has_trace or lesson.hero_reads == "no layer" or not page.overflow:
-        _guarded(lesson.hero, page)
-    elif lesson.hero_reads == "one layer" and page.overflow.spares(page.in_encoder, page.layer):
-        _guarded(lesson.hero, replace(page, ignores_overflow=True))
-    else:
-        overflow.show(page)
+        return _guarded(lesson.hero, page)
+    if lesson.hero_reads == "one layer" and page.overflow.spares(page.in_encoder, page.layer):
+        return _guarded(lesson.hero, replace(page, ignores_overflow=True))
+    overflow.show(page)
+    return True
 
 
-def _experiment(page: Page, experiment: Experiment) -> None:
+def _experiment(page: Page, experiment: Experiment) -> bool:
     worked = _guarded(experiment.show, page)
     switches(page, experiment.switches(page))
     if worked and experiment.then:
         _guarded(experiment.then, page)
+    return worked
 
 
 def back_to_hero() -> Markup:
     return button("Show the main figure", event({TAB: None}))
 
 
-def sections(page: Page) -> None:
-    """Only the open tab runs."""
-    tab = TAB(page)
-    chosen = next(each for each in page.lesson.experiments if each.name == tab)
-    if page.presenting and TAB.raw(page):  # a projector shows one thing
-        with st.container(key="hero"):
-            _experiment(page, chosen)
-            if not TALK(page):  # a talk has it in its bar
-                html(back_to_hero())
-        return
+def _alone(page: Page, experiment: Experiment) -> bool:
+    """In an embed, one that looks at a run or a chat keeps the main figure, which starts that."""
+    view, above = state.view(), st.container(key="starter")
     with st.container(key="hero"):
-        _hero(page)
-    if not page.presenting:
+        worked = _experiment(page, experiment)
+        if not TALK(page) and not view.is_embed:  # a talk has it in its bar
+            html(back_to_hero())
+    if view.is_embed and not worked and page.lesson.opening:
+        view.needs_hero = page.lesson.name
+    if view.needs_hero == page.lesson.name:
+        with above:
+            _hero(page)
+    return worked
+
+
+def sections(page: Page) -> bool:
+    """Only the open tab runs. False if the first thing on the page is only a message."""
+    tab, shows_one = TAB(page), page.presenting or state.view().is_embed
+    chosen = next(each for each in page.lesson.experiments if each.name == tab)
+    if shows_one and TAB.raw(page):
+        return _alone(page, chosen)
+    with st.container(key="hero"):
+        worked = _hero(page)
+    if not shows_one:
         html(one_of("tab", TAB.label, TAB.name, TAB.offered(page), tab))
         with st.container(key="experiment"):
             _experiment(page, chosen)
+    return worked
 
 
 def in_parts(

@@ -15,10 +15,12 @@ from ..base import Spec
 from ..markup import fill, joined, percent, tag
 from .steps import Line, Step
 
-HINT = Markup(
-    "<b>Point at any number</b> to see where it came from. "
-    '<b>Click a <span class="gf-term-weight">boxed</span> one</b> to change it.'
-)
+HINTS = {
+    "hint": Markup("<b>Point at any number</b> to see where it came from."),
+    "typing_hint": Markup(
+        '<b>Click a <span class="gf-term-weight">boxed</span> one</b> to change it.'
+    ),
+}
 LARGEST_POWER = 15  # beyond it, e to that power is too long to be worth writing out
 _COLOURS = {
     **dict.fromkeys(["query", "queries"], "query"),
@@ -181,7 +183,9 @@ class Sheet:
             )
             for sign, name in line.grids
         )
-        return tag("p", line.says, class_="gf-explains") + tag("div", *signed, class_="gf-line")
+        return tag("p", line.says, class_="gf-explains") + tag(
+            "div", *signed, class_="gf-grid-line"
+        )
 
     def _step(self, at: int, step: Step, notes: dict[str, Markup]) -> Markup:
         found = step.found and tag("p", step.found)
@@ -199,5 +203,5 @@ class Sheet:
             for at, step in enumerate(self.steps, 1)
             if self.shown in (None, step.name)
         ]
-        shown = {"html": joined(steps), "notes": notes, "hint": HINT, "status": self.status or ""}
+        shown = {"html": joined(steps), "notes": notes, "status": self.status or "", **HINTS}
         return {"kind": "sheet", **shown}

@@ -1,6 +1,7 @@
 // Plays a reel of beats: captions, Play, a slider and tips. It knows nothing of what they show.
 // Beat 0 is the poster, if there is one. The others may arrive later, when first wanted.
 import { Stage } from "./stage.js";
+import { surroundings } from "./surroundings.js";
 
 const JUMP_SECONDS = 0.7;
 const NARROWEST_WIDE = 720;
@@ -20,10 +21,11 @@ const MARKUP = `<div class="gf-screen"><svg role="group"></svg><div class="gf-ti
 
 function unpacked({ pool, beats }) {
   const whole = ([names, ...parts]) => Object.fromEntries(pool[names].map((name, at) => [name, BULKY.includes(name) ? pool[parts[at]] : parts[at]]));
-  const listed = (numbers) => numbers.map((number) => whole(pool[number]));
+  const unanswered = surroundings.emit ? {} : { event: null, picks: null, link: null };
+  const listed = (numbers) => numbers.map((number) => Object.assign(whole(pool[number]), unanswered));
   return beats.map((beat) => {
     const frames = Object.entries(beat.frames).map(([screen, frame]) => [screen, { ...frame, shapes: listed(frame.shapes), variants: frame.variants.map(listed) }]);
-    return { ...beat, frames: Object.fromEntries(frames) };
+    return { ...beat, ...unanswered, frames: Object.fromEntries(frames) };
   });
 }
 

@@ -2,14 +2,21 @@
 // would bring old values with it, so they are kept here instead.
 import { inTab } from "./storage.js";
 
-const push = history.pushState.bind(history);
+const asked = [...new URLSearchParams(location.search)];
+export const isEmbed = asked.some(([name, value]) => name === "only" && value === "1");
+// Streamlit's own names never reach Python, and it reads them from the address again and again.
+const streamlits = String(new URLSearchParams(asked.filter(([name]) => ["embed", "embed_options"].includes(name))));
+
 const replace = history.replaceState.bind(history);
+// A frame's entries join those of the page around it, whose Back button they would take.
+const push = isEmbed ? replace : history.pushState.bind(history);
 history.pushState = history.replaceState = () => {};
 
 let root = null;
 let shared = "";
+export const sharedQuery = () => shared;
 export const addressOf = (page, query = shared) => `${root}${page === "overview" ? "" : page}${query && "?"}${query}`;
-const pageInBar = () => location.pathname.slice(new URL(root).pathname.length).replace(/\/$/, "") || "overview";
+export const pageInBar = () => location.pathname.slice(new URL(root).pathname.length).replace(/\/$/, "") || "overview";
 
 export function start(app, onRevisit) {
   if (root) return;
@@ -33,7 +40,7 @@ export const wasLeaving = () => inTab.get("leaving") === location.href;
 export function show(spec) {
   shared = spec.shared;
   inTab.set("leaving", "");
-  const address = addressOf(spec.page, spec.query);
+  const address = addressOf(spec.page, [spec.query, streamlits].filter(Boolean).join("&"));
   if (spec.page !== pageInBar()) push({}, "", address);
   else if (address !== location.href) replace({}, "", address);
 }

@@ -1,5 +1,6 @@
 // Anything with a `data-event` attribute is a control.
 import { emit } from "./events.js";
+import { follow } from "./leaving.js";
 
 function activate(source) {
   const { dataset } = source;
@@ -8,7 +9,7 @@ function activate(source) {
     source.textContent = dataset.confirm;
     return source.addEventListener("blur", () => (source.textContent = label), { once: true });
   }
-  emit(JSON.parse(dataset.event));
+  follow(JSON.parse(dataset.event));
   if (source.role !== "switch") return;
   [dataset.event, dataset.next] = [dataset.next, dataset.event];
   source.ariaChecked = String(source.ariaChecked !== "true");

@@ -47,7 +47,7 @@ dialog.onclick = (event) => {
   const { target } = event;
   if ("closes" in target.dataset) close(event);
   if (!target.dataset.copy) return;
-  getSelection().selectAllChildren(dialog.querySelector(".gf-link"));
+  getSelection().selectAllChildren(target.closest(".gf-stack").querySelector(".gf-link"));
   navigator.clipboard?.writeText(target.dataset.copy).then(() => (target.textContent = "Copied"), () => {});
 };
 

@@ -1,34 +1,21 @@
-// Presenter mode: the figures take whatever height the rest leaves. Only where even small ones
-// wouldn't fit does the text get smaller. Nothing here redraws: figures follow their own size.
+// Presenter mode fits the page to the screen, and an embed fits it to its frame.
+import { fit, PROJECTOR, unfit } from "./fitting.js";
 import { column } from "./streamlit.js";
 
-const SMALLEST_FIGURE = 150;
-const COMFORTABLE_FIGURE = 240;
-const TEXT_SIZES = [1, 0.92, 0.85, 0.78, 0.7];
+const EMBED = { smallest: 220, comfortable: 220, texts: [1] };
 
-function fit() {
-  const page = column();
-  if (!page || !document.body.classList.contains("gf-presenting")) return;
-  const fits = (figure, text) => {
-    page.style.setProperty("--gf-fill", `${figure}px`);
-    page.style.setProperty("--gf-text", text);
-    return page.offsetHeight <= innerHeight;
-  };
-  const text = TEXT_SIZES.find((size) => fits(COMFORTABLE_FIGURE, size)) ?? TEXT_SIZES.at(-1);
-  let [low, high] = [SMALLEST_FIGURE, innerHeight];
-  while (high - low > 4) {
-    const middle = (low + high) >> 1;
-    if (fits(middle, text)) low = middle;
-    else high = middle;
-  }
-  fits(low, text);
+function fitNow() {
+  if (document.body.matches(".gf-presenting")) return fit(column(), PROJECTOR);
+  // An embed that has to scroll anyway gains nothing from small figures.
+  if (!document.body.matches(".gf-only") || !fit(column(), EMBED)) unfit(column());
 }
 
 let planned = null;
 const watcher = new ResizeObserver(() => fitSoon());
 export function fitSoon() {
-  if (!document.body.classList.contains("gf-presenting")) return;
-  watcher.observe(column());
-  planned ??= requestAnimationFrame(() => ((planned = null), fit()));
+  const page = column();
+  if (!page || !(document.body.matches(".gf-presenting, .gf-only") || page.style.length)) return;
+  watcher.observe(page);
+  planned ??= requestAnimationFrame(() => ((planned = null), fitNow()));
 }
 addEventListener("resize", fitSoon);

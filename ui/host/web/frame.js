@@ -63,6 +63,7 @@ export function drawFrame(spec) {
   const isBusy = drafts.has(commit) || awaiting("text");
   if (!isBusy && spec.text !== null && box.value !== spec.text) box.value = spec.text;
   frame.querySelector(".gf-ask").hidden = spec.text === null;
+  document.body.classList.toggle("gf-only", spec.only);
   if (document.body.classList.contains("gf-presenting") !== spec.presenting) {
     document.body.classList.toggle("gf-presenting", spec.presenting);
     dispatchEvent(new Event("gf-restyle"));

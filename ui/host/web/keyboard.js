@@ -79,7 +79,8 @@ document.addEventListener("focusout", ({ target }) => {
 document.addEventListener("pointerdown", () => (held = null), true);
 
 new MutationObserver(() => {
-  if (!held || document.activeElement !== document.body) return;
+  // In a frame, the focus may have gone on to the page around it, and must stay there.
+  if (!held || document.activeElement !== document.body || !document.hasFocus()) return;
   const { target, home, place, event } = held;
   const same = event && `[data-event="${CSS.escape(event)}"]`;
   const others = home?.isConnected ? [...home.querySelectorAll(FOCUSABLE)] : [];

@@ -1,5 +1,5 @@
 // Grids of numbers. Pointing at a cell lights its sources and shows its note; some can be typed in.
-import { drafts, emit } from "./events.js";
+// Typing needs the `app`, with its `drafts` and `emit`. A saved talk has none.
 
 const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const states = new WeakMap();
@@ -14,8 +14,8 @@ function light(state) {
   const { grids, spec, note, nudges } = state;
   const cell = find(state, state.editing ?? state.pointed) ?? find(state, state.chosen);
   for (const lit of grids.querySelectorAll("[data-lit]")) delete lit.dataset.lit;
-  note.innerHTML = cell ? spec.notes[cell.dataset.cell] : `<span>${spec.hint}</span>`;
-  nudges.hidden = !cell || cell !== find(state, state.chosen) || !cell.matches("td[data-value]:not([data-cell^=id], [data-cell^=target])");
+  note.innerHTML = cell ? spec.notes[cell.dataset.cell] : `<span>${spec.hint} ${state.app ? spec.typing_hint : ""}</span>`;
+  nudges.hidden = !state.app || !cell || cell !== find(state, state.chosen) || !cell.matches("td[data-value]:not([data-cell^=id], [data-cell^=target])");
   if (!cell) return;
   const { cell: name, from } = cell.dataset;
   const mark = (cells, how) => cells.forEach((each) => (each.dataset.lit = how));
@@ -37,7 +37,7 @@ function openBox(state, cell, typed) {
   const { box } = state;
   state.editing = state.chosen = placeOf(state, cell);
   Object.assign(box, { hidden: false, value: typed ?? cell.dataset.value });
-  if (typed) drafts.add(state.commit);
+  if (typed) state.app.drafts.add(state.commit);
   placeBox(state);
   box.focus({ preventScroll: true });
   if (!typed) box.select();
@@ -46,7 +46,7 @@ function openBox(state, cell, typed) {
 
 function closeBox(state) {
   const [cell, hadFocus] = [find(state, state.editing), document.activeElement === state.box];
-  drafts.delete(state.commit);
+  state.app.drafts.delete(state.commit);
   state.editing = null;
   if (hadFocus) cell?.focus({ preventScroll: true });
   state.box.hidden = true;
@@ -60,6 +60,8 @@ function move(cell, [down, across]) {
 
 function listen(state) {
   const { grids, box } = state;
+  const { drafts, emit } = state.app ?? {};
+  const takesTyping = (cell) => emit && "value" in cell.dataset;
   let byFinger = false;
   grids.onpointerover = grids.onpointerleave = ({ target, pointerType }) => {
     const cell = pointerType !== "touch" && cellAt(target);
@@ -77,16 +79,16 @@ function listen(state) {
   });
   grids.onclick = ({ target }) => {
     const cell = cellAt(target);
-    if (cell && "value" in cell.dataset && !byFinger) return openBox(state, cell);
+    if (cell && takesTyping(cell) && !byFinger) return openBox(state, cell);
     if (!cell && !target.closest("header")) state.chosen = null;
     light(state);
   };
   grids.onkeydown = (event) => {
     const [cell, { key }] = [cellAt(event.target), event];
-    if (key === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey) emit({ action: "undo_edit" });
+    if (key === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey) emit?.({ action: "undo_edit" });
     if (!cell || event.ctrlKey || event.metaKey || event.altKey) return;
     if (key in MOVES) move(cell, MOVES[key]);
-    else if ("value" in cell.dataset && /^(Enter|F2|\S)$/u.test(key)) openBox(state, cell, /^\S$/u.test(key) ? key : undefined);
+    else if (takesTyping(cell) && /^(Enter|F2|\S)$/u.test(key)) openBox(state, cell, /^\S$/u.test(key) ? key : undefined);
     else return;
     event.preventDefault();
   };
@@ -107,21 +109,21 @@ function listen(state) {
   for (const button of state.nudges.children) button.onclick = () => emit({ action: "nudge", argument: `${state.chosen.name}=${button.value}` });
 }
 
-function build(host) {
+function build(host, app) {
   host.innerHTML = `<div class="gf gf-sheet"><div class="gf-grids"></div>
     <input type="text" aria-label="New value" autocomplete="off" autocapitalize="off" hidden>
     <footer><p role="status" aria-label="Sum"></p><div hidden><button class="gf-button" value="-0.5">− 0.5</button>
     <button class="gf-button" value="0.5">+ 0.5</button></div><p></p></footer></div>`;
   const [grids, box, footer] = host.firstChild.children;
   const [note, nudges, status] = footer.children;
-  const state = { grids, box, note, nudges, status };
+  const state = { grids, box, note, nudges, status, app };
   listen(state);
   states.set(host, state);
   return state;
 }
 
-export function drawSheet(host, spec) {
-  const state = states.get(host) ?? build(host);
+export function drawSheet(host, spec, app) {
+  const state = states.get(host) ?? build(host, app);
   const focused = state.grids.contains(document.activeElement) && cellAt(document.activeElement);
   const [isNew, place] = [state.spec?.html !== spec.html, focused && placeOf(state, focused)];
   state.spec = spec;

@@ -23,8 +23,10 @@ from ui.widgets.text import html
 from .settings import BEAT, followed_head, stretch
 
 
-def _told(trace: Trace, position: int, head: tuple[int, int] | None, seed: int) -> bytes:
-    return story.told(Facts(trace, position, head, seed), is_live=True)
+def _told(
+    trace: Trace, position: int, head: tuple[int, int] | None, seed: int, is_live: bool
+) -> bytes:
+    return story.told(Facts(trace, position, head, seed), is_live)
 
 
 def _saved(trace: Trace, position: int, head: tuple[int, int] | None, seed: int) -> bytes:
@@ -37,7 +39,7 @@ def _subject(page: Page) -> tuple[Trace, int, tuple[int, int] | None, int]:
 
 
 def _story(page: Page) -> bytes | None:
-    subject = _subject(page)
+    subject = *_subject(page), not state.view().is_saving
     key = passes.identity((_told, *subject))
     if BEAT(page) or passes.queue().has(key) or film.has_paused(key):
         return passes.compute(_told, *subject)

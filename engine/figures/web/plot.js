@@ -1,6 +1,6 @@
 // Plotly, redrawn in place so that zoom and camera stay where the visitor left them.
-import { emit } from "./events.js";
 import { drawLabels } from "./labels.js";
+import { surroundings } from "./surroundings.js";
 
 let loading = null;
 const palettes = new Map();
@@ -8,11 +8,9 @@ const palettes = new Map();
 export const phone = matchMedia("(max-width: 640px)");
 export const narrow = (spec) => (phone.matches ? spec.narrow : undefined);
 
-function loadPlotly(root) {
-  return (loading ??= new Promise((done, fail) => {
-    const script = Object.assign(document.createElement("script"), { src: root.plotly, onload: done, onerror: fail });
-    document.head.append(script);
-  }));
+async function loadPlotly() {
+  const src = await surroundings.plotly();
+  await new Promise((done, fail) => document.head.append(Object.assign(document.createElement("script"), { src, onload: done, onerror: fail })));
 }
 
 // Python names colours ("@query"); the stylesheet says what they are in the current theme.
@@ -38,7 +36,8 @@ function coloured(value, paint, isColour = false) {
 
 function clicked({ points: [point] }) {
   const { meta } = point.data;
-  if (!meta) return;
+  const { emit } = surroundings;
+  if (!meta || !emit) return;
   const listed = meta.events?.[point.pointNumber];
   if (listed) return emit(listed);
   const set = { ...meta.set };
@@ -68,7 +67,7 @@ function steadyMargin(state, data, layout) {
 }
 
 export async function drawPlot(state) {
-  await loadPlotly(state.root);
+  await (loading ??= loadPlotly());
   const { spec, frame, canvas, host } = state;
   if (!host.isConnected) return;
   const paint = painter(host);
@@ -87,7 +86,7 @@ export async function drawPlot(state) {
   const config = { displayModeBar: false, responsive: false, showTips: false, doubleClick: "reset" };
   if (matchMedia("(pointer: coarse)").matches && !layout.scene) layout.dragmode = false; // let the page scroll
   await Plotly.react(canvas, coloured(data, paint), coloured(layout, paint), config);
-  canvas.classList.toggle("gf-clickable", data.some((trace) => trace.meta));
+  canvas.classList.toggle("gf-clickable", Boolean(surroundings.emit) && data.some((trace) => trace.meta));
   // A 3D scene knows where its camera is only once it has been rendered.
   const label = () => canvas._fullLayout && drawLabels(canvas, state.spec.labels, state.spec.label_reach);
   const labelWhenRendered = () => new Promise(requestAnimationFrame).then(label);

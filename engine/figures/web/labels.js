@@ -1,5 +1,7 @@
 // Names beside a chart's points. They are placed here, as only the browser knows how large the
 // chart and its letters are, and where a 3D one has been turned to.
+import { surroundings } from "./surroundings.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 const DIRECTIONS = [[0, -1], [0, 1], [1, 0], [-1, 0], [0.8, -0.8], [-0.8, -0.8], [0.8, 0.8], [-0.8, 0.8]];
 const DISTANCES = [7, 18, 32, 48, 66, 88, 115, 150]; // beyond the first, a line leads to the point
@@ -61,7 +63,7 @@ export function drawLabels(chart, labels, reach) {
       if (distance > DISTANCES[0]) layer.prepend(shape("line", { x1: x, y1: y, x2, y2, style: `stroke:${paint}` }));
       const label = layer.appendChild(shape("text", { x: free[0] + w, y: free[1] + h, style: `fill:${paint}` }));
       label.textContent = text;
-      if (event) label.dataset.event = JSON.stringify(event);
+      if (event && surroundings.emit) label.dataset.event = JSON.stringify(event);
       return false;
     });
   }

@@ -12,6 +12,7 @@ from .language_model import Model
 class Abilities:
     write: bool  # one token after another
     fill_blanks: bool  # it predicts the token in a place, not the one after it
+    classify: bool  # it gives the whole text one of a few labels
     read_source: bool  # one stack reads the prompt, and another writes a text of its own
 
 
@@ -19,5 +20,6 @@ def of(model: Model) -> Abilities:
     return Abilities(
         write=model.objective in ("next", "translate"),
         fill_blanks=model.objective == "masked",
+        classify=model.objective == "classify",
         read_source=model.config.n_encoder_layers > 0,
     )

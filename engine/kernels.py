@@ -88,6 +88,8 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 class Linear(nn.Linear):
     """`nn.Linear`, on the fastest matrix product at hand."""
 
+    stays_by_row = False  # its weight is never laid out column by column
+
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight, self.bias)
 
@@ -118,7 +120,9 @@ def rooms_for_inference(network: nn.Module) -> dict[str, Tensor]:
         return {}
     layers = network.named_modules()
     shapes = {
-        f"{n}.weight": layer.weight.T.shape for n, layer in layers if isinstance(layer, Linear)
+        f"{name}.weight": layer.weight.T.shape
+        for name, layer in layers
+        if isinstance(layer, Linear) and not layer.stays_by_row
     }
     sizes = [shape.numel() for shape in shapes.values()]
     rooms = zip(shapes.items(), _memory_for(sum(sizes)).split(sizes), strict=True)

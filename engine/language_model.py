@@ -64,6 +64,11 @@ class Model(Runnable):
             raise InputError(f"That is {len(ids):,} tokens, and {too_long}")
         if not 0 <= min(ids) <= max(ids) < self.config.vocab_size:
             raise InputError(f"Token ids must be from 0 to {self.config.vocab_size - 1}.")
+        if self.config.positions_skip_padding and (pad := self.tokenizer.roles.get("pad")) in ids:
+            raise InputError(
+                f"{self.name} gives {self.tokenizer.token(pad or 0)} no position, which "
+                "Glassformer doesn't reproduce. Please remove it."
+            )
         return ids
 
     def own_tokens(self, text: str) -> list[int]:
@@ -144,10 +149,16 @@ class Model(Runnable):
         bos: bool = False,
     ) -> Iterator[generation.Step]:
         """Yield tokens one at a time. Each is a string; joined, they are the continuation."""
+        if self.objective == "classify":
+            raise InputError(
+                f"{self.name} gives a text a label and can't continue it. "
+                "Read trace.next_logits, with model.config.labels."
+            )
         if self.objective == "masked":
             raise InputError(
                 f"{self.name} fills in blanks and can't continue a text. "
-                "Put [MASK] in the text and read trace.next_logits."
+                f"Put {self.tokenizer.named_tokens.get('mask_token', '[MASK]')} in the text "
+                "and read trace.next_logits."
             )
         ids = self.encode(text, bos=bos)
         translates = self.objective == "translate"

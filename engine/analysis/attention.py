@@ -46,7 +46,9 @@ def head_steps(trace: Trace, layer: int, head: int, cross: bool = False) -> Head
     if f"{layer}.{sublayer}.weights" in trace:  # an edit made it run step by step
         grids = {name: trace.per_head(layer, name, cross)[head] for name in ATTENTION_STEPS}
     else:
-        grids = trace.steps(layer, sublayer, partial(attention_weights, q, k, trace.visible(cross)))
+        context = trace.context(cross)
+        grids = trace.steps(layer, sublayer, partial(attention_weights, q, k, context))
+        grids = {name: grid.reshape(len(q), *grid.shape[-2:]) for name, grid in grids.items()}
     return Head(q, k, v, output=output, scaled=not trace.is_off("score_scale", layer), **grids)
 
 

@@ -135,7 +135,9 @@ def turned(
         ]
     )
     places = torch.tensor([query, key]) + shift
-    after = rotate(plain, *rotation(places, config.d_k, config.position_base))
+    after = rotate(
+        plain, *rotation(places, config.turned_width, config.position_base, config.rotary_slowing)
+    )
     both = [pair, pair + config.d_k // 2]
     angle = angles(places, config.d_k, config.position_base)[:, pair]
     return Turning(plain[:, both], after[:, both], angle.tolist(), float(after[0] @ after[1]))

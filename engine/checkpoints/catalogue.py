@@ -57,6 +57,47 @@ DOWNLOADED = {
         134_515_008,
         "Hugging Face's 2024 Llama-style model, trained on web text and code, then to chat.",
     ),
+    "smollm2-base": HubModel(
+        "HuggingFaceTB/SmolLM2-135M",
+        "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+        "SmolLM2 base",
+        269,
+        134_515_008,
+        "SmolLM2 before it was trained to chat: it only continues web text and code.",
+    ),
+    "pythia": HubModel(
+        "EleutherAI/pythia-70m",
+        "a39f36b100fe8a5377810d56c3f4789b9c53ac42",
+        "Pythia",
+        166,
+        70_426_624,
+        "EleutherAI's 2023 research model, trained to predict the next token of mixed texts.",
+    ),
+    "flan-t5": HubModel(
+        "google/flan-t5-small",
+        "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
+        "Flan-T5",
+        308,
+        76_961_152,
+        "Google's 2022 encoder-decoder, trained to read an instruction and write the answer.",
+    ),
+    "sentiment": HubModel(
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        "714eb0fa89d2f80546fda750413ed43d93601a13",
+        "DistilBERT sentiment",
+        268,
+        66_955_010,
+        "A small BERT, trained further to call film reviews positive or negative.",
+        ("vocab.txt", "tokenizer_config.json"),
+    ),
+    "granite-moe": HubModel(
+        "ibm-granite/granite-3.1-1b-a400m-instruct",
+        "0da7a48b0276d500ce5922fd2b33944091fc6c09",
+        "Granite MoE",
+        2669,
+        1_334_628_352,
+        "IBM's 2024 chat model, a mixture in which each token uses 8 of a block's 32 experts.",
+    ),
 }
 NAMES = (*BUNDLED, *DOWNLOADED)
 

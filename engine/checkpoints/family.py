@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch import Tensor
@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..model.config import Activation, Config
 
 Settings = Mapping[str, Any]
+Names = Mapping[str, str | tuple[str, ...]]
 _ACTIVATIONS: dict[str, Activation] = {
     "relu": "relu",
     "gelu": "gelu",
@@ -50,36 +51,71 @@ def sizes(settings: Settings) -> dict[str, Any]:
     }
 
 
+def tasks(settings: Settings) -> list[str]:
+    """What its last layer is for, as in Bert*ForMaskedLM*. A bare model has none."""
+    named = (re.search(r"For([A-Z]\w+)", name) for name in settings.get("architectures") or ())
+    return [found[1] for found in named if found]
+
+
+def _as_stored(name: str, tensor: Tensor, _: Settings) -> Iterator[tuple[str, Tensor]]:
+    yield name, tensor
+
+
 @dataclass(frozen=True)
 class Family:
+    """Names map from theirs to ours. One may be a layer's, or a single weight's."""
+
     model_type: str  # in its config.json
     config: Callable[[Settings], Config]  # must refuse every setting that it doesn't reproduce
     prefix: str  # which stored names may begin with
-    outer: Mapping[str, str]  # their name to ours
+    outer: Mapping[str, str]
     block_prefix: str
-    block: Mapping[str, str | tuple[str, ...]]  # a tuple: several of ours stored as one
+    block: Names  # a tuple: several of ours stored as one
     harmless: str  # a pattern for what may be stored but plays no part in a prediction
     transposed: bool = False  # block matrices are stored as (inputs, outputs)
+    encoder_prefix: str = ""  # for the first stack of two
+    encoder_block: Names = field(default_factory=dict)
+    for_labels: Mapping[str, str] = field(default_factory=dict)  # a classifier's last layers
+    tasks: tuple[str, ...] = ("CausalLM",)
+    # For tensors that are stored in another shape or order than ours.
+    unpacked: Callable[[str, Tensor, Settings], Iterator[tuple[str, Tensor]]] = _as_stored
 
-    def rename(self, name: str, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
-        """Our names for one stored tensor. One that no rule knows keeps its name, with a mark."""
-        stored, name = name, name.removeprefix(f"{self.prefix}.")
+    def _ours(self, name: str, classifies: bool) -> list[str] | None:
+        """None if it is harmless, and empty if no rule knows it."""
+        if classifies and (found := _looked_up(name, self.for_labels)):
+            return found
         if re.fullmatch(self.harmless, name):
-            return
-        if name in self.outer:
-            yield self.outer[name], tensor
-            return
-        module, _, leaf = name.rpartition(".")
-        inside = re.fullmatch(rf"{re.escape(self.block_prefix)}\.(\d+)\.(.+)", module)
-        ours = self.block.get(inside[2], ()) if inside else self.outer.get(module, ())
-        targets = (ours,) if isinstance(ours, str) else ours
-        if not targets or tensor.dim() == 0:
-            yield f"unknown {stored}", tensor
-            return
-        if inside and self.transposed and tensor.dim() == 2:
-            tensor = tensor.T
-        prefix = f"stack.blocks.{inside[1]}." if inside else ""
-        for target, part in zip(targets, tensor.chunk(len(targets)), strict=True):
-            if target.endswith("norm"):
-                leaf = {"weight": "gamma", "bias": "beta"}.get(leaf, leaf)
-            yield f"{prefix}{target}.{leaf}", part
+            return None
+        stacks = (
+            (self.block_prefix, "stack", self.block),
+            (self.encoder_prefix, "encoder", self.encoder_block),
+        )
+        for theirs, ours, names in stacks:
+            inside = re.fullmatch(rf"{re.escape(theirs)}\.(\d+)\.(.+)", name)
+            if inside and (found := _looked_up(inside[2], names)):
+                return [f"{ours}.blocks.{inside[1]}.{each}" for each in found]
+        return _looked_up(name, self.outer)
+
+    def rename(
+        self, stored: str, whole: Tensor, settings: Settings, classifies: bool
+    ) -> Iterator[tuple[str, Tensor]]:
+        """Our names for one stored tensor. One that no rule knows keeps its name, with a mark."""
+        for name, tensor in self.unpacked(stored.removeprefix(f"{self.prefix}."), whole, settings):
+            if (targets := self._ours(name, classifies)) is None:
+                continue
+            if not targets or tensor.dim() == 0:
+                yield f"unknown {stored}", tensor
+                continue
+            if self.transposed and ".blocks." in targets[0] and tensor.dim() == 2:
+                tensor = tensor.T
+            yield from zip(targets, tensor.chunk(len(targets)), strict=True)
+
+
+def _looked_up(name: str, names: Names) -> list[str]:
+    if isinstance(exact := names.get(name), str):
+        return [exact]
+    layer, _, leaf = name.rpartition(".")
+    ours = names.get(layer, ())
+    in_a_norm = {"weight": "gamma", "bias": "beta"}.get(leaf, leaf)
+    layers = (ours,) if isinstance(ours, str) else ours
+    return [f"{each}.{in_a_norm if each.endswith('norm') else leaf}" for each in layers]

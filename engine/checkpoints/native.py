@@ -166,6 +166,8 @@ def from_bytes(data: bytes, name: str) -> Model:
         or (objective == "masked") == config.causal
         or (needs and needs not in tokenizer.roles)
         or config.context < 2
+        or config.labels
+        or objective == "classify"
     ):
         raise InputError(f"{name} has a damaged header: its tokenizer and settings disagree.")
     for weight, tensor in network.named_parameters():

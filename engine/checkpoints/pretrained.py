@@ -13,6 +13,7 @@ from ..kernels import rooms_for_inference
 from ..language_model import Model
 from ..memory import release_freed, require_memory
 from ..model import Config
+from ..run.runnable import Objective
 from ..tokenizers import BytePairTokenizer, Tokenizer
 from . import layout
 from .assembly import count_parameters, fill, skeleton
@@ -39,7 +40,7 @@ def read_tokenizer(folder: Path, source: HubModel) -> Tokenizer:
         end = read_json(folder / name).get("eos_token_id")
         if end is not None:
             end_ids += end if isinstance(end, list) else [end]
-    return hub_files.build(
+    tokenizer = hub_files.build(
         folder,
         read_json(folder / layout.CONFIG),
         read_json(folder / layout.TOKENIZER_CONFIG),
@@ -47,6 +48,12 @@ def read_tokenizer(folder: Path, source: HubModel) -> Tokenizer:
         read_json(folder / layout.ADDED_TOKENS),
         end_ids,
     )
+    if (settings := read_json(folder / layout.CONFIG)).get("is_encoder_decoder"):
+        # What it writes begins with this, and what it reads never does.
+        start = settings.get("decoder_start_token_id")
+        tokenizer.roles["bos"] = int(settings.get("pad_token_id") or 0 if start is None else start)
+        tokenizer.bos_id = None
+    return tokenizer
 
 
 def _chat_template(folder: Path) -> str | None:
@@ -75,8 +82,9 @@ def _read_weights(
 ) -> tuple[dict[str, Tensor], dict[str, str]]:
     """By our names: the weights, each copied straight to its final place, and their own names."""
     rooms, weights, origins = rooms_for_inference(skeleton(config)), {}, dict[str, str]()
+    settings = read_json(folder / layout.CONFIG)
     for theirs, tensor in _stored_tensors(folder):
-        for ours, part in family.rename(theirs, tensor):
+        for ours, part in family.rename(theirs, tensor, settings, bool(config.labels)):
             if ours in origins:
                 raise InputError(f"This model stores one weight twice: {origins[ours]}, {theirs}.")
             if part.is_floating_point():
@@ -93,7 +101,7 @@ def _read_weights(
 
 def _reconcile(name: str, config: Config, weights: dict[str, Tensor]) -> Config:
     """Make sure that no stored weight which affects the output is left unused."""
-    if config.output_transform and "transform.weight" not in weights:
+    if config.output_transform and not config.labels and "transform.weight" not in weights:
         raise InputError(f"{name} has no masked-word output layer, so it can't predict tokens.")
     if any(weight.startswith(f"stack.blocks.{config.n_layers}.") for weight in weights):
         raise InputError(f"{name} holds more layers than the {config.n_layers} in its config.")
@@ -105,6 +113,12 @@ def _reconcile(name: str, config: Config, weights: dict[str, Tensor]) -> Config:
     if "untied_output_bias" in weights:
         weights["output_bias"] = weights.pop("untied_output_bias")
     return config
+
+
+def _objective(config: Config) -> Objective:
+    if config.n_encoder_layers:
+        return "translate"
+    return "next" if config.causal else "classify" if config.labels else "masked"
 
 
 def read(folder: Path, name: str, source: HubModel) -> Model:
@@ -133,7 +147,7 @@ def read(folder: Path, name: str, source: HubModel) -> Model:
         name,
         network,
         tokenizer,
-        "next" if config.causal else "masked",
+        _objective(config),
         about=source.about,
         chat_template=template,
     )

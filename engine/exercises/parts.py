@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ..model import Config, Probe, Transformer
 from ..model.attention import attention_weights
-from ..model.context import visibility
+from ..model.context import Context, visibility
 from ..model.probe import Plan
 from ..run.edits import Edit
 from ..run.probing import probe_for
@@ -60,7 +60,7 @@ def look(query: Vector, keys: Collection[Vector], place: int, *off: str) -> Look
     """One token's attention. `off` can name the mask and the score_scale."""
     probe = recording(*off)
     visible = visibility(torch.tensor([place]), len(keys), causal="mask" not in off)[0, 0]
-    attention_weights(tensor([query]), tensor([*keys]), visible, probe)
+    attention_weights(tensor([query]), tensor([*keys]), Context(visible), probe)
     steps = ("dot_products", "scores", "weights")
     return Look(*(plain(probe.plan.recorded[step][0]) for step in steps))
 

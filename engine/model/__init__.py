@@ -2,7 +2,8 @@
 
 Read in this order: config, embedding, positions, attention, feed_forward, norm, block,
 transformer. Every `forward` takes a probe. On a first reading, take `probe("name", x)` to be
-just x: it lets a page record or edit that tensor. `names` lists them all.
+just x: it lets a page record or edit that tensor. `names` lists them all. What only some
+models have, such as experts, is in `variants`.
 """
 
 from .config import Config

@@ -8,6 +8,8 @@ from .context import Context
 from .feed_forward import FeedForward
 from .norm import Norm
 from .probe import Change, Probe
+from .variants.cross_attention import CrossAttention
+from .variants.experts import Experts
 
 
 class Block(nn.Module):
@@ -17,9 +19,9 @@ class Block(nn.Module):
         self.attention = Attention(config)
         self.attention_norm = Norm(config)
         if reads_encoder:
-            self.cross_attention = Attention(config)
+            self.cross_attention = CrossAttention(config)
             self.cross_attention_norm = Norm(config)
-        self.feed_forward = FeedForward(config)
+        self.feed_forward = Experts(config) if config.n_experts else FeedForward(config)
         self.feed_forward_norm = Norm(config)
 
     def forward(self, x: Tensor, own: Context, cross: Context | None, probe: Probe) -> Tensor:

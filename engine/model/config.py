@@ -2,12 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from ..errors import InputError
+from .config_checks import check
 
-Positions = Literal["sinusoidal", "learned", "rotary", "none"]
+Positions = Literal["sinusoidal", "learned", "rotary", "relative", "none"]
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
+
+
+class Slowing(NamedTuple):
+    """For variants/slowed_rotation.py. Turns are those that a pair makes in `trained_context`."""
+
+    factor: float
+    few_turns: float
+    many_turns: float
+    trained_context: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +50,23 @@ class Config:
     tied_output: bool = True  # score tokens with the embedding matrix itself
     output_transform: bool = False  # one more small layer before scoring, and a bias per token
 
+    # The rest is for the few models that need it: see variants/.
+    embedding_factor: float | None = None  # in place of √d_model
+    score_factor: float | None = None  # in place of 1 / √d_k
+    logit_factor: float = 1.0
+    attention_output_bias: bool = True  # False: biases on queries, keys and values only
+    head_norms: bool = False  # a norm on each head's queries and keys
+    rotary_width: int | None = None  # how many of a head's numbers are turned, if not all
+    rotary_slowing: Slowing | None = None
+    distance_groups: int = 32  # for relative positions, with:
+    farthest_distance: int = 128
+    positions_skip_padding: bool = False
+    side_by_side: bool = False  # attention and the feed-forward network read the same input
+    n_experts: int = 0  # above 0: the d_ff neurons are shared equally among them
+    experts_used: int = 2  # by each token
+    labels: tuple[str, ...] = ()  # it scores these at its first token, in place of tokens
+    label_activation: Literal["tanh", "relu"] = "tanh"
+
     @property
     def d_k(self) -> int:
         return self.d_head or self.d_model // self.n_heads
@@ -49,21 +75,21 @@ class Config:
     def kv_heads(self) -> int:
         return self.n_kv_heads or self.n_heads
 
+    @property
+    def embedding_scale(self) -> float:
+        return self.embedding_factor or math.sqrt(self.d_model)
+
+    @property
+    def score_divisor(self) -> float:
+        return 1 / self.score_factor if self.score_factor else math.sqrt(self.d_k)
+
+    @property
+    def turned_width(self) -> int:
+        return self.rotary_width or self.d_k
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.labels) or self.vocab_size
+
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, int | float) and not isinstance(value, bool):
-                may_be_zero = name in ("n_encoder_layers", "n_segments")
-                if not math.isfinite(value) or value < 0 or (value == 0 and not may_be_zero):
-                    raise InputError(f"{name} must be a positive number, not {value}.")
-        if self.d_head is None and self.d_model % self.n_heads:
-            raise InputError(
-                f"A width of {self.d_model} can't be shared equally among {self.n_heads} heads."
-            )
-        if self.n_heads % self.kv_heads:
-            raise InputError(f"{self.n_heads} heads can't form {self.kv_heads} equal groups.")
-        paired = {"sinusoidal": self.d_model, "rotary": self.d_k}.get(self.positions, 0)
-        if paired % 2:
-            raise InputError(
-                f"{self.positions.capitalize()} positions work on pairs of numbers, "
-                f"so they need an even width, not {paired}."
-            )
+        check(self)

@@ -30,11 +30,15 @@ class Context:
     rotation: tuple[Tensor, Tensor] | None = None  # cosines and sines, for rotary positions
     cache: KVCache | None = None
     memory: Tensor | None = None  # the encoder's output, for cross-attention
+    divisor: float | None = None  # of the scores, if not √d_k
+    distance_bias: Tensor | None = None  # (1, head, query, key), for relative positions
+    read: dict[str, list[Tensor]] = field(default_factory=dict)  # `memory`'s keys and values
 
     @cached_property
     def mask(self) -> Tensor:
         """`visible` as numbers to add to the scores, made once for all layers."""
-        return torch.where(self.visible, 0.0, -torch.inf)
+        bias = 0.0 if self.distance_bias is None else self.distance_bias
+        return torch.where(self.visible, bias, -torch.inf)
 
 
 def visibility(places: Tensor, n_keys: int, causal: bool, real: Tensor | None = None) -> Tensor:

@@ -1,7 +1,5 @@
 """From token ids to the vectors that enter the first block."""
 
-import math
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -29,7 +27,7 @@ class Embedding(nn.Module):
         config = self.config
         x = probe("rows", F.embedding(ids, self.table))  # (batch, token, d_model)
         if config.scale_embeddings and not probe.off("embedding_scale"):
-            x = x * math.sqrt(config.d_model)
+            x = x * config.embedding_scale  # √d_model, in the 2017 paper
         x = probe("scaled", x)
         if config.positions in ("sinusoidal", "learned") and not probe.off("positions"):
             x = x + probe("positions", self.position_vectors(places)[None])

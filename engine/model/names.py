@@ -29,11 +29,12 @@ _ATTENTION = (
     | _each(BY_KEY, "unrotated_keys", "keys", "values")
     | ATTENTION_STEPS
 )
+_ROUTER = _each(("token", "expert"), "router_scores", "router_shares")
 TENSORS = {
     "embedding": _each(VECTORS, "rows", "scaled", "positions", "segments", "sum", "output") | _NORM,
     "attention": _SUBLAYER | _ATTENTION,
     "cross_attention": _SUBLAYER | _ATTENTION,
-    "feed_forward": _SUBLAYER | _each(NEURONS, "expanded", "gated", "activated"),
+    "feed_forward": _SUBLAYER | _each(NEURONS, "expanded", "gated", "activated") | _ROUTER,
     "final": {"": VECTORS} | _NORM,
 }
 SUBLAYERS = ("attention", "cross_attention", "feed_forward")

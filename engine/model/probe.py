@@ -46,6 +46,9 @@ class Probe:
     def off(self, step: str) -> bool:
         return (step, "") in self.plan.off or (step, self.layer) in self.plan.off
 
+    def changes(self, *names: str) -> bool:
+        return any(self.prefix + name in self.plan.changes for name in names)
+
     @property
     def wants_steps(self) -> bool:
         """Does the plan name a tensor that a fused call would never make?"""

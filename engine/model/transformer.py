@@ -5,15 +5,17 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ..kernels import Linear, linear
+from ..kernels import linear
 from .block import Block
 from .config import Config
 from .context import Context, KVCache, visibility
 from .embedding import Embedding
-from .feed_forward import ACTIVATIONS
 from .norm import Norm
 from .positions import rotation
 from .probe import Probe
+from .variants.distance_bias import DistanceBias
+from .variants.last_layer import add_last_layer, through_last_layer
+from .variants.side_by_side import SideBySideBlock
 
 
 class Stack(nn.Module):
@@ -22,7 +24,10 @@ class Stack(nn.Module):
     def __init__(self, config: Config, n_layers: int, causal: bool, reads_encoder: bool) -> None:
         super().__init__()
         self.config, self.causal = config, causal
-        self.blocks = nn.ModuleList(Block(config, reads_encoder) for _ in range(n_layers))
+        block = SideBySideBlock if config.side_by_side else Block
+        self.blocks = nn.ModuleList(block(config, reads_encoder) for _ in range(n_layers))
+        if config.positions == "relative":
+            self.distance_bias = DistanceBias(config, causal)
         # Pre-norm blocks never normalise the stream itself, so it is done once at the end.
         self.final_norm = Norm(config) if config.norm_position == "pre" else None
 
@@ -42,12 +47,19 @@ class Stack(nn.Module):
         config = self.config
         n_keys = len(places) + (cache.length if cache else 0)
         visible = visibility(places, n_keys, self.causal and not probe.off("mask"), real)
-        rotary = config.positions == "rotary" and not probe.off("positions")
-        turn = rotation(places, config.d_k, config.position_base) if rotary else None
-        return Context(visible, turn, cache)
+        positions, turn, bias = "none" if probe.off("positions") else config.positions, None, None
+        if positions == "rotary":
+            turn = rotation(
+                places, config.turned_width, config.position_base, config.rotary_slowing
+            )
+        if positions == "relative":
+            bias = self.distance_bias(places, n_keys)
+        return Context(visible, turn, cache, divisor=config.score_divisor, distance_bias=bias)
 
 
 class Transformer(nn.Module):
+    output_bias: Tensor  # only with a last layer
+
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
@@ -57,11 +69,9 @@ class Transformer(nn.Module):
             self.encoder = Stack(config, config.n_encoder_layers, False, reads_encoder=False)
         self.stack = Stack(config, config.n_layers, config.causal, reads_encoder=two_stacks)
         if config.output_transform:
-            self.transform = Linear(config.d_model, config.d_model)
-            self.transform_norm = Norm(config)
-            self.output_bias = nn.Parameter(torch.zeros(config.vocab_size))
+            add_last_layer(self, config)
         if not config.tied_output:
-            self.output_table = nn.Parameter(torch.empty(config.vocab_size, config.d_model))
+            self.output_table = nn.Parameter(torch.empty(config.n_scores, config.d_model))
 
     def forward(
         self,
@@ -84,16 +94,16 @@ class Transformer(nn.Module):
         places = torch.arange(ids.size(1), device=ids.device)
         own = self.encoder.context(places, probe, real)
         x = self.embedding(ids, places, None, probe.at("embedding"))
-        return Context(own.visible[:, :, :1], memory=self.encoder(x, own, None, probe))
+        memory = self.encoder(x, own, None, probe)
+        return Context(own.visible[:, :, :1], memory=memory, divisor=own.divisor)
 
     def logits(self, final: Tensor, only: Sequence[int] | None = None) -> Tensor:
         """A token's score is the dot product of the final vector with that token's row."""
         rows = self.output_rows if only is None else self.output_rows[list(only)]
         if not self.config.output_transform:
-            return linear(final, rows)  # (..., vocab_size), or a score for each id in `only`
-        final = ACTIVATIONS[self.config.activation](self.transform(final))
+            return linear(final * self.config.logit_factor, rows)  # (..., vocab_size), or `only`
         bias = self.output_bias if only is None else self.output_bias[list(only)]
-        return linear(self.transform_norm(final, Probe()), rows, bias)
+        return linear(through_last_layer(self, self.config, final), rows, bias)
 
     @property
     def output_rows(self) -> Tensor:

@@ -18,11 +18,13 @@ PARTS = {
     "cross_attention": "cross-attention",
     "cross_head": "cross-attention head",
     "feed_forward": "feed-forward network",
+    "expert": "expert",
     "activation": "activation",
     "norm": "norms",
     "residual": "residual connections",
 }
 HEAD_PARTS = {"head": "attention", "cross_head": "cross_attention"}
+NUMBERED_PARTS = (*HEAD_PARTS, "expert")
 WHOLE_MODEL_PARTS = ("embedding_scale", "positions", "mask")
 _SYNTAX = re.compile(r"(encoder\.)?([a-z_]+)(?:\.([0-9]{1,4}))?(?:\.([0-9]{1,4}))?")
 
@@ -33,15 +35,17 @@ class Edit:
 
     part: str
     layer: int | None = None
-    head: int | None = None
+    head: int | None = None  # or which expert
     encoder: bool = False  # the layer is in the first stack of an encoder-decoder
 
     def __post_init__(self) -> None:
         if self.part not in PARTS:
             raise InputError(f"Unknown edit {self.part!r}. The parts are: {', '.join(PARTS)}.")
-        if self.part in HEAD_PARTS and None in (self.layer, self.head):
-            raise InputError(f"A head is named by layer and number, as in {self.part}.5.1.")
-        if self.part not in HEAD_PARTS and self.head is not None:
+        if self.part in NUMBERED_PARTS and None in (self.layer, self.head):
+            raise InputError(
+                f"Each {PARTS[self.part]} is named by layer and number, as in {self.part}.5.1."
+            )
+        if self.part not in NUMBERED_PARTS and self.head is not None:
             raise InputError(f"The edit {self.part!r} doesn't take a head.")
         if self.part in WHOLE_MODEL_PARTS and self.layer is not None:
             raise InputError(f"The edit {self.part!r} applies to the whole model, not a layer.")
@@ -68,6 +72,11 @@ class Edit:
         return f"encoder.{self.layer}." if self.encoder else f"{self.layer}."
 
     @property
+    def step(self) -> tuple[str, str]:
+        """As a probe is asked about it."""
+        return f"expert.{self.head}" if self.part == "expert" else self.part, self.prefix
+
+    @property
     def label(self) -> str:
         name, block = PARTS[self.part], f"{'encoder ' if self.encoder else ''}block {self.layer}"
         if self.head is not None:
@@ -80,13 +89,15 @@ class Edit:
         has_part = {
             "embedding_scale": config.scale_embeddings,
             "positions": config.positions != "none",
+            "score_scale": config.score_divisor != 1 or config.score_factor is None,
             "mask": config.causal,
             "cross_attention": crosses,
             "cross_head": crosses,
         }.get(self.part, True)
         n_layers = config.n_encoder_layers if self.encoder else config.n_layers
+        count = config.n_experts if self.part == "expert" else config.n_heads
         has_layer = 0 <= (self.layer or 0) < n_layers
-        return has_part and has_layer and 0 <= (self.head or 0) < config.n_heads
+        return has_part and has_layer and 0 <= (self.head or 0) < count
 
 
 Edits = Iterable[Edit | str | TensorEdit] | Edit | str | TensorEdit

@@ -99,7 +99,7 @@ def site_in(name: str, config: Config) -> Site:
 
 def _shape(site: Site, config: Config, n_tokens: int, n_source: int) -> list[int]:
     sizes = {"d_model": config.d_model, "d_ff": config.d_ff, "d_k": config.d_k, "one": 1}
-    sizes |= {"head": config.n_heads, "kv_head": config.kv_heads}
+    sizes |= {"head": config.n_heads, "kv_head": config.kv_heads, "expert": config.n_experts}
     sizes["token"] = n_source if site.encoder else n_tokens
     sizes["key"] = n_source if site.part == "cross_attention" else sizes["token"]
     return [sizes[axis] for axis in site.axes]

@@ -93,7 +93,7 @@ def probe_for(
                 changes[f"{layer}{name}.sum"].insert(0, partial(_recalled, updates))
     named = {*by_name, *(keep or ())}
     unfused = {name.removesuffix(site_of(name).step) for name in named if site_of(name).is_fused}
-    skipped = {(edit.part, edit.prefix) for edit in off}
+    skipped = {edit.step for edit in off}
     return Probe(Plan(changes, skipped, unfused, None if keep is None else named))
 
 

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..gpu_lock import takes_turns
 from ..kernels import without_autograd
 from ..model import Probe
+from ..model.block import Block
 from ..model.names import site_of
 from ..model.probe import Change
 from . import packing
@@ -152,7 +153,7 @@ def rerun(
 
 def scored_at(trace: Trace, at: int | None, only: Sequence[int] | None) -> int:
     """The token that makes the prediction, once the request has been checked."""
-    vocab_size = trace.model.config.vocab_size
+    vocab_size = trace.model.config.n_scores
     if only is not None and not (len(only) and 0 <= min(only) <= max(only) < vocab_size):
         raise InputError(f"Give one or more token ids to score, from 0 to {vocab_size - 1}.")
     if at is not None and not -len(trace) <= at < len(trace):
@@ -184,6 +185,7 @@ def padded(trace: Trace, filler: list[int], hidden: bool) -> Tensor:
 def with_norms_moved(trace: Trace, layer: int, keep: Sequence[str]) -> Tensors:
     """One block's tensors, had it been post-norm where it is pre-norm, or the reverse."""
     block = copy.copy(trace.block(layer))
+    block.__class__ = Block  # a post-norm block's parts can only run one after the other
     block.norm_first = not block.norm_first
     batch = Batch(trace, trace.edits, [[]], layer, range(len(trace)))
     probe = batch.probe(trace.prefix + name for name in keep)

@@ -1,6 +1,7 @@
 """A pass that takes up a trace where the two begin to differ: at some depth, from some token."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 import torch
@@ -71,7 +72,7 @@ class Resumed:
             self.cross = trace.model.network.encode(batch, probe)
         elif source:
             memory = self._repeated(source["final"])
-            self.cross = Context(trace.visible(cross=True)[None, None, :1], memory=memory)
+            self.cross = replace(trace.context(cross=True, last=1), memory=memory)
 
     def _repeated(self, tensor: Tensor) -> Tensor:
         return tensor.expand(self.rows, *tensor.shape)

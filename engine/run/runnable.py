@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import torch
@@ -10,9 +11,10 @@ from torch import Tensor
 from ..gpu_lock import takes_turns
 from ..model import Config, Transformer
 from ..tokenizers import Tokenizer
+from ..tokenizers.labels import Labels
 from .edits import Edit
 
-Objective = Literal["next", "masked", "translate"]
+Objective = Literal["next", "masked", "translate", "classify"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +28,11 @@ class Runnable:
     @property
     def config(self) -> Config:
         return self.network.config
+
+    @cached_property
+    def answers(self) -> Tokenizer:
+        """What each logit is the score of: a token, or else one of a classifier's labels."""
+        return Labels(self.config.labels) if self.config.labels else self.tokenizer
 
     @property
     def device(self) -> torch.device:

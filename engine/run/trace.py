@@ -1,7 +1,7 @@
 """Every intermediate tensor of one pass. Pages are views of this."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -10,10 +10,9 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..gpu_lock import takes_turns
-from ..model import Probe, Stack
+from ..model import Context, Probe, Stack
 from ..model.attention import attention_weights
 from ..model.block import Block
-from ..model.context import visibility
 from ..model.names import SUBLAYERS
 from ..model.probe import Plan
 from .edits import Edit
@@ -120,7 +119,7 @@ class Trace:
 
     def _probe(self) -> Probe:
         """For deriving what wasn't recorded. It skips the steps that the pass skipped."""
-        off = {(edit.part, edit.prefix) for edit in self.edits | self.model.without}
+        off = {edit.step for edit in self.edits | self.model.without}
         return Probe(Plan(off=off), self.prefix)
 
     @takes_turns
@@ -153,15 +152,25 @@ class Trace:
         return tensor if group == 1 else tensor.repeat_interleave(group, dim=0)
 
     @cached_property
-    def _visible(self) -> Tensor:
-        return visibility(torch.arange(len(self), device=self.device), len(self), self.causal)[0, 0]
+    def _own(self) -> Context:
+        with torch.no_grad():
+            return self.stack.context(torch.arange(len(self), device=self.device), self._probe())
 
     @takes_turns
+    def context(self, cross: bool = False, last: int = 0) -> Context:
+        """What attention may look at, and adds to its scores: for all queries or the `last` few."""
+        own = self._own
+        if cross and self.encoder:
+            visible = own.visible.new_ones(1, 1, last or len(self), len(self.encoder))
+            return Context(visible[:, :, : len(self)], divisor=own.divisor)
+        if not last:
+            return own
+        bias = None if own.distance_bias is None else own.distance_bias[:, :, -last:]
+        return replace(own, visible=own.visible[:, :, -last:], distance_bias=bias)
+
     def visible(self, cross: bool = False) -> Tensor:
         """(queries, keys): True where attention may look."""
-        if cross and self.encoder:
-            return self._visible.new_ones(len(self), len(self.encoder))
-        return self._visible
+        return self.context(cross).visible[0, 0]
 
     @takes_turns
     def attention(self, layer: int, cross: bool = False, last: int = 0) -> Tensor:
@@ -170,14 +179,14 @@ class Trace:
         q, k = self.per_head(layer, "queries", cross), self.per_head(layer, "keys", cross)
         if (name := f"{layer}.{attention_name(cross)}.weights") in self:  # it ran step by step
             return self[name][:, -last:]
-        visible = self.visible(cross)
-        if last:
-            q, visible = q[:, -last:], visible[-last:]
-        return attention_weights(q, k, visible, self._probe().at(layer))
+        context, probe = self.context(cross, last), self._probe().at(layer)
+        return attention_weights(q[None, :, -last:], k[None], context, probe)[0]
 
     @cached_property
     def predicts_at(self) -> int:
-        """The token whose final vector makes the prediction: the first mask, or the last token."""
+        """The token that makes the prediction: the first mask or the last; a classifier's first."""
+        if self.model.config.labels:
+            return 0
         mask = self.model.tokenizer.roles.get("mask")
         return self.ids.index(mask) if mask in self.ids else len(self) - 1
 

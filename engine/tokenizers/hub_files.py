@@ -12,12 +12,18 @@ from .hub import HubTokenizer
 
 Settings = Mapping[str, Any]
 GPT2, BERT = "GPT2Tokenizer", "BertTokenizer"
-_USUAL_CLASSES = {"gpt2": GPT2, "bert": BERT, "llama": "LlamaTokenizer"}
+ROBERTA, T5 = "RobertaTokenizer", "T5Tokenizer"
+_USUAL_CLASSES = {"gpt2": GPT2, "bert": BERT, "distilbert": BERT, "roberta": ROBERTA, "t5": T5}
+_USUAL_CLASSES |= {"llama": "LlamaTokenizer", "gpt_neox": "GPTNeoXTokenizer", "granitemoe": GPT2}
+_USUAL_CLASSES |= dict.fromkeys(["qwen2", "qwen3"], "Qwen2Tokenizer")
 _SAME_RULES = {"DistilBertTokenizer": BERT, "ElectraTokenizer": BERT}
 _VOCABULARIES = {GPT2: ["vocab.json", "merges.txt"], BERT: ["vocab.txt"]}
 _USUAL_TOKENS = {
     GPT2: {f"{role}_token": "<|endoftext|>" for role in ("bos", "eos", "unk")},
     BERT: {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")},
+    ROBERTA: {f"{role}_token": f"<{role}>" for role in ("unk", "pad", "mask")}
+    | {"bos_token": "<s>", "cls_token": "<s>", "eos_token": "</s>", "sep_token": "</s>"},
+    T5: {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"},
 }
 _TOKEN_KEYS = [f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")]
 _MATCHING_RULES = ("single_word", "lstrip", "rstrip", "normalized", "special")
@@ -126,6 +132,9 @@ def build(
         usual = _USUAL_TOKENS.get(kind) or _USUAL_TOKENS[GPT2] | _USUAL_TOKENS[BERT]
         present = {key: text for key, text in usual.items() if inner.token_to_id(text) is not None}
         settings = {**present, **settings}
+        if kind == T5:  # older files leave out that SentencePiece drops spare spaces
+            cuts = tokenizers.pre_tokenizers
+            inner.pre_tokenizer = cuts.Sequence([cuts.WhitespaceSplit(), cuts.Metaspace()])
     else:
         _require_plain(kind, folder, settings)
         settings = {**_USUAL_TOKENS[kind], **settings}

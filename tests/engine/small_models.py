@@ -34,6 +34,16 @@ DESIGNS = {
         "tied_output": False,
     },
 }
+TASKS = {"t5": "Seq2SeqLM", **dict.fromkeys(["bert", "roberta", "distilbert"], "MaskedLM")}
+OWN_SIZES = {
+    "t5": {"d_model": 30, "d_kv": 7, "d_ff": 50, "num_layers": 3, "num_decoder_layers": 2}
+    | {"num_heads": 3, "decoder_start_token_id": 5, "eos_token_id": None},
+    "distilbert": {"dim": 30, "hidden_dim": 50, "n_layers": 2, "n_heads": 3},
+    "roberta": {"pad_token_id": 3},
+    "qwen2": {"num_key_value_heads": 2},
+    "qwen3": {"num_key_value_heads": 2, "head_dim": 10},
+    "granitemoe": {"num_local_experts": 5, "intermediate_size": 12},
+}
 DECODERS = ["paper", "pre-norm", "rotary"]
 
 
@@ -87,9 +97,12 @@ def save_published(folder, family, dtype=torch.float32, shard="1GB", **changes):
     sizes |= {"max_position_embeddings": 48, "vocab_size": 260, "pad_token_id": None}
     sizes |= {"bos_token_id": None, "eos_token_id": None}
     sizes |= {} if family == "gpt2" else {"intermediate_size": 56}
+    if family in ("t5", "distilbert"):
+        sizes = {"vocab_size": 260} | OWN_SIZES[family]
+    sizes |= OWN_SIZES.get(family, {})
     config = transformers.AutoConfig.for_model(family, **sizes | changes)
-    auto = transformers.AutoModelForCausalLM
-    auto = transformers.AutoModelForMaskedLM if family == "bert" else auto
+    task = "SequenceClassification" if "num_labels" in changes else TASKS.get(family, "CausalLM")
+    auto = getattr(transformers, f"AutoModelFor{task}")
     reference = auto.from_config(config, attn_implementation="eager").eval().requires_grad_(False)
     for name, weight in random_weights(reference.named_parameters()).items():
         reference.get_parameter(name).copy_(weight.to(dtype))

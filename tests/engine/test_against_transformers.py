@@ -1,13 +1,21 @@
-"""The three published families give the numbers that `transformers` gives."""
+"""The published families give the numbers that `transformers` gives."""
+
+import os
 
 import pytest
 import torch
 import transformers
 
 import engine
+from engine.checkpoints import download
+from tests.awkward import AWKWARD
 from tests.engine.small_models import TEXT, assert_close, save_published
 
 LONG_TEXT = "When Mary and John went to the store in 2024, John gave a drink to her, naïvely. " * 4
+LLAMA_3 = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0, "low_freq_factor": 1.0}
+LLAMA_3 |= {"high_freq_factor": 4.0, "original_max_position_embeddings": 32}
+MULTIPLIERS = {"embedding_multiplier": 3.0, "attention_multiplier": 0.15}
+MULTIPLIERS |= {"residual_multiplier": 0.3, "logits_scaling": 2.5}
 RANDOM = {
     "gpt2": ("gpt2", {}),
     "gpt2 untied": ("gpt2", {"tie_word_embeddings": False}),
@@ -27,32 +35,67 @@ RANDOM = {
     "llama base": ("llama", {"rope_parameters": {"rope_type": "default", "rope_theta": 50.0}}),
     "llama float16": ("llama", {"dtype": torch.float16}),
     "llama bfloat16": ("llama", {"dtype": torch.bfloat16, "shard": "20KB"}),
+    "llama 3": ("llama", {"rope_parameters": LLAMA_3, "head_dim": 16}),
+    "qwen2": ("qwen2", {}),
+    "qwen2 tied": ("qwen2", {"tie_word_embeddings": True}),
+    "qwen3": ("qwen3", {}),
+    "qwen3 biased": ("qwen3", {"attention_bias": True, "rms_norm_eps": 0.1}),
+    "neox": ("gpt_neox", {}),
+    "neox in turn": ("gpt_neox", {"use_parallel_residual": False, "rotary_pct": 0.8}),
+    "neox all turned": ("gpt_neox", {"rotary_pct": 1.0, "attention_bias": False}),
+    "granite": ("granitemoe", {}),
+    "granite multiplied": ("granitemoe", MULTIPLIERS | {"attention_bias": True}),
+    "granite wide": ("granitemoe", {"intermediate_size": 7004, "num_experts_per_tok": 3}),
+    "t5": ("t5", {}),
+    "t5 gated": ("t5", {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
+    "t5 near": ("t5", {"relative_attention_num_buckets": 7, "relative_attention_max_distance": 11}),
+    "roberta": ("roberta", {}),
+    "roberta untied": ("roberta", {"tie_word_embeddings": False, "type_vocab_size": 1}),
+    "distilbert": ("distilbert", {"activation": "relu"}),
+    **{f"{it} labels": (it, {"num_labels": 3}) for it in ("bert", "roberta", "distilbert")},
 }
 
 
-def assert_same_pass(trace, reference, tolerance, scale=torch.Tensor.clone, **inputs):
-    with torch.no_grad():
-        expected = reference(
-            torch.tensor([trace.ids]), output_attentions=True, output_hidden_states=True, **inputs
-        )
-    scores = scale(expected.logits[0])
-    assert (scale(trace.logits) - scores).abs().max() < tolerance
-    assert (scale(trace.next_logits) - scores[trace.predicts_at]).abs().max() < tolerance
+def assert_same_stack(trace, hidden_states, attentions, tolerance):
     hidden = [*map(trace.hidden, range(trace.n_layers)), trace["final"]]
-    for ours, theirs in zip(hidden, expected.hidden_states, strict=True):
+    for ours, theirs in zip(hidden, hidden_states, strict=True):
         size = theirs[0].abs().amax(dim=-1, keepdim=True)  # up to 3,000 in GPT-2
         assert_close(ours / size, theirs[0] / size, tolerance / 5)
-    for layer, theirs in zip(range(trace.n_layers), expected.attentions, strict=True):
+    for layer, theirs in zip(range(trace.n_layers), attentions, strict=True):
         assert_close(trace.attention(layer), theirs[0], tolerance / 5)
+        assert_close(trace.attention(layer, last=1), theirs[0, :, -1:], tolerance / 5)
+
+
+def assert_same_pass(trace, reference, tolerance, scale=torch.Tensor.clone, **inputs):
+    if trace.encoder:
+        inputs["decoder_input_ids"] = torch.tensor([trace.ids])
+    with torch.no_grad():
+        ids = torch.tensor([(trace.encoder or trace).ids])
+        found = reference(ids, output_attentions=True, output_hidden_states=True, **inputs)
+    scores = scale(found.logits[0])
+    if not trace.model.config.labels:
+        assert (scale(trace.logits) - scores).abs().max() < tolerance
+        scores = scores[trace.predicts_at]
+    assert trace.next_logits.shape == scores.shape
+    assert (scale(trace.next_logits) - scores).abs().max() < tolerance
+    if not trace.encoder:
+        assert_same_stack(trace, found.hidden_states, found.attentions, tolerance)
+        return
+    assert_same_stack(trace, found.decoder_hidden_states, found.decoder_attentions, tolerance)
+    assert_same_stack(
+        trace.encoder, found.encoder_hidden_states, found.encoder_attentions, tolerance
+    )
+    for layer, theirs in enumerate(found.cross_attentions):
+        assert_close(trace.attention(layer, cross=True), theirs[0], tolerance / 5)
 
 
 def assert_same_generation(model, reference, text):
     ids = torch.tensor([model.encode(text)])
     expected = reference.generate(
         ids, attention_mask=torch.ones_like(ids), max_new_tokens=8, do_sample=False
-    )
+    )[0, 1 if model.config.n_encoder_layers else ids.size(1) :]
     ours = [step.id for step in model.generate(text, max_new_tokens=8, temperature=0)]
-    assert ours == expected[0, ids.size(1) :].tolist()
+    assert ours and ours == [id_ for id_ in expected.tolist() if id_ not in model.tokenizer.end_ids]
 
 
 @pytest.mark.parametrize("case", RANDOM)
@@ -61,8 +104,8 @@ def test_random_model(case, tmp_path):
     reference = save_published(tmp_path, family, **changes)
     assert ("shard" in changes) == (len(list(tmp_path.glob("*.safetensors"))) > 1)
     model = engine.load(tmp_path)
-    assert_same_pass(model.trace(TEXT), reference, 5e-5)
-    if family != "bert":
+    assert_same_pass(model.trace(TEXT, output=TEXT[::-1]), reference, 5e-5)
+    if model.config.causal:
         assert model.n_parameters == reference.num_parameters()
         assert_same_generation(model, reference, TEXT)
 
@@ -98,3 +141,43 @@ def test_real_bert(load_model, folder_of, reference_tokenizer):
     trace = model.trace("Where is it? [SEP] It is in [MASK].")
     assert trace.ids == pair.input_ids[0].tolist()
     assert_same_pass(trace, reference, 1e-3, token_type_ids=pair.token_type_ids)
+
+
+EVERY_MODEL = pytest.mark.skipif(not os.environ.get("EXHAUSTIVE"), reason="set EXHAUSTIVE=1")
+UNUSED = {"FacebookAI/roberta-base": 2 * 768}  # the positions before its first
+GERMAN = "translate English to German: The house is wonderful."
+
+
+def only_when_exhaustive(*values):
+    return pytest.param(*values, marks=EVERY_MODEL)
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "text"),
+    [
+        ("pythia", "CausalLM", "The teacher asked the class to"),
+        ("flan-t5", "Seq2SeqLM", GERMAN),
+        ("sentiment", "SequenceClassification", "A dull film, saved by its music."),
+        only_when_exhaustive("smollm2-base", "CausalLM", "The teacher asked the class to"),
+        only_when_exhaustive("granite-moe", "CausalLM", "The teacher asked the class to"),
+        only_when_exhaustive("google-t5/t5-small", "Seq2SeqLM", GERMAN),
+        only_when_exhaustive("FacebookAI/roberta-base", "MaskedLM", "Paris is in <mask>."),
+        only_when_exhaustive("distilbert/distilbert-base-uncased", "MaskedLM", "I am [MASK]."),
+    ],
+)
+def test_real_weights_of_each_later_family(name, task, text, load_model):
+    model, source = load_model(name), download.source_of(name)
+    folder = download.cached_folder(source)
+    reference = getattr(transformers, f"AutoModelFor{task}").from_pretrained(
+        folder, dtype=torch.float32, attn_implementation="eager"
+    )
+    assert model.n_parameters == reference.num_parameters() - UNUSED.get(name, 0)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    for each in (text, LONG_TEXT, *AWKWARD):
+        if model.tokenizer.encode(each) and not model.tokenizer.skipped(each):
+            assert model.encode(each) == tokenizer(each).input_ids, each
+    for each in ("a", text, LONG_TEXT):
+        trace = model.trace(each, output="Das Haus ist wunderbar.")
+        assert_same_pass(trace, reference, 1e-3, scale=lambda logits: logits.log_softmax(dim=-1))
+    if model.config.causal:
+        assert_same_generation(model, reference, text)

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from ..model import Transformer
-from ..model.feed_forward import ACTIVATIONS
 from ..model.norm import Norm
 from ..run.trace import Trace, attention_name
 from .attention import attention_part
@@ -55,12 +54,14 @@ def _from_scores(trace: Trace, position: int, target: int, rival: int | None) ->
     network = trace.model.network
     rows = network.output_rows
     route = Route(rows[target] - (average_row(network, True) if rival is None else rows[rival]))
+    route.direction = route.direction * network.config.logit_factor
     if network.config.output_transform:
         bias = network.output_bias
         route.biases = float(bias[target] - (bias.mean() if rival is None else bias[rival]))
         totals = network.transform(trace["final"][position])
-        activated = ACTIVATIONS[network.config.activation](totals)
-        route.past_norm(network.transform_norm, activated)
+        activated = network.last_activation(totals)
+        if network.transform_norm is not None:
+            route.past_norm(network.transform_norm, activated)
         # Like a norm's scale, the part of each total that the activation lets through is held.
         route.direction = route.direction * (activated / totals).nan_to_num(0)
         route.past_bias(network.transform.bias)

@@ -28,6 +28,11 @@ def glossed(model: Model, id_: int, label: str) -> str:
     return f"{label} ({meaning})" if (meaning := gloss(model, id_)) else label
 
 
+def answer(model: Model, id_: int) -> str:
+    """What a logit is the score of, as a reader sees it: a token, or a classifier's label."""
+    return glossed(model, id_, display.labels(model.answers, [id_])[0])
+
+
 def labels(model: Model, ids: Sequence[int]) -> list[str]:
     """Tokens as a reader sees them: "·cat", or "neko (cat)"."""
     shown = zip(display.labels(model.tokenizer, ids), ids, strict=True)

@@ -14,7 +14,7 @@ from .norm import Norm
 from .positions import rotation
 from .probe import Probe
 from .variants.distance_bias import DistanceBias
-from .variants.last_layer import add_last_layer, through_last_layer
+from .variants.last_layer import WithLastLayer
 from .variants.side_by_side import SideBySideBlock
 
 
@@ -57,9 +57,7 @@ class Stack(nn.Module):
         return Context(visible, turn, cache, divisor=config.score_divisor, distance_bias=bias)
 
 
-class Transformer(nn.Module):
-    output_bias: Tensor  # only with a last layer
-
+class Transformer(WithLastLayer):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
@@ -69,7 +67,7 @@ class Transformer(nn.Module):
             self.encoder = Stack(config, config.n_encoder_layers, False, reads_encoder=False)
         self.stack = Stack(config, config.n_layers, config.causal, reads_encoder=two_stacks)
         if config.output_transform:
-            add_last_layer(self, config)
+            self.add_last_layer()
         if not config.tied_output:
             self.output_table = nn.Parameter(torch.empty(config.n_scores, config.d_model))
 
@@ -103,7 +101,7 @@ class Transformer(nn.Module):
         if not self.config.output_transform:
             return linear(final * self.config.logit_factor, rows)  # (..., vocab_size), or `only`
         bias = self.output_bias if only is None else self.output_bias[list(only)]
-        return linear(through_last_layer(self, self.config, final), rows, bias)
+        return linear(self.last_layer(final), rows, bias)
 
     @property
     def output_rows(self) -> Tensor:

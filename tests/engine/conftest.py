@@ -28,7 +28,7 @@ def reference_tokenizer(folder_of):
     @cache
     def load(name):
         source, folder = catalogue.DOWNLOADED[name], folder_of(name)
-        for file in ("tokenizer.json", "tokenizer_config.json"):
+        for file in ("tokenizer.json", "tokenizer_config.json") if name != "sentiment" else ():
             huggingface_hub.hf_hub_download(source.repo, file, revision=source.commit)
         return transformers.AutoTokenizer.from_pretrained(folder)
 

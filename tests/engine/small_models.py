@@ -7,6 +7,7 @@ import torch
 
 from engine import Config, Model
 from engine.checkpoints.assembly import assemble, skeleton
+from engine.model.config import Slowing
 from engine.model.probe import Plan, Probe
 from engine.tokenizers import CharacterTokenizer
 
@@ -34,6 +35,19 @@ DESIGNS = {
         "tied_output": False,
     },
 }
+_ROTARY = DESIGNS["rotary"]
+DESIGNS |= {
+    "side by side": _ROTARY
+    | {"side_by_side": True, "rotary_width": 4, "head_norms": True, "norm": "layer"}
+    | {"rotary_slowing": Slowing(8.0, 1.0, 4.0, 32), "gated": False, "attention_bias": True},
+    "experts": _ROTARY
+    | {"n_experts": 6, "scale_embeddings": True, "embedding_factor": 3.0}
+    | {"score_factor": 0.2, "logit_factor": 0.4},
+    "relative": _ROTARY
+    | {"n_encoder_layers": 2, "positions": "relative", "n_kv_heads": None, "score_factor": 1.0}
+    | {"distance_groups": 8, "farthest_distance": 20, "tied_output": True, "logit_factor": 0.2},
+    "labels": DESIGNS["segments"] | {"labels": ("sad", "calm", "glad"), "tied_output": False},
+}
 TASKS = {"t5": "Seq2SeqLM", **dict.fromkeys(["bert", "roberta", "distilbert"], "MaskedLM")}
 OWN_SIZES = {
     "t5": {"d_model": 30, "d_kv": 7, "d_ff": 50, "num_layers": 3, "num_decoder_layers": 2}
@@ -44,7 +58,7 @@ OWN_SIZES = {
     "qwen3": {"num_key_value_heads": 2, "head_dim": 10},
     "granitemoe": {"num_local_experts": 5, "intermediate_size": 12},
 }
-DECODERS = ["paper", "pre-norm", "rotary"]
+DECODERS = ["paper", "pre-norm", "rotary", "side by side", "experts"]
 
 
 def random_weights(parameters, seed=0):
@@ -64,6 +78,7 @@ def small_model(design="paper", **changes):
     tokenizer = TOKENIZER if settings.get("causal", True) else MASKING_TOKENIZER
     config = Config(vocab_size=tokenizer.vocab_size, **settings)
     objective = "translate" if config.n_encoder_layers else "next" if config.causal else "masked"
+    objective = "classify" if config.labels else objective
     network = assemble(config, random_weights(skeleton(config).named_parameters()))
     return Model(design, network, tokenizer, objective)
 

@@ -10,6 +10,7 @@ from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import DOWNLOADED
 from engine.model.positions import angles, rotate, rotation
 from engine.run.sampling import Sampling, distribution
+from tests.catalogue import each_of
 from tests.engine.small_models import assert_close
 
 
@@ -22,7 +23,7 @@ def test_gpt2_ids(gpt2):
     assert gpt2.encode("Hey, this is a quick test") == [10814, 11, 428, 318, 257, 2068, 1332]
 
 
-@pytest.mark.parametrize("name", DOWNLOADED)
+@pytest.mark.parametrize("name", each_of(DOWNLOADED))
 def test_the_catalogue_states_true_sizes(name, load_model, folder_of):
     assert load_model(name).n_parameters == DOWNLOADED[name].parameters
     size = (folder_of(name) / "model.safetensors").stat().st_size

@@ -18,6 +18,7 @@ from engine.tokenizers import BytePairTokenizer, CharacterTokenizer, WordTokeniz
 from engine.tokenizers.bpe import CHUNK_PATTERN
 from engine.tokenizers.bpe_trainer import learn_merges, tokenizer_from
 from tests.awkward import AWKWARD
+from tests.catalogue import each_of
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 FRAGMENTS = [
@@ -40,11 +41,13 @@ texts = st.text() | st.lists(st.sampled_from(FRAGMENTS)).map("".join)
 TRAINED = tokenizer_from(learn_merges(" ".join(AWKWARD * 2), 150))
 
 
-@pytest.mark.parametrize("name", catalogue.DOWNLOADED)
+@pytest.mark.parametrize("name", each_of(catalogue.DOWNLOADED))
 def test_ids_agree_with_transformers(name, load_model, folder_of, reference_tokenizer):
     ours, reference = load_model(name).tokenizer, reference_tokenizer(name)
     # AutoTokenizer leaves out SmolLM2's rule that splits off digits, which shows in "  0".
-    as_published = transformers.PreTrainedTokenizerFast.from_pretrained(folder_of(name))
+    as_published = reference
+    if name.startswith("smollm2"):
+        as_published = transformers.PreTrainedTokenizerFast.from_pretrained(folder_of(name))
 
     @seeded
     @given(texts)

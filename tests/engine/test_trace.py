@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from engine import Config, InputError, memory
 from engine.checkpoints.catalogue import NAMES
 from tests.awkward import AWKWARD
+from tests.catalogue import each_of
 from tests.engine.small_models import DECODERS, DESIGNS, TEXT, assert_close, small_model
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -91,7 +92,7 @@ def test_a_pass_leaves_no_gradients_modes_or_random_draws_behind():
     assert torch.equal(torch.get_rng_state(), before)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", each_of(NAMES))
 def test_awkward_prompts_give_finite_numbers_or_ask_for_words(name, load_model):
     model = load_model(name)
     for text in [*AWKWARD, "half a pair: \ud83d"]:

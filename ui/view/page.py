@@ -149,6 +149,10 @@ class Page:
     def label(self, id_: int) -> str:
         return self.labels_of([id_])[0]
 
+    def answer(self, id_: int) -> str:
+        """For an id that was predicted. A classifier's are its labels, and no tokens."""
+        return glosses.answer(self.model, id_)
+
     def labels_of(self, ids: Sequence[int]) -> list[str]:
         return glosses.labels(self.model, ids)
 
@@ -166,6 +170,8 @@ class Page:
     def usual_token(self, ids: Sequence[int]) -> int:
         """The first mask, or the last token after which there is more than the end to predict."""
         tokenizer = self.model.tokenizer
+        if self.can.classify:  # its label comes from the first
+            return 0
         if (mask := tokenizer.roles.get("mask")) in ids:
             return ids.index(mask)
         added_last = self.can.fill_blanks and ids[-1] in tokenizer.special_ids
@@ -199,7 +205,7 @@ class Page:
     @cached_property
     def position(self) -> int:
         """Where in `whole` the prediction on screen is made."""
-        if self.in_encoder:
+        if self.in_encoder or self.can.classify:
             return 0
         follows_choice = (
             self.lesson.predicts_at_choice or self.can.fill_blanks or self.shows_whole_output

@@ -26,7 +26,15 @@ def examples(page: Page) -> list[str]:
         return list(listed[page.choice])
     if page.model.example:
         return [page.model.example]
-    return list(listed["masked" if page.can.fill_blanks else "next"])
+    return [_with_own_mask(page, text) for text in listed[page.model.objective]]
+
+
+def _with_own_mask(page: Page, text: str) -> str:
+    """Our texts spell the blank and the separator as BERT does."""
+    named = page.model.tokenizer.named_tokens
+    for spelled, role in (("[MASK]", "mask_token"), ("[SEP]", "sep_token")):
+        text = text.replace(spelled, named.get(role, spelled))
+    return text
 
 
 def learned_from(page: Page) -> str:
@@ -39,7 +47,7 @@ def experiment_text(page: Page, name: str) -> str:
     """What an experiment's box starts with, suited to what the model can do."""
     tables = assets.table("experiment_texts.toml")
     suited = (tables.get(ability, {}) for ability, has in vars(page.can).items() if has)
-    return str(ChainMap(*suited, tables["usual"])[name])
+    return _with_own_mask(page, ChainMap(*suited, tables["usual"])[name])
 
 
 def _is_private(page: Page, example: str) -> bool:

@@ -27,7 +27,7 @@ from ..view.page import Page
 from .text import aside, html, notice
 
 # A part does nothing while one that holds it is off.
-INSIDE = {**HEAD_PARTS, "activation": "feed_forward"}
+INSIDE = {**HEAD_PARTS, "activation": "feed_forward", "expert": "feed_forward"}
 _THROWN_AWAY = "These numbers are still worked out, and then thrown away."
 WHILE_OFF = {
     **dict.fromkeys(["attention", "cross_attention", "feed_forward", *HEAD_PARTS], _THROWN_AWAY),
@@ -44,7 +44,7 @@ def odds(page: Page, guesses: Sequence[tuple[int, float]] | None) -> Markup:
         cell
         for id_, probability in guesses
         for cell in (
-            chip(page.label(id_)),
+            chip(page.answer(id_)),
             tag("i", style=f"width:{probability:.1%}"),
             tag("span", percent(probability)),
         )
@@ -119,8 +119,10 @@ def say_if_off(page: Page, *parts: str) -> None:
 
 
 def predicted_place(page: Page) -> Markup:
+    if page.can.classify:
+        return fill("the whole text's label")
     if page.can.read_source and page.position == 0:
-        return fill("the first word of the translation")
+        return fill("the first word that it writes")
     where = "the place of {}" if page.can.fill_blanks else "the token after {}"
     return fill(where, placed_chip(page.labels, page.position))
 

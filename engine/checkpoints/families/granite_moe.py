@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from torch import Tensor
 
@@ -18,9 +19,10 @@ _EXPERTS = re.compile(
 def _config(settings: Settings) -> Config:
     n_experts = settings.get("num_local_experts", 8)
     float(settings.get("residual_multiplier", 1.0))  # so that a bad one is refused early
-    return Config(
-        **design(settings)
-        | {"d_ff": n_experts * settings["intermediate_size"], "scale_embeddings": True},
+    all_experts = n_experts * settings["intermediate_size"]
+    return replace(
+        Config(**design({**settings, "intermediate_size": all_experts})),
+        scale_embeddings=True,
         n_experts=n_experts,
         experts_used=settings.get("num_experts_per_tok", 2),
         embedding_factor=float(settings.get("embedding_multiplier", 1.0)),

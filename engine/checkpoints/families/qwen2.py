@@ -7,7 +7,7 @@ from ..llama_style import BLOCK, HARMLESS, OUTER, design, require_whole_attentio
 
 def _config(settings: Settings) -> Config:
     require_whole_attention(settings)
-    return Config(**design(settings) | {"attention_bias": True}, attention_output_bias=False)
+    return Config(**design({**settings, "attention_bias": True}), attention_output_bias=False)
 
 
 FAMILY = Family("qwen2", _config, "model", OUTER, "layers", BLOCK, HARMLESS)

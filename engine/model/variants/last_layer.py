@@ -10,15 +10,22 @@ from ..norm import Norm
 from ..probe import Probe
 
 
-def add_last_layer(network: nn.Module, config: Config) -> None:
-    network.transform = Linear(config.d_model, config.d_model)
-    if not config.labels:
-        network.transform_norm = Norm(config)
-    network.output_bias = nn.Parameter(torch.zeros(config.n_scores))
+class WithLastLayer(nn.Module):
+    """It has these weights only if its config has `output_transform`."""
 
+    config: Config
 
-def through_last_layer(network: nn.Module, config: Config, final: Tensor) -> Tensor:
-    mixed = network.get_submodule("transform")(final)
-    if config.labels:
-        return mixed.relu() if config.label_activation == "relu" else mixed.tanh()
-    return network.get_submodule("transform_norm")(ACTIVATIONS[config.activation](mixed), Probe())
+    def add_last_layer(self) -> None:
+        config = self.config
+        self.transform = Linear(config.d_model, config.d_model)
+        self.transform_norm = None if config.labels else Norm(config)
+        self.output_bias = nn.Parameter(torch.zeros(config.n_scores))
+
+    def last_activation(self, totals: Tensor) -> Tensor:
+        if self.config.labels:
+            return totals.relu() if self.config.label_activation == "relu" else totals.tanh()
+        return ACTIVATIONS[self.config.activation](totals)
+
+    def last_layer(self, final: Tensor) -> Tensor:
+        x = self.last_activation(self.transform(final))
+        return x if self.transform_norm is None else self.transform_norm(x, Probe())

@@ -124,7 +124,7 @@ def ranking(page: Page) -> None:
     takeaway(
         "The model gives {} a chance of {}. Losing <b>block {}, head {}</b> moves that most, by "
         "{:+z.2f} percentage points. {} of the {} {}s move it by less than {:.2g} points.",
-        chip(page.label(best.id)),
+        chip(page.answer(best.id)),
         percent(best.probability),
         *top[0],
         head_ranking.count_below(changes, slight),

@@ -24,7 +24,7 @@ def predict(page: Page) -> None:
 
     asked = fill(
         "The model gives {} a chance of {}. Losing which part of block {} lowers that most?",
-        chip(page.label(best.id)),
+        chip(page.answer(best.id)),
         percent(best.probability),
         page.layer,
     )

@@ -173,7 +173,7 @@ def lens(page: Page) -> None:
     for key, (trace, token) in shown.items():
         tokens = flow.window(len(trace), token, LENS_TOKENS)
         found = passes.compute(residual.logit_lens, trace, tokens)
-        guesses = [[page.label(id_) for id_ in row] for row in found.ids.tolist()]
+        guesses = [[page.answer(id_) for id_ in row] for row in found.ids.tolist()]
         labels, column = page.labels_of(trace.ids), tokens.index(token)
         above = labels[tokens.start : tokens.stop]
         chart.show(key, figures.lens(found, guesses, above, column, page.can.fill_blanks))

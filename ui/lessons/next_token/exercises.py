@@ -23,7 +23,7 @@ def predict(page: Page) -> None:
     asked = fill(
         "{} leads with a chance of {}. At a high temperature of 3, is it still the likeliest "
         "token?",
-        chip(page.label(best.id)),
+        chip(page.answer(best.id)),
         percent(best.probability),
     )
     quiz(page, asked, ["Yes", "No"], reveal)

@@ -66,7 +66,7 @@ def arithmetic(page: Page, id_: int) -> None:
             lines.insert(-2, ("With the temperature", f"÷ {heat:g}", share.power))
     else:
         lines.append(("Chance", "at 0 the best score takes all", percent(steps.probability)))
-    show_worked(fill("The token {}", chip(page.label(id_))), lines)
+    show_worked(fill("The token {}", chip(page.answer(id_))), lines)
 
 
 def say_best(page: Page, id_: int, now: prediction.Odds) -> None:
@@ -78,7 +78,7 @@ def say_best(page: Page, id_: int, now: prediction.Odds) -> None:
     answer(
         "Its best guess for {} is {}, with a chance of <b>{}</b>{}.",
         predicted_place(page),
-        chip(page.label(id_)),
+        chip(page.answer(id_)),
         percent(float(now.chances[0])),
         "" if heat == 1 else f" at temperature {heat:g}",
         then=explained(
@@ -102,7 +102,7 @@ def hero(page: Page) -> None:
     main, detail = first_screen.columns(page, {DETAIL: 1.2}, 900)
     with main:
         filters = bool(chosen.top_k) or chosen.top_p < 1
-        labels = [page.label(id_) for id_ in ids]
+        labels = [page.answer(id_) for id_ in ids]
         plot = figures.probabilities(labels, frames, now, chosen.temperature, filters, RANK(page))
         chart.show("probabilities", plot)
     if detail:
@@ -124,7 +124,7 @@ def candidates(page: Page, ids: list[int]) -> Iterator[object]:
         adding = "Go on from here with" if goes_back else "Add one:"
         yield adding if page.can.write else "Fill it in:"
         for id_ in ids:
-            yield button(tag("bdi", page.label(id_)), prompt.accepting(page, [id_]))
+            yield button(tag("bdi", page.answer(id_)), prompt.accepting(page, [id_]))
     if page.written:
         yield button("← Take the last word back", action("take_back"))
 
@@ -146,14 +146,14 @@ def steps(page: Page) -> None:
         "Chance (softmax)": now.chances[:-1],
         "After top-k and top-p": now.after_filters[:-1],
     }
-    chart.show("pipeline", figures.pipeline([page.label(id_) for id_ in ids], shown))
+    chart.show("pipeline", figures.pipeline([page.answer(id_) for id_ in ids], shown))
     _, drawn = prediction.tally(page.whole, page.position, ids, chosen, SEED(page), 1)
     takeaway(
         "{} can be drawn. With [[seed]] {}, the die lands on {}. Before any were dropped, the "
         "[[entropy]] was {:.2f} bits, where 0 is certain.",
         counted(now.kept, "token"),
         SEED(page),
-        chip(page.label(drawn)),
+        chip(page.answer(drawn)),
         now.entropy,
     )
     myth(
@@ -177,10 +177,10 @@ def sample(page: Page) -> None:
     chosen = sampling_chosen(page)
     ids, (now,) = odds_at(page, chosen.temperature)
     counts, _ = prediction.tally(page.whole, page.position, ids, chosen, SEED(page), DRAWS)
-    chart.show("draws", figures.draws([page.label(id_) for id_ in ids], counts, now.after_filters))
+    chart.show("draws", figures.draws([page.answer(id_) for id_ in ids], counts, now.after_filters))
     takeaway(
         "{} came up <b>{}</b> times, where its chance leads you to expect {:.0f}.",
-        chip(page.label(ids[0])),
+        chip(page.answer(ids[0])),
         counts[0],
         float(now.after_filters[0]) * DRAWS,
     )
@@ -223,7 +223,7 @@ def write(page: Page) -> None:
     if at >= 0:
         rivals = [
             button(
-                tag("bdi", f"{page.label(id_)} {percent(chance)}"),
+                tag("bdi", f"{page.answer(id_)} {percent(chance)}"),
                 prompt.accepting(page, [*ids[:at], id_]),
             )
             for id_, chance in written[at].rivals
@@ -333,8 +333,8 @@ def compare(page: Page) -> None:
         html(compared(page, {"Your prompt": first, "The second": second}))
         takeaway(
             "The best guess is {} for yours, and {} for the second.",
-            chip(page.label(first[0].id)),
-            chip(page.label(second[0].id)),
+            chip(page.answer(first[0].id)),
+            chip(page.answer(second[0].id)),
         )
 
 

@@ -147,7 +147,7 @@ def what_is_left(page: Page) -> None:
     left = {part_name(page, edit): chance_without(page, edit, best.id) for edit in edits}
     takeaway(
         "{} has {} now, and {}.",
-        chip(page.label(best.id)),
+        chip(page.answer(best.id)),
         percent(best.probability),
         ", ".join(f"{percent(chance)} with no {name}" for name, chance in left.items()),
     )
@@ -164,16 +164,16 @@ def predict(page: Page) -> None:
         best = without[0]
         why = fill(
             "Cut off from the other tokens, it gives {} {}.",
-            chip(page.label(best.id)),
+            chip(page.answer(best.id)),
             percent(best.probability),
         )
         return options.index(best.id), why
 
     asked = fill(
         "The best guess is {}. What will it be if no token can read another, in any block?",
-        chip(page.label(now[0].id)),
+        chip(page.answer(now[0].id)),
     )
-    quiz(page, asked, [page.label(id_) for id_ in options], reveal)
+    quiz(page, asked, [page.answer(id_) for id_ in options], reveal)
 
 
 def maths(page: Page) -> None:

@@ -89,7 +89,7 @@ def _text_card(page: Page, title: str, beside: Sequence[Step], steps: Sequence[S
     words: list[str] = [step for step in steps if step.stop != "end"]
     if page.can.read_source:
         before = " ".join(page.labels_of(continuation.begun(page)))
-        words = [f" {page.label(step.id)}" for step in steps[: len(words)]]
+        words = [f" {page.answer(step.id)}" for step in steps[: len(words)]]
     else:
         before = page.model.tokenizer.decode(page.ids[page.n_added : page.position + 1])
         before = before if len(before) <= PROMPT_SHOWN else f"…{before[-PROMPT_SHOWN:]}"
@@ -134,7 +134,7 @@ def _about_the_texts(plain: list[Step], pushed: list[Step]) -> Markup:
 
 
 def _about_the_guesses(page: Page, place: Markup, shift: steering.Shift) -> Markup:
-    old, new, gainer = (chip(page.label(it.id)) for it in (shift.old, shift.new, shift.gainer))
+    old, new, gainer = (chip(page.answer(it.id)) for it in (shift.old, shift.new, shift.gainer))
     if shift.old.id != shift.new.id:
         return fill(
             "For {}, the best guess changes from {} to {}, whose chance goes from {} to <b>{}</b>.",
@@ -214,7 +214,7 @@ def _results(page: Page, direction: Direction) -> None:
         parts = steering.groups(trace, figures.STRENGTHS)
         scores = layout.in_parts("Trying every strength", parts, steering.logits, *subject)
         lines = steering.leaders(scores, [shift.old.id, shift.new.id], figures.LINES)
-        labels = [page.label(id_) for id_ in lines]
+        labels = [page.answer(id_) for id_ in lines]
         chart.show("steering", figures.by_strength(labels, [*lines.values()], strength))
 
 

@@ -10,10 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import run
+from ..model import Context
 from ..model.attention import Attention, attention_weights
 from ..model.context import visibility
 from ..model.names import ATTENTION_STEPS
-from ..run import Replace, Runnable, Trace
+from ..run import Edit, Replace, Runnable, Trace
 from ..run.sampling import seeded
 from ..run.trace import attention_name
 from .arithmetic import Products, dot, largest_difference, largest_terms, median, one_output
@@ -35,6 +36,7 @@ class Head:
     weights: Tensor
     output: Tensor
     scaled: bool
+    distance_bias: Tensor | None  # added to the scores, with the mask
 
 
 def head_steps(trace: Trace, layer: int, head: int, cross: bool = False) -> Head:
@@ -42,14 +44,15 @@ def head_steps(trace: Trace, layer: int, head: int, cross: bool = False) -> Head
         trace.per_head(layer, name, cross)[head].clone()
         for name in ("queries", "keys", "values", "heads")
     )
-    sublayer = attention_name(cross)
+    sublayer, context = attention_name(cross), trace.context(cross)
+    bias = None if context.distance_bias is None else context.distance_bias[0, head].clone()
     if f"{layer}.{sublayer}.weights" in trace:  # an edit made it run step by step
         grids = {name: trace.per_head(layer, name, cross)[head] for name in ATTENTION_STEPS}
     else:
-        context = trace.context(cross)
-        grids = trace.steps(layer, sublayer, partial(attention_weights, q, k, context))
-        grids = {name: grid.reshape(len(q), *grid.shape[-2:]) for name, grid in grids.items()}
-    return Head(q, k, v, output=output, scaled=not trace.is_off("score_scale", layer), **grids)
+        own = Context(context.visible[0, 0], divisor=context.divisor, distance_bias=bias)
+        grids = trace.steps(layer, sublayer, partial(attention_weights, q, k, own))
+    scaled = not trace.is_off("score_scale", layer) and Edit("score_scale").fits(trace.model.config)
+    return Head(q, k, v, output=output, scaled=scaled, distance_bias=bias, **grids)
 
 
 @dataclass(frozen=True)

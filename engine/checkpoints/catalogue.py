@@ -100,6 +100,34 @@ DOWNLOADED = {
     ),
 }
 NAMES = (*BUNDLED, *DOWNLOADED)
+_BUNDLED_PARAMETERS = {"tiny": 228_672, "tiny-encoder": 228_736, "tiny-translator": 243_136}
+# For the picker: what each is for, and one line for someone who has heard of none of them.
+PURPOSES = {
+    "Continue a text": {
+        "tiny": "A toy that knows a small made-up world",
+        "gpt2": "The 2019 ancestor of ChatGPT",
+        "distilgpt2": "GPT-2 with half the blocks",
+        "pythia": "Runs its two halves side by side",
+        "smollm2-base": "Built like Llama, before it learned to chat",
+    },
+    "Chat": {
+        "smollm2": "Built like Llama, and trained to answer",
+        "granite-moe": "Sends each token to a few of many experts",
+    },
+    "Fill in a blank": {
+        "tiny-encoder": "A toy that reads both ways",
+        "bert": "Google's 2018 reader of whole sentences",
+    },
+    "Read one text, write another": {
+        "tiny-translator": "A toy in the 2017 design, into simple Japanese",
+        "flan-t5": "Translates, and follows short instructions",
+    },
+    "Give a text a label": {"sentiment": "Calls a review positive or negative"},
+}
+
+
+def parameters(name: str) -> int:
+    return DOWNLOADED[name].parameters if name in DOWNLOADED else _BUNDLED_PARAMETERS[name]
 
 
 def title(name: str) -> str:

@@ -101,6 +101,14 @@ def counted(count: int, thing: str) -> str:
     return f"1 {thing}" if count == 1 else f"{count:,} {thing}s"
 
 
+def short_count(count: int) -> str:
+    """Such as "229 thousand" or "1.3 billion"."""
+    for size, name in ((10**9, "billion"), (10**6, "million"), (10**3, "thousand")):
+        if count >= size:
+            return f"{count / size:.{0 if count >= 10 * size else 1}f} {name}"
+    return str(count)
+
+
 def percent(share: float) -> str:
     if 0 < share < 0.00005:
         return "<0.01%"

@@ -25,12 +25,14 @@ def carried_forward(trace, x, layer, sublayer, target):
     if trace.stack.final_norm is not None:
         x = held_norm(trace.stack.final_norm, x, trace.hidden(trace.n_layers)[-1])
     network = trace.model.network
-    if network.config.output_transform:  # its activation is a ReLU, which passes all or nothing
-        totals = network.transform(trace["final"][-1])
+    totals = network.transform(trace["final"][-1]) if network.config.output_transform else None
+    if network.config.labels:
+        x = network.transform.weight @ x * totals.tanh() / totals
+    elif totals is not None:  # its activation is a ReLU, which passes all or nothing
         x = held_norm(
             network.transform_norm, network.transform.weight @ x * (totals > 0), totals.relu()
         )
-    change = network.output_rows @ x
+    change = network.output_rows @ x * network.config.logit_factor
     return float(change[target] - change.mean())
 
 
@@ -39,20 +41,20 @@ def carried_forward(trace, x, layer, sublayer, target):
 def test_effects_are_outputs_carried_to_the_end(design):
     trace = small_model(design).trace(TEXT, output="le chat")
     position, cross, layer, head, token = len(trace) - 1, trace.encoder is not None, 1, 2, 5
-    toward = direct_effect.directions(trace, position, target=7)
+    toward = direct_effect.directions(trace, position, target=2)
     name = "cross_attention" if cross else "attention"
     joined = torch.zeros(4, 8)
     share = trace.attention(layer, cross)[head, -1, token]
     joined[head] = share * trace.per_head(layer, "values", cross)[head, token]
     output = getattr(trace.block(layer), name).output.weight @ joined.flatten()
     found = direct_effect.of_readings(trace, position, toward, cross)[layer, head, token]
-    assert found == approx(carried_forward(trace, output, layer, name, 7), rel=0.02)
+    assert found == approx(carried_forward(trace, output, layer, name, 2), rel=0.02)
 
     activations = trace[f"{layer}.feed_forward.activated"][-1]
     neuron = int(activations.argmax())
     output = activations[neuron] * trace.block(layer).feed_forward.compress.weight[:, neuron]
     found = direct_effect.of_neurons(trace, position, toward, layer)[neuron]
-    assert found == approx(carried_forward(trace, output, layer, "feed_forward", 7), rel=0.02)
+    assert found == approx(carried_forward(trace, output, layer, "feed_forward", 2), rel=0.02)
 
 
 def test_what_is_off_or_cut_off_has_no_effect():

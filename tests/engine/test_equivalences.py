@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import engine
+from engine import Edit
 from engine.model import KVCache, Probe
 from engine.run.probing import probe_for
 from tests.engine.small_models import (
@@ -43,7 +44,7 @@ def fresh(model, text, edits=()):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_fused_equals_explicit(design, edits):
     model = small_model(design)
-    trace = model.trace(TEXT, edits)
+    trace = model.trace(TEXT, [it for it in edits if Edit.parse(it).fits(model.config)])
     probe = probe_for(model.config, trace.edits, keep=None)
     probe.plan.unfused = Everywhere()
     cross = trace.encoder and model.network.encode(model.batch_of(trace.encoder.ids), probe)

@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import replace
 
 import pytest
@@ -23,12 +24,14 @@ def always_predicting(id_, design="paper"):
 
 
 @pytest.mark.parametrize("edits", [(), "mask", "head.0.1"])
-@pytest.mark.parametrize("design", [*DECODERS, "translator"])
+@pytest.mark.parametrize("design", [*DECODERS, "translator", "relative"])
 def test_each_step_is_what_a_whole_pass_predicts(design, edits):
     model, written = small_model(design), []
+    model = replace(model, tokenizer=copy(model.tokenizer))
+    model.tokenizer.end_ids = frozenset()  # or random weights might end at once
     prompt = model.encode(TEXT)
     for step in model.generate(TEXT, 8, temperature=2, top_k=5, seed=1, edits=edits):
-        ids = prompt if design == "translator" else prompt + written
+        ids = prompt if model.config.n_encoder_layers else prompt + written
         chances = model.trace(ids, edits, output=written).next_logits.softmax(dim=-1)
         assert step.probability == approx(float(chances[step.id]), abs=1e-4)
         assert [id_ for id_, _ in step.rivals] == chances.topk(5).indices.tolist()

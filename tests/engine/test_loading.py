@@ -12,11 +12,13 @@ import engine
 from engine import InputError, containers
 from engine.errors import DamagedFileError
 
+CLASSIFIER = {"architectures": ["BertForSequenceClassification"]}
+
 
 @pytest.mark.parametrize(
     ("family", "settings", "message"),
     [
-        ("gpt2", {"model_type": "t5"}, "type is 't5'"),
+        ("gpt2", {"model_type": "mamba"}, "type is 'mamba'"),
         ("gpt2", {"model_type": ["gpt2"]}, "type is"),
         ("gpt2", {"scale_attn_by_inverse_layer_idx": True}, "scale_attn_by_inverse_layer_idx"),
         ("gpt2", {"scale_attn_weights": False}, "scale_attn_weights"),
@@ -34,7 +36,21 @@ from engine.errors import DamagedFileError
         ("gpt2", {"n_head": 0}, "n_heads must be a positive"),
         ("bert", {"position_embedding_type": "relative_key"}, "relative_key"),
         ("bert", {"is_decoder": True}, "is_decoder"),
-        ("llama", {"rope_scaling": {"rope_type": "llama3"}}, "rope scaling = 'llama3'"),
+        ("llama", {"rope_scaling": {"rope_type": "llama3"}}, "has no 'factor'"),
+        ("llama", {"architectures": ["LlamaForSequenceClassification"]}, "architectures"),
+        ("qwen2", {"use_sliding_window": True}, "use_sliding_window"),
+        ("qwen3", {"layer_types": ["full_attention", "sliding_attention"]}, "sliding_attention"),
+        ("gpt_neox", {"rope_parameters": {"partial_rotary_factor": 0.4}}, "even width, not 3"),
+        ("gpt_neox", {"rope_scaling": {"type": "dynamic"}}, "rope scaling = 'dynamic'"),
+        ("granitemoe", {"num_experts_per_tok": 6}, "can't use 6 of 5 experts"),
+        ("granitemoe", {"logits_scaling": 0}, "bad value"),
+        ("t5", {"dense_act_fn": "mish"}, "mish"),
+        ("t5", {"architectures": ["T5ForQuestionAnswering"]}, "architectures"),
+        ("t5", {"is_encoder_decoder": False}, "is_encoder_decoder"),
+        ("roberta", {"hidden_act": "relu"}, "hidden_act"),
+        ("bert", {"architectures": ["BertForTokenClassification"]}, "architectures"),
+        ("bert", {**CLASSIFIER, "problem_type": "multi_label_classification"}, "problem_type"),
+        ("bert", {**CLASSIFIER, "id2label": {"0": "score"}}, "num_labels = 1"),
         ("llama", {"rope_scaling": {"type": "linear", "factor": 2}}, "rope scaling = 'linear'"),
         ("llama", {"rope_parameters": {"rope_type": "yarn"}}, "rope scaling = 'yarn'"),
         ("llama", {"partial_rotary_factor": 0.5}, "partial_rotary_factor"),

@@ -1,6 +1,7 @@
 """Which model a visitor gets, and the picker that goes with it."""
 
 from contextlib import nullcontext, suppress
+from itertools import starmap
 
 import streamlit as st
 from markupsafe import Markup
@@ -8,7 +9,7 @@ from markupsafe import Markup
 from engine import InputError, Model
 from engine.checkpoints import catalogue
 from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
-from engine.figures.markup import Event, action, event, tag
+from engine.figures.markup import Event, action, event, short_count, tag
 from engine.tokenizers.openai_encodings import ENCODINGS
 
 from ..server import downloads, library, visitors
@@ -128,10 +129,21 @@ def picker(page: Page) -> Markup:
     def option(label: str, does: Event, selected: bool = False) -> Markup:
         return tag("option", label, value=does, selected=selected)
 
-    def label(name: str) -> str:
-        return name if library.is_ready(name) else f"{name} (get {DOWNLOADED[name].megabytes} MB)"
+    def listed(name: str, says: str) -> Markup:
+        notes = [f"{short_count(catalogue.parameters(name))} weights"]
+        if not library.fits(name):
+            notes.append("too large for this server's memory")
+        elif not library.is_ready(name):
+            notes.append(f"{DOWNLOADED[name].megabytes:,} MB to get")
+        # The closed menu shows only the name, so the line under it is the stylesheet's to add.
+        line = f"{says} ({', '.join(notes)})"
+        does, is_shown = offers.choosing(name), name == page.choice
+        return tag("option", name, value=does, selected=is_shown, data_line=line, title=line)
 
-    options = [option(label(name), offers.choosing(name), name == page.choice) for name in NAMES]
+    options = [
+        tag("optgroup", *starmap(listed, lines.items()), label=purpose)
+        for purpose, lines in catalogue.PURPOSES.items()
+    ]
     for key, title in page.visitor.shelf.titles().items():
         is_shown = page.choice == OWN_MODEL and key == OWN(page)
         options.append(option(title, event({MODEL: OWN_MODEL, OWN: key}), is_shown))
@@ -162,7 +174,8 @@ def dialog() -> Markup:
         tag(
             "p",
             "A hub id such as owner/model, its page's address, or the path of a model folder or a "
-            "checkpoint. GPT-2, BERT and Llama-style models with safetensors weights work.",
+            "checkpoint. These families work, with safetensors weights: GPT-2, Llama, Qwen 2 and "
+            "3, GPT-NeoX, Granite MoE, T5, BERT, RoBERTa and DistilBERT.",
         ),
         tag("label", "Hub id or path", box, class_="gf-field"),
         tag("button", "Open, downloading it if needed", class_="gf-button gf-primary"),

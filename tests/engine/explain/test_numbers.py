@@ -137,10 +137,10 @@ def test_direct_effects_add_up(design, off):
     changes = {"activation": "gelu"} if design == "segments" else {}
     trace = small_model(design, **changes).trace("the cat sat", off, output="le chat")
     logits = trace.logits[5]
-    for rival, other in ((9, logits[9]), (None, logits.mean())):
-        found = explain.direct(trace, 7, rival, position=5)
+    for rival, other in ((1, logits[1]), (None, logits.mean())):
+        found = explain.direct(trace, 2, rival, position=5)
         total = found.heads.sum() + found.feed_forward.sum() + found.embedding + found.biases
-        assert float(total) == approx(float(logits[7] - other), rel=1e-4, abs=1e-4) == found.lead
+        assert float(total) == approx(float(logits[2] - other), rel=1e-4, abs=1e-4) == found.lead
         assert found.to_pandas()["effect"].sum() == approx(found.lead, rel=1e-4, abs=1e-4)
 
 

@@ -47,7 +47,7 @@ def test_every_tensor_can_be_edited_in_its_declared_shape(design):
     model = small_model(design, n_layers=1)
     plain = model.trace(TEXT, output=TEXT[1:])
     for name, tensor in every_tensor(model).items():
-        if design == "translator":
+        if plain.encoder:
             tensor = run.rerun(plain, keep=[name])[name]
         nudge = torch.rand(tensor.shape[1:], generator=seeded(0))
         finals = run.rerun(plain, [Replace(name, tensor[0]), Add(name, nudge)])["final"]

@@ -19,12 +19,22 @@ import transformers
 import engine
 from engine import kernels
 from engine.analysis import head_ranking
-from engine.checkpoints import catalogue, download
+from engine.checkpoints import download
 
 from .timing import Row, medians, print_table
 
 PASS_TARGETS = {"gpt2": {8: 2.5, 32: 2.0, 128: 1.5}, "bert": {16: 2.0}, "smollm2": {16: 2.0}}
+# One of each later family. They are timed only when named, as they take 4 GB to download.
+FAMILIES = ("pythia", "flan-t5", "sentiment", "FacebookAI/roberta-base", "granite-moe")
+PASS_TARGETS |= {name: {16: 2.0, 128: 2.0} for name in FAMILIES}
+TASKS = {
+    "next": "CausalLM",
+    "masked": "MaskedLM",
+    "translate": "Seq2SeqLM",
+    "classify": "SequenceClassification",
+}
 NEW_TOKENS = 32
+WRITTEN = [*range(100, 115)]  # an encoder-decoder's output so far
 
 
 @dataclass(frozen=True)
@@ -37,11 +47,10 @@ class Contest:
     """One model, loaded by both sides."""
 
     def __init__(self, name: str, repeats: int) -> None:
-        source = catalogue.DOWNLOADED[name]
+        source = download.source_of(name)
         self.title, self.repeats = source.title, repeats
         self.ours = engine.load(name)
-        auto: Any = transformers.AutoModelForCausalLM
-        auto = auto if self.ours.config.causal else transformers.AutoModelForMaskedLM
+        auto: Any = getattr(transformers, f"AutoModelFor{TASKS[self.ours.objective]}")
         self.theirs = auto.from_pretrained(
             download.fetch(source), dtype=torch.float32, attn_implementation="eager"
         ).requires_grad_(False)
@@ -60,12 +69,19 @@ class Contest:
         return Prompt(text, torch.tensor([self.ours.encode(text)]))
 
     def our_pass(self, prompt: Prompt) -> object:
-        trace = self.ours.trace(prompt.text)
-        return trace.next_logits, [trace.attention(layer) for layer in range(trace.n_layers)]
+        trace = self.ours.trace(prompt.text, output=WRITTEN)
+        grids = [trace.attention(layer) for layer in range(trace.n_layers)]
+        if source := trace.encoder:
+            grids += [trace.attention(layer, cross=True) for layer in range(trace.n_layers)]
+            grids += [source.attention(layer) for layer in range(source.n_layers)]
+        return trace.next_logits, grids
 
     @torch.inference_mode()
     def their_pass(self, prompt: Prompt) -> object:
-        return self.theirs(prompt.ids, output_attentions=True, output_hidden_states=True)
+        more = {}
+        if self.ours.config.n_encoder_layers:
+            more["decoder_input_ids"] = torch.tensor([[self.ours.tokenizer.roles["bos"], *WRITTEN]])
+        return self.theirs(prompt.ids, output_attentions=True, output_hidden_states=True, **more)
 
     def new_text(self, length: int, target: float) -> Row:
         times = medians(lambda: self.prompt(length), self.repeats, self.our_pass, self.their_pass)
@@ -83,7 +99,8 @@ class Contest:
     def generation(self) -> Row:
         def unended() -> Prompt:
             """A prompt after which neither side stops early."""
-            while len(our_tokens(prompt := self.prompt(8))) < NEW_TOKENS:
+            start = "translate English to German:" if self.ours.config.n_encoder_layers else ""
+            while len(our_tokens(prompt := self.prompt(48 if start else 8, start))) < NEW_TOKENS:
                 pass
             return prompt
 
@@ -153,7 +170,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     print(f"Engine against transformers, on {torch.get_num_threads()} threads\n")
-    print_table(measure(args.models or list(PASS_TARGETS), args.repeats))
+    print_table(
+        measure(args.models or [n for n in PASS_TARGETS if n not in FAMILIES], args.repeats)
+    )
     print(f"\n{machine_limits()}")
     return 0
 

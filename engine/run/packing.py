@@ -36,6 +36,7 @@ def suits(trace: Trace, variants: Sequence[Variant]) -> bool:
     is_plain = trace.causal and not trace.encoder and not trace.patches
     return (
         is_plain
+        and not (trace.model.config.side_by_side or trace.model.config.positions == "relative")
         and all(variant.off == trace.edits for variant in variants)
         and not any(patch.edit.site.is_fused for it in variants for patch in it.patches)
         and len({(variant.depth, variant.tokens) for variant in variants}) > 1

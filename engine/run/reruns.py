@@ -50,7 +50,12 @@ class Batch:
         trace, last = self.trace, self.trace.n_layers - 1
         patches = (*trace.patches, *(patch for row in self.rows for patch in row))
         touched = (*names, *(patch.edit.name for patch in patches))
-        if self.depth > last or any(after_last_attention(trace, name) for name in touched):
+        reads_earlier = trace.model.config.side_by_side  # its network reads the block's input
+        if (
+            reads_earlier
+            or self.depth > last
+            or any(after_last_attention(trace, name) for name in touched)
+        ):
             return []
         name = f"{trace.prefix}{last}.feed_forward.stream_in"
         return [(name, lambda x: x.narrow(1, wanted.start - self.tokens.start, len(wanted)))]

@@ -8,7 +8,7 @@ from . import charts
 from .base import Plot, axis, shortened
 
 STRENGTHS = (-1.5, -1.25, *(tenths / 10 for tenths in range(-10, 11)), 1.25, 1.5)
-LINES = 5
+LINES = 4
 
 
 def by_strength(labels: Sequence[str], chances: Sequence[Tensor], strength: float) -> Plot:

@@ -110,7 +110,7 @@ def ranking(page: Page) -> None:
         chart.show(
             "ranking",
             figures.head_table(
-                "Change in the best guess's chance when each head is removed, in points",
+                "Change without it, in points",
                 changes,
                 (page.head, page.layer),
                 "points",
@@ -140,4 +140,4 @@ def ranking(page: Page) -> None:
     )
     asking = {"Which heads add most to the answer? →": "parts", "Which carry the clue? →": "patch"}
     links = (button(label, event({TAB: tab}, page="why")) for label, tab in asking.items())
-    html(row("Those are other questions, with other tests:", *links))
+    html(row("To ask what found the answer:", *links))

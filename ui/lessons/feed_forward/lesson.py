@@ -231,7 +231,7 @@ def on_the_prompt(page: Page, neuron: int) -> None:
             "One neuron's output",
             page.labels_of(each.ids),
             {"output": feed_forward.stage(each, page.layer, "activated")[:, neuron]},
-            axis("what the neuron passes on"),
+            axis("what it passes on"),
             key == "neuron",
             height=200 if other else 240,
         )
@@ -271,16 +271,24 @@ def one_neuron(page: Page) -> None:
             chart.show("promoted", closest(names, pushes, "how much it raises this answer's score"))
             aside(
                 "This ignores what later blocks do with the push, so it means most in the last.{}",
-                " To help a guess, a neuron must fire before that word." if page.can.write else "",
+                " The push is for the next word, so see what follows a shaded one."
+                if page.can.write
+                else "",
             )
+    if page.config.gated:
+        aside(
+            "Through its [[gate]], a neuron can pass on a number below zero, and then pushes the "
+            "opposite way. The answers are for its strongest firing on your prompt, if it has one."
+        )
     aside(
         "<b>What it can't show.</b> These are the strongest cases in one small text. Many neurons "
         "do several unrelated jobs, and the cause may lie in the words {} the coloured one. So "
         "test your idea, on sentences of your own.",
         "before" if page.trace.causal else "around",
     )
-    on_the_prompt(page, neuron)
-    takeaway("{}", verdict(page, neuron, chip(names[0])))
+    if not page.presenting:  # a projector has room for one idea
+        on_the_prompt(page, neuron)
+        takeaway("{}", verdict(page, neuron, chip(names[0])))
     with left:  # last, as it takes longest
         passages.show(page, neuron)
 

@@ -33,7 +33,7 @@ from ui.widgets.text import aside, html, notice, takeaway
 
 from .settings import MOST_CHARACTERS, OWN_FILE, OWN_TEXT, READ, STOPPED
 
-SHOWN = 6
+SHOWN, SHOWN_IN_A_TALK = 6, 4
 IN_ITS_COLOUR = "--gf-main: var(--gf-feed_forward)"
 MADE_UP_SENTENCES = 150
 MOST_PASSAGES, MOST_TOKENS = 1000, 10_000
@@ -69,8 +69,8 @@ def _own_boxes(page: Page) -> None:
             html(button("Read it", event(), primary=True))  # leaving the box is what sends it
         controls.upload(page, "Or a text file", "upload_passages", LARGEST_FILE)
     aside(
-        "Up to {:,} characters, read a sentence or a line at a time, and {} tokens at most. It "
-        "stays out of links. {}",
+        "Up to {:,} characters, which stay out of links. Each line or sentence is read alone, in "
+        "pieces if it is over {} tokens. {}",
         MOST_CHARACTERS,
         passages.LONGEST,
         OWN_FILE(page),
@@ -121,8 +121,8 @@ def _drawn(page: Page, passage: Passage, strongest: float) -> Markup:
     )
 
 
-def _sum_up(page: Page, neuron: int, found: Found) -> None:
-    name, top = f"Neuron {neuron} of block {page.layer}", found.passages[:SHOWN]
+def _sum_up(page: Page, neuron: int, found: Found, top: list[Passage]) -> None:
+    name = f"Neuron {neuron} of block {page.layer}"
     if not top:
         takeaway(
             "{} <b>never fires</b> on these {}. What it looks for may not be in this text.",
@@ -154,8 +154,9 @@ def _strongest(page: Page, neuron: int) -> None:
     if not (readings := _read(page, block, passages.groups(cut))):
         return
     found = passages.ranked(readings, neuron)
-    _sum_up(page, neuron, found)
-    if top := found.passages[:SHOWN]:
+    top = found.passages[: SHOWN_IN_A_TALK if page.presenting else SHOWN]
+    _sum_up(page, neuron, found, top)
+    if top:
         drawn = (_drawn(page, passage, top[0].strength) for passage in top)
         html(tag("div", *drawn, class_="gf-stack", role="list", style=IN_ITS_COLOUR))
     if unknown := sum(ids.count(page.model.tokenizer.roles.get("unk", -1)) for ids in cut):

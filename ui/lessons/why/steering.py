@@ -33,7 +33,7 @@ from ui.server import library, passes
 from ui.view.lesson import Experiment
 from ui.view.page import Page
 from ui.view.shared import LAYER, SEED, STACK, TAB
-from ui.widgets import chart, continuation, controls, layout
+from ui.widgets import chart, continuation, controls, first_screen, layout
 from ui.widgets.switches import compared, predicted_place
 from ui.widgets.text import aside, html, notice, question, takeaway
 
@@ -56,20 +56,23 @@ LEAST_MOVE = 0.005  # of a chance
 
 
 def _phrase_boxes(page: Page) -> None:
-    for column, setting in zip(st.columns(2, gap="medium"), (TOWARDS, AWAY), strict=True):
-        with column:
+    for setting in (TOWARDS, AWAY):
+        with st.container(width=300):
             controls.line(page, setting)
     if pairs := examples(page).items():
-        html(row("Try:", *(button(name, event({TOWARDS: a, AWAY: b})) for name, (a, b) in pairs)))
+        each = (button(name, event({TOWARDS: a, AWAY: b})) for name, (a, b) in pairs)
+        with st.container(width="content"):
+            html(row("Try:", *each))
 
 
 def _neuron_boxes(page: Page) -> None:
     if page.can.read_source:
-        controls.choose(page, STACK)
-    with st.container(width=420):
-        controls.side_by_side(page, NEURON_LAYER, NEURON)
+        first_screen.pills(page, STACK)
+    first_screen.stepper(page, NEURON_LAYER)
+    first_screen.stepper(page, NEURON)
     there = {TAB: "one_neuron", LAYER: NEURON_LAYER(page), NEURON: NEURON(page)}
-    html(button("What is this neuron for? →", event(there, page="feed_forward")))
+    with st.container(width="content"):
+        html(button("What is this neuron for? →", event(there, page="feed_forward")))
 
 
 def _direction(page: Page) -> Direction:
@@ -198,7 +201,7 @@ def _results(page: Page, direction: Direction) -> None:
         aside("{}, so there are guesses to compare, but no texts.", why)
     narrow, wide = st.columns([2, 3], gap="medium")
     with narrow:
-        before, after = (best_of(scores, 5) for scores in both)
+        before, after = (best_of(scores, 3 if page.presenting else 5) for scores in both)
         html(compared(page, {"Guesses without it": before, "Guesses with it": after}))
         if texts:
             _dice(page)
@@ -232,8 +235,8 @@ def steer(page: Page) -> None:
         "push is as large as a token's own numbers. Below 0 it pushes the other way.",
         " of your sentence" if steered_stack(page).is_encoder else "",
     )
-    controls.choose(page, STEER_BY)
-    with st.container():
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        first_screen.pills(page, STEER_BY)
         (_neuron_boxes if by_neuron else _phrase_boxes)(page)
     left, right = st.columns(2, gap="medium")
     with left:

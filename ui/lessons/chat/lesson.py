@@ -10,6 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError, chat
 from engine.checkpoints import catalogue
+from engine.figures.glossary import explained
 from engine.figures.markup import (
     action,
     button,
@@ -121,6 +122,22 @@ def as_json(turn: Turn) -> Markup:
     return verbatim(json.dumps(turn.request(), indent=2, ensure_ascii=False), "gf-code")
 
 
+def what_will_happen(turn: Turn) -> Markup:
+    steps = (
+        explained(
+            "Your message, such as “{}”, is joined to all that was said before.",
+            turn.messages[-1]["content"],
+        ),
+        explained(
+            "With marks for who is speaking, that makes one text: here {} [[tokens]].",
+            len(turn.ids),
+        ),
+        "The model guesses a token that could come next. That is added, and it guesses again.",
+        "When it draws the token that means “the end”, the reply is done.",
+    )
+    return card("What happens when you press Send", tag("ol", *(tag("li", it) for it in steps)))
+
+
 def hero(page: Page) -> None:
     if not page.model.chat_template:
         headline(page, ASKED, "To show that, this page needs a model that can chat: SmolLM2.")
@@ -141,7 +158,7 @@ def hero(page: Page) -> None:
     turn = shown_turn(page)
     with right:
         if not turn.steps:
-            html(card("What a chat app sends to the model", as_json(turn)))
+            html(what_will_happen(turn))
         else:
             moment(page, turn)
         if turn.stop:

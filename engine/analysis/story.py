@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import abilities
 from ..errors import NumbersOverflowedError
-from ..language_model import model_of
+from ..language_model import Model, model_of
 from ..run.sampling import seeded, tempered
 from ..run.trace import Trace, attention_name
 from . import attention, direct_effect, embeddings
@@ -224,3 +224,9 @@ class Facts:
 
 def strongest_head(trace: Trace, position: int) -> tuple[int, int]:
     return Facts(trace, position).strongest_head
+
+
+def telling_head(model: Model, example: str) -> tuple[int, int]:
+    """The one that helps most on an example. For a translator, with its first word."""
+    trace = model.trace(example, output=[])
+    return strongest_head(trace, trace.predicts_at)

@@ -212,7 +212,11 @@ def test_interrupted_work_goes_on_from_where_it_stopped(monkeypatch):
 @pytest.mark.parametrize(
     ("stage", "view", "says"),
     [
-        ("attention", {"model": "tiny", "text": CAT}, "the (place 6) looks most at the (place 0)"),
+        (
+            "attention",
+            {"model": "tiny", "text": CAT, "layer": 0},
+            "the (place 6) looks most at the (place 0)",
+        ),
         ("attention", {"model": "tiny", "tab": "masks"}, "and changes nothing without"),
         (
             "attention",

@@ -101,7 +101,7 @@ def test_the_neuron_being_studied_stays():
         ("attention", {"off": "mask", "tab": "steps", "step": "masked"}, "has no", "see ahead"),
         (
             "attention",
-            {"off": "head.0.0"},
+            {"off": "head.0.0", "layer": 0},
             "Switched off: attention",
             "Switched off: block 0, head 0. These numbers",
         ),

@@ -42,5 +42,20 @@ def test_a_finished_translation_offers_no_next_token():
 
 def test_the_attention_page_finds_the_head_that_the_story_follows():
     followed = show("overview", model="tiny", beat=story.number_of("other_heads")).beat()
-    view = show("attention", model="tiny").press("Find the best head for guessing a word").view
+    shown = show("attention", model="tiny", layer=0)
+    view = shown.press("Find the best head for guessing a word").view
     assert followed.words("followed") == f"We followed block {view['layer']}, head {view['head']}."
+
+
+def test_attention_opens_on_the_head_that_helps_on_the_example():
+    shown = show("attention", model="tiny")
+    assert "block 3, head 2" in shown.text and "ate looks most at italy" in shown.text
+    assert "block 3, head 2" in shown.set(text="the cat sat").text and "layer" not in shown.view
+    stepping = {"set": {"head": "1"}, "action": shown.specs["field-head"]["action"]}
+    assert "block 3, head 1" in shown.send(stepping).text
+    assert "block 0, head 1" in show("attention", model="tiny", head=1).text
+
+
+def test_an_outlined_block_is_explained():
+    shown = show("overview", model="tiny")
+    assert "outlined" not in shown.text and "Block 2 is outlined" in shown.set(layer=2).text

@@ -189,6 +189,12 @@ class Page:
         return self.config.n_encoder_layers if self.in_encoder else self.config.n_layers
 
     @cached_property
+    def first_head(self) -> tuple[int, int]:
+        """A link that names only one of the two means 0 for the other."""
+        is_chosen = LAYER.raw(self) is not None or HEAD.raw(self) is not None
+        return (0, 0) if is_chosen else self.lesson.first_head(self)
+
+    @cached_property
     def layer(self) -> int:
         return LAYER(self)
 

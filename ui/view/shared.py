@@ -28,8 +28,20 @@ STACK = Choice(
     default="decoder",
     scope=EVERYWHERE,
 )
-LAYER = Whole("layer", "Block", below=lambda page: page.n_layers, scope=EVERYWHERE)
-HEAD = Whole("head", "Head", below=lambda page: page.config.n_heads, scope=EVERYWHERE)
+LAYER = Whole(
+    "layer",
+    "Block",
+    below=lambda page: page.n_layers,
+    default=lambda page: page.first_head[0],
+    scope=EVERYWHERE,
+)
+HEAD = Whole(
+    "head",
+    "Head",
+    below=lambda page: page.config.n_heads,
+    default=lambda page: page.first_head[1],
+    scope=EVERYWHERE,
+)
 TOKEN = Whole(
     "token",
     "Token",

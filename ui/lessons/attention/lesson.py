@@ -1,16 +1,19 @@
 """The page's main figure and its experiments."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from engine import Edit, InputError
 from engine.analysis import attention, flow
-from engine.analysis.story import strongest_head
+from engine.analysis.story import strongest_head, telling_head
 from engine.figures import arcs as arc_figures
 from engine.figures import attention as figures
 from engine.figures.glossary import explained
 from engine.figures.markup import action, button, counted, figure, fill, percent, placed_chip, tag
 from engine.model.attention import Attention, attend, attention_weights
 from ui.server import passes
+from ui.view import prompt
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import HEAD, LAYER
@@ -59,6 +62,20 @@ def choose_best_head(page: Page, _: str) -> None:
     page.set({LAYER: layer, HEAD: head, KIND: None})
 
 
+def first_head(page: Page) -> tuple[int, int]:
+    """Found once for each model, so that it costs nothing and stays put while the visitor types."""
+    with suppress(InputError):  # the example doesn't fit this model
+        if not page.in_encoder:
+            return passes.compute(telling_head, page.model, prompt.examples(page)[0])
+    return 0, 0
+
+
+def keep_the_rest(page: Page, _: str) -> None:
+    """Once the block or the head is chosen, the other stays as it was on screen."""
+    both = zip((LAYER, HEAD), first_head(page), strict=True)
+    page.set({setting: shown for setting, shown in both if setting.raw(page) is None})
+
+
 def hero(page: Page) -> None:
     at = focus(page)
     headline(
@@ -89,8 +106,11 @@ def hero(page: Page) -> None:
     with first_screen.pickers():
         if page.trace.encoder:
             first_screen.pills(page, KIND)
-        first_screen.stepper(page, LAYER)
-        first_screen.stepper(page, HEAD)
+        is_unchosen = LAYER.raw(page) is None and HEAD.raw(page) is None
+        then = {"action": "keep_the_rest"} if is_unchosen else {}
+        for setting in (LAYER, HEAD):
+            with st.container(width=170):
+                controls.number(page, setting, **then)
         if not page.in_encoder and not page.ignores_overflow:
             with st.container(width="content"):
                 html(button("Find the best head for guessing a word", action("best_head")))
@@ -241,6 +261,11 @@ LESSON = Lesson(
         *closing(EXERCISES, maths),
     ],
     settings,
-    actions={"column": choose_column, "best_head": choose_best_head},
+    actions={
+        "column": choose_column,
+        "best_head": choose_best_head,
+        "keep_the_rest": keep_the_rest,
+    },
+    first_head=first_head,
     hero_reads="one layer",
 )

@@ -11,7 +11,7 @@ from engine.figures.markup import (
 )
 from ui.server import passes
 from ui.view.page import Page
-from ui.view.shared import HEAD
+from ui.view.shared import HEAD, LAYER
 from ui.widgets import controls
 from ui.widgets.arithmetic import products, show_worked
 from ui.widgets.switches import say_if_off
@@ -55,7 +55,7 @@ def joined_column(page: Page) -> int:
 def choose_column(page: Page, _: str) -> None:
     """A column of the joined heads is one head's own number, so it chooses both."""
     head, dimension = divmod(COLUMN(page), page.config.d_k)
-    page.set({HEAD: head, DIMENSION: dimension, COLUMN: None})
+    page.set({LAYER: page.layer, HEAD: head, DIMENSION: dimension, COLUMN: None})
 
 
 def show_weighted_sum(page: Page, at: Focus) -> None:

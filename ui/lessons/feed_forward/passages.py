@@ -67,7 +67,7 @@ def _own_boxes(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width="content"):
             html(button("Read it", event(), primary=True))  # leaving the box is what sends it
-        controls.upload(page, "Or a text file", "upload_passages", LARGEST_FILE)
+        controls.upload(page, "Or a text file", "upload_passages", LARGEST_FILE, states_size=False)
     aside(
         "Up to {:,} characters, which stay out of links. Each line or sentence is read alone, in "
         "pieces if it is over {} tokens. {}",

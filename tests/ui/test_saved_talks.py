@@ -16,6 +16,7 @@ from engine.training.ablations import ABLATIONS
 from tests.saved_talks import SavedTalk, saved, scene, words_of
 from tests.ui.runner import show, tab_names
 from ui.server import library, limits, talks, visitors
+from ui.server.passes import BusyError
 from ui.shell import offline, saving
 from ui.stages import STAGES
 from ui.view.privacy import Private
@@ -85,6 +86,20 @@ def test_a_scene_never_shows_another_model_than_its_own(monkeypatch):
         assert gap.startswith(f"Scene {number + 1}, ") and said in gap and not talk.pieces(number)
         assert "could not be saved" in talk.text(number) and said in talk.text(number)
     assert talk.scenes[5]["model"] == "tiny" and talk.pieces(5, "plot")
+
+
+def test_a_busy_server_is_tried_again_but_not_for_ever(monkeypatch):
+    refusals, trace = iter(range(offline.MOST_RETRIES + 2)), library.trace
+
+    def busy_at_first(*arguments, **named):
+        if next(refusals, None) is not None:
+            raise BusyError
+        return trace(*arguments, **named)
+
+    monkeypatch.setattr(library, "trace", busy_at_first)
+    monkeypatch.setattr(offline, "_pause", lambda seconds=0: None)
+    talk = saved(scene("block", **ITALY), scene("block", **ITALY))
+    assert len(talk.gaps) == 1 and "no room" in talk.text(0) and talk.pieces(1, "drawing")
 
 
 def test_a_visitor_from_elsewhere_can_open_no_path(load_model, tmp_path, monkeypatch):

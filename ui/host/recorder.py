@@ -4,10 +4,10 @@ It gets a Streamlit session of its own, whose messages come here. So a lesson ne
 of drawing itself, and no visitor's page is touched.
 """
 
-import contextvars
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -40,7 +40,7 @@ _Flex = Block.FlexContainer
 class Recording:
     files: dict[str, bytes] = field(default_factory=dict)  # by address
     _mounted: list[Spec] = field(default_factory=list)
-    _deltas: dict[Place, Delta] = field(default_factory=dict)
+    deltas: dict[Place, Delta] = field(default_factory=dict)  # the last one sent for each place
 
     def mount(self, spec: Spec) -> None:
         st.html(f"{_MOUNTED}{len(self._mounted)}")
@@ -67,8 +67,8 @@ class Recording:
         pieces: list[Spec] = []
 
         def inside(parent: Place) -> Iterator[Markup]:
-            for place in sorted(each for each in self._deltas if each[:-1] == parent):
-                delta = self._deltas[place]
+            for place in sorted(each for each in self.deltas if each[:-1] == parent):
+                delta = self.deltas[place]
                 if delta.HasField("add_block"):
                     yield tag("div", *inside(place), **_looks(delta.add_block))
                 elif piece := self._piece(delta):
@@ -99,7 +99,7 @@ def _looks(block: Block) -> dict[str, object]:
     }
 
 
-_recording: contextvars.ContextVar[Recording | None] = contextvars.ContextVar("it", default=None)
+_recording: ContextVar[Recording | None] = ContextVar("recording", default=None)
 
 
 def current() -> Recording | None:
@@ -108,7 +108,7 @@ def current() -> Recording | None:
 
 def _keep(message: ForwardMsg) -> None:
     if (kept := current()) and message.HasField("delta"):
-        kept._deltas[tuple(message.metadata.delta_path)] = message.delta
+        kept.deltas[tuple(message.metadata.delta_path)] = message.delta
 
 
 @contextmanager
@@ -152,4 +152,4 @@ def in_a_session(work: Callable[[], T], check: Callable[[], None], forwarded: bo
             for name in vars(thread).keys() - before:  # Streamlit has no way to take it off again
                 delattr(thread, name)
 
-    return contextvars.Context().run(session)
+    return Context().run(session)

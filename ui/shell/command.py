@@ -67,6 +67,6 @@ def run(args: argparse.Namespace) -> int:
         result = offline.save(talk, secrets.token_hex(16), now, show)
     saved.write(path, result.data.decode())
     print(f"Saved {path}: {counted(len(talk.scenes), 'scene')}, {readable_size(len(result.data))}.")
-    for gap in result.gaps:
-        print(gap, file=sys.stderr)
+    if result.gaps:
+        print(*result.gaps, "`glassformer fetch` downloads a model.", sep="\n", file=sys.stderr)
     return 1 if result.gaps else 0

@@ -2,7 +2,6 @@
 
 from markupsafe import Markup
 
-from engine.checkpoints import catalogue
 from engine.figures.markup import action, button, tag
 
 from ..host.access import outer_address
@@ -10,8 +9,10 @@ from ..stages import STAGES
 from ..view import changes, lesson, state, url
 from ..view.page import Page
 from ..view.shared import ONLY, PRESENT, SCENE, TAB, TALK
+from . import header
 
 HEIGHT = 600
+SHOWN = 100  # characters of the prompt
 NOT_IN_EMBEDS = (TALK.name, SCENE.name, PRESENT.name)
 
 
@@ -32,7 +33,8 @@ def foot(page: Page) -> Markup:
     whole = url.link(view.root, view.page, {n: v for n, v in values.items() if n != ONLY.name})
     about = None
     if page.lesson.needs != "nothing":
-        about = tag("span", f"{catalogue.title(page.choice)} reads “", tag("bdi", page.text), "”")
+        end = page.text if len(page.text) <= SHOWN else f"…{page.text[-SHOWN:]}"
+        about = tag("span", f"{header.model_title(page)} reads “", tag("bdi", end), "”")
     has_changed = view.start not in (None, (view.page, values))
     return tag(
         "div",

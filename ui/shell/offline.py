@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from markupsafe import Markup
 
@@ -10,7 +12,7 @@ from engine import InputError
 from engine.checkpoints import catalogue
 from engine.checkpoints.catalogue import NAMES
 from engine.figures import fixed
-from engine.figures.markup import joined, tag
+from engine.figures.markup import tag
 from engine.memory import readable_size
 
 from ..host import recorder
@@ -28,12 +30,12 @@ from ..view.settings import written
 from ..view.shared import GUESS, MODEL, OWN, OWN_MODEL, PRESENT, TAB, TALK
 from ..widgets import layout
 from ..widgets.text import html, notice
-from . import frame_parts, model_choice, presenting
+from . import frame_parts, header, model_choice, presenting
 from .offline_pieces import Spec, guesses_in, saved_piece
 from .prompt_check import check_prompt
 
 PAUSE_SECONDS = 0.1
-MOST_REDRAWS = 50
+MOST_REDRAWS, MOST_RETRIES = 50, 20
 # Within these, a scene is drawn for each place of a slider, so that its words follow the figure.
 MOST_STOPS, SLIDER_SECONDS = 64, 10
 
@@ -57,11 +59,6 @@ def _guest() -> Visitor:
     return Visitor(Shelf("guest", None), OwnTalk("guest", None))
 
 
-def _model_title(page: Page) -> str:
-    """A path would tell of the computer that the file was made on."""
-    return catalogue.title(page.choice) if page.choice in NAMES else page.model.name
-
-
 @dataclass
 class _Maker:
     file: TalkFile
@@ -80,7 +77,8 @@ class _Maker:
         if page.missing in NAMES:
             raise InputError(f"It needs {catalogue.title(wanted)}, which had not been downloaded.")
         if page.choice != wanted:
-            title = "a model that was trained here" if wanted == OWN_MODEL else url.quoted(wanted)
+            own = wanted == OWN_MODEL
+            title = "a model that was trained here" if own else url.quoted(Path(wanted).name)
             raise InputError(f"It needs {title}, which could not be opened.")
         if wanted == OWN_MODEL and values.get(OWN.name, OWN(page)) != OWN(page):
             raise InputError("It needs a model that was trained here, and has been deleted.")
@@ -155,7 +153,7 @@ class _Maker:
         page, has_prompt = drawn.page, drawn.page.lesson.needs != "nothing"
         shown = {
             "prompt": page.text if has_prompt else None,
-            "model": _model_title(page) if has_prompt else None,
+            "model": header.model_title(page) if has_prompt else None,
             "edits": fixed.markup(frame_parts.edits(page) or "") if has_prompt else "",
             **self.filed(drawn),
         }
@@ -167,22 +165,24 @@ class _Maker:
         }
         return shown | {"stops": stops, "choices": choices}, drawn.is_whole
 
+    def patiently(self, name: str, values: Mapping[str, str]) -> tuple[Spec, bool]:
+        for _ in range(MOST_RETRIES):
+            with suppress(BusyError):
+                return self.content(name, values)
+            _pause(1)
+        raise InputError("There was no room for it in the queue or in memory.")
+
     def add(self, scene: Scene, values: Mapping[str, str]) -> str | None:
         """Says what is missing from the scene, if anything."""
-        gap = None
-        while True:
-            try:
-                content, is_whole = self.content(scene.page, values)
-                gap = None if is_whole else "It shows a message in place of its figure."
-            except BusyError:
-                _pause(1)
-                continue
-            except InputError as error:
-                gap = str(error)
-                said = joined([tag("b", "This scene could not be saved. "), gap])
-                content = {"layout": tag("div", tag("p", said, class_="gf-notice"), class_="gf")}
-            self.file.scenes.append({"title": scene.title, "notes": scene.notes, **content})
-            return gap
+        try:
+            content, is_whole = self.patiently(scene.page, values)
+            gap = None if is_whole else "It shows a message in place of its figure."
+        except InputError as error:
+            gap = str(error)
+            said = tag("p", tag("b", "This scene could not be saved. "), gap, class_="gf-notice")
+            content = {"layout": tag("div", said, class_="gf")}
+        self.file.scenes.append({"title": scene.title, "notes": scene.notes, **content})
+        return gap
 
 
 def _pause(seconds: float = PAUSE_SECONDS) -> None:

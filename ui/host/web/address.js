@@ -1,9 +1,8 @@
 // The address bar and the history. Streamlit would add an entry for each keystroke, and its Back
 // would bring old values with it, so they are kept here instead.
-import { inTab } from "./storage.js";
+import { inTab, isEmbed } from "./storage.js";
 
 const asked = [...new URLSearchParams(location.search)];
-export const isEmbed = asked.some(([name, value]) => name === "only" && value === "1");
 // Streamlit's own names never reach Python, and it reads them from the address again and again.
 const streamlits = String(new URLSearchParams(asked.filter(([name]) => ["embed", "embed_options"].includes(name))));
 

@@ -1,6 +1,7 @@
 // An embed has no header to come back by, so another page opens in full, in a tab of its own.
-import { addressOf, isEmbed, pageInBar, sharedQuery } from "./address.js";
+import { addressOf, pageInBar, sharedQuery } from "./address.js";
 import { emit } from "./events.js";
+import { isEmbed } from "./storage.js";
 
 function openedApart({ page, set }) {
   const query = new URLSearchParams(sharedQuery());

@@ -12,7 +12,7 @@ const { body } = document;
 const main = document.querySelector("main");
 
 main.insertAdjacentHTML("beforeend", `<header class="gf-talk-bar"><h2 aria-live="polite"></h2>
-  <select aria-label="Scene"></select>
+  <span class="gf-counter"><output></output><select aria-label="Scene"></select></span>
   <button class="gf-button" name="back">← Back</button><button class="gf-button gf-primary" name="next">Next →</button></header>
   <p class="gf-fixed"><span>Fixed prompt</span><bdi></bdi><small></small></p><div class="gf-changed"></div>
   <p class="gf-notes"></p><div class="gf-stage"></div>
@@ -23,10 +23,8 @@ main.insertAdjacentHTML("beforeend", `<header class="gf-talk-bar"><h2 aria-live=
 const find = (selector) => main.querySelector(selector);
 const buttons = Object.fromEntries([...main.querySelectorAll("button")].map((button) => [button.name, button]));
 const [menu, stage] = [find("select"), find(".gf-stage")];
-// Closed, the menu is the scene counter.
+// The menu lies unseen over the counter, so that its long titles take no room.
 menu.append(...scenes.map(({ title }, at) => new Option(`${at + 1} of ${scenes.length}: ${title}`)));
-menu.before(Object.assign(document.createElement("span"), { className: "gf-counter" }));
-find(".gf-counter").append(document.createElement("output"), menu);
 let [at, scene] = [null, null];
 
 function refit() {
@@ -38,15 +36,16 @@ function refit() {
 function show(wanted, fromItsEnd = false) {
   if (wanted === at || !scenes[wanted]) return;
   const { title, notes, prompt, model, edits } = scenes[(at = wanted)];
-  const texts = { h2: title, ".gf-counter output": `${at + 1} of ${scenes.length}`, ".gf-fixed bdi": prompt, ".gf-fixed small": model, ".gf-notes": notes };
+  const texts = { h2: title, ".gf-counter output": `${at + 1} of ${scenes.length}`, ".gf-fixed bdi": prompt, ".gf-fixed small": `Model: ${model}`, ".gf-notes": notes };
   for (const [selector, text] of Object.entries(texts)) find(selector).textContent = text ?? "";
   find(".gf-fixed").hidden = !prompt;
   find(".gf-changed").innerHTML = edits ?? "";
   menu.selectedIndex = at;
+  [buttons.back.ariaDisabled, buttons.next.ariaDisabled] = [!at, !scenes[at + 1]].map(String);
   scene = new Scene(stage, scenes[at], pool, fromItsEnd);
   refit();
   scrollTo(0, 0);
-  if (location.href !== "about:srcdoc") history.replaceState(null, "", `#${at + 1}`);
+  if (parent === window) history.replaceState(null, "", `#${at + 1}`);
 }
 
 const step = (by) => scene.step(by) || show(at + by, by < 0);
@@ -71,8 +70,8 @@ function switchTheme() {
   dispatchEvent(new Event("gf-restyle"));
 }
 
-buttons.back.onclick = () => step(-1);
-buttons.next.onclick = () => step(1);
+buttons.back.onclick = () => show(at - 1);
+buttons.next.onclick = () => show(at + 1);
 buttons.notes.onclick = () => showNotes(buttons.notes.ariaPressed !== "true");
 buttons.present.onclick = () => present(buttons.present.ariaPressed !== "true");
 buttons.theme.onclick = switchTheme;

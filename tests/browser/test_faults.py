@@ -4,7 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -124,10 +125,17 @@ def test_two_replicas_behind_nginx_under_a_prefix(visit, skip_or_fail, tmp_path)
         stack.callback(proxy.kill)
         wait_for_port(front, proxy)
 
+        for _ in range(12):  # with no cookie, as from a frame in another site's page
+            with closing(HTTPConnection("127.0.0.1", front)) as asking:
+                asking.request("GET", "/glassformer/")
+                asking.getresponse().read()
+        assert len(set((tmp_path / "served").read_text().split())) == 1
+
         user = visit(f"http://127.0.0.1:{front}/glassformer").open("attention", model="tiny")
         user.type("we flew to japan and ate").send(layer=2).go("Watch").go("Stages", "Attention")
         assert "/glassformer/attention?" in user.page.url
-        (used,) = set((tmp_path / "served").read_text().split()) - {"-"}
+        with_cookie = (tmp_path / "served").read_text().split()[13:]  # the first page brought it
+        (used,) = set(with_cookie) - {"-"}
         next(replica for replica in replicas if replica.url.endswith(used)).process.kill()
 
         user.page.get_by_role("button", name="japan", exact=True).click()

@@ -66,7 +66,7 @@ def _about(page: Page) -> Markup:
     if model.without:
         about += f" Trained without: {', '.join(map(wording.part, model.without))}."
     summary = "Trained on a small made-up world" if page.choice in BUNDLED else "About this model"
-    if page.can.read_source:
+    if page.can.read_source and prompt.learned_from(page) == "translation":
         summary = "English into simplified Japanese, verb last"
     return tag("details", tag("summary", summary), about, class_="gf-about")
 

@@ -21,8 +21,7 @@ def predict(page: Page) -> None:
         )
 
     asked = fill(
-        "{} leads with a chance of {}. At a high temperature of 3, is it still the likeliest "
-        "token?",
+        "{} leads with a chance of {}. At a high temperature of 3, is it still the likeliest?",
         chip(page.answer(best.id)),
         percent(best.probability),
     )

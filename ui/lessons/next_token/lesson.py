@@ -46,7 +46,7 @@ from ui.widgets.text import answer, aside, headline, html, myth, question, takea
 
 from . import settings
 from .exercises import EXERCISES
-from .odds import odds_at, sampling_chosen
+from .odds import odds_at, sampling_chosen, scored
 from .settings import BRANCH, COUNT, DETAIL, HIGH_HEAT, LOW_HEAT, MIDDLE_HEAT, OTHER, RANK
 
 DRAWS = 1000
@@ -59,6 +59,9 @@ def arithmetic(page: Page, id_: int) -> None:
     if steps.score:
         how = fill("the last numbers × this token's own: {}", products(steps.score))
     lines: list[Line] = [("Score", how, steps.logit)]
+    if steps.score and (factor := page.config.logit_factor) != 1:
+        scaled = f"× {figure(factor)}, as this model scales every score"
+        lines = [("Match", how, steps.logit / factor), ("Score", scaled, steps.logit)]
     if heat:
         share = softmax.plainly(steps.logit, steps.below_top, steps.total, heat)
         lines += softmax_lines(share, "Chance", steps.probability)
@@ -66,15 +69,18 @@ def arithmetic(page: Page, id_: int) -> None:
             lines.insert(-2, ("With the temperature", f"÷ {heat:g}", share.power))
     else:
         lines.append(("Chance", "at 0 the best score takes all", percent(steps.probability)))
-    show_worked(fill("The token {}", chip(page.answer(id_))), lines)
+    show_worked(fill("The {} {}", scored(page), chip(page.answer(id_))), lines)
 
 
 def say_best(page: Page, id_: int, now: prediction.Odds) -> None:
     if page.has_ended:
-        answer("The translation has ended, so these guesses will not be used.")
+        answer("Its text has ended, so these guesses will not be used.")
         return
     heat = TEMPERATURE(page)
     use = "To write, it rolls a die loaded with these chances, adds the token, and starts again."
+    if not page.can.write:
+        does = "only gives labels" if page.can.classify else "fills in blanks"
+        use = f"This model {does}, and doesn't write onwards."
     answer(
         "Its best guess for {} is {}, with a chance of <b>{}</b>{}.",
         predicted_place(page),
@@ -83,18 +89,22 @@ def say_best(page: Page, id_: int, now: prediction.Odds) -> None:
         "" if heat == 1 else f" at temperature {heat:g}",
         then=explained(
             "{} Drag the [[temperature]] to make it more careful or more adventurous.",
-            use if page.can.write else "This model fills in blanks, and doesn't write onwards.",
+            use,
         ),
     )
 
 
 def hero(page: Page) -> None:
+    asked = "Which word belongs here?" if page.can.fill_blanks else "Which word comes next?"
+    scores = "The [[model]] gives a score to each of the {:,} [[tokens]] that it knows."
+    if page.can.classify:
+        asked = "Which label fits this text?"
+        scores = "This [[model]] guesses no word. From its first [[token]], it scores {:,} labels."
     headline(
         page,
-        "Which word belongs here?" if page.can.fill_blanks else "Which word comes next?",
-        "The [[model]] gives a score to each of the {:,} [[tokens]] that it knows. A step called "
-        "[[softmax]] turns the scores into chances that add up to 100%.",
-        page.config.vocab_size,
+        asked,
+        scores + " A step called [[softmax]] turns the scores into chances that add up to 100%.",
+        page.config.n_scores,
     )
     chosen = sampling_chosen(page)
     ids, frames = odds_at(page, *figures.TEMPERATURES)
@@ -118,8 +128,8 @@ def hero(page: Page) -> None:
 
 def candidates(page: Page, ids: list[int]) -> Iterator[object]:
     if page.has_ended:
-        yield button("Translate again", event({WRITTEN: None}), primary=True)
-    elif page.can.write or prompt.can_fill(page):
+        yield button("Write it again", event({WRITTEN: None}), primary=True)
+    elif page.can.write or (page.can.fill_blanks and prompt.can_fill(page)):
         goes_back = page.position < len(page.shown_ids) - 1
         adding = "Go on from here with" if goes_back else "Add one:"
         yield adding if page.can.write else "Fill it in:"
@@ -151,7 +161,7 @@ def steps(page: Page) -> None:
     takeaway(
         "{} can be drawn. With [[seed]] {}, the die lands on {}. Before any were dropped, the "
         "[[entropy]] was {:.2f} bits, where 0 is certain.",
-        counted(now.kept, "token"),
+        counted(now.kept, scored(page)),
         SEED(page),
         chip(page.answer(drawn)),
         now.entropy,
@@ -171,8 +181,9 @@ def steps(page: Page) -> None:
 def sample(page: Page) -> None:
     question(
         "Why does a chatbot answer differently each time?",
-        "Each token is a roll of a loaded die. Here it is rolled {:,} times, for the same place.",
+        "A chatbot rolls a loaded die for each token. Here it is rolled {:,} times, for one {}.",
         DRAWS,
+        scored(page),
     )
     chosen = sampling_chosen(page)
     ids, (now,) = odds_at(page, chosen.temperature)
@@ -232,7 +243,7 @@ def write(page: Page) -> None:
     html(
         row(
             button(
-                f"Add it all to the {'translation' if page.can.read_source else 'prompt'}",
+                f"Add it all to the {'output' if page.can.read_source else 'prompt'}",
                 prompt.accepting(page, ids),
             ),
             button(
@@ -272,6 +283,9 @@ def temperatures(page: Page) -> None:
 
 
 def surprise(page: Page) -> None:
+    if page.can.classify:
+        offers.not_here(page, "This model guesses no tokens, so none can surprise it.", "tiny")
+        return
     trace, masked = page.whole, page.can.fill_blanks
     question(
         "How surprising is your text?",
@@ -282,14 +296,14 @@ def surprise(page: Page) -> None:
     )
     groups = prediction.surprise_groups(trace)
     found = layout.in_parts("Scoring each token", groups, prediction.surprises, trace)
-    scored = {at: loss for group in found for at, loss in group.items()}
-    if not scored:
+    by_place = {at: loss for group in found for at, loss in group.items()}
+    if not by_place:
         raise InputError(
-            "Nothing is translated yet. Add a word above, and its surprise appears here."
+            "Nothing is written yet. Add a word above, and its surprise appears here."
             if page.can.read_source
             else "There is nothing to score yet. Add a few words."
         )
-    losses = [scored.get(at) for at in range(len(trace))]
+    losses = [by_place.get(at) for at in range(len(trace))]
     chart.show(
         "surprise",
         charts.token_bars(
@@ -304,22 +318,22 @@ def surprise(page: Page) -> None:
         aside("The first token has no score, as nothing comes before it.")
     elif unscored := [chip(page.labels[at]) for at, loss in enumerate(losses) if loss is None]:
         aside("Not scored: {}", joined(unscored, " "))
-    mean, perplexity = prediction.perplexity(list(scored.values()))
+    mean, perplexity = prediction.perplexity(list(by_place.values()))
     own = (
         fill(
             "{} was given a chance of {}, which is a surprise of {}. ",
             page.chip,
-            percent(prediction.chance_of(scored[page.token])),
-            figure(scored[page.token]),
+            percent(prediction.chance_of(by_place[page.token])),
+            figure(by_place[page.token]),
         )
-        if page.token in scored
+        if page.token in by_place
         else ""
     )
     takeaway(
         "{}The average over {} is {}. That is like choosing among e<sup>{}</sup> = <b>{}</b> "
         "equally likely tokens each time, a number called the [[perplexity]].",
         own,
-        counted(len(scored), "token"),
+        counted(len(by_place), "token"),
         figure(mean),
         figure(mean),
         figure(perplexity),
@@ -349,10 +363,11 @@ def maths(page: Page) -> None:
         [Transformer.logits, sampling.tempered, sampling.filtered, sampling.draw],
         {
             "final vector": [page.config.d_model],
-            "E, a row for each token": page.model.network.output_rows.shape,
-            "z and p, scores and chances": [page.config.vocab_size],
+            f"E, a row for each {scored(page)}": page.model.network.output_rows.shape,
+            "z and p, scores and chances": [page.config.n_scores],
         },
-        "The last [[vector]] is matched with every token's row of the table E, giving the "
+        f"The final [[vector]] is matched with every {scored(page)}'s row of the table E, giving "
+        "the "
         "[[scores|logit]] z. Dividing by the [[temperature]] T and applying [[softmax]] gives the "
         "chances p.",
     )

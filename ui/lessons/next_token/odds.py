@@ -9,6 +9,10 @@ from ui.view.shared import TEMPERATURE, TOP_K, TOP_P
 from .settings import SHOWN
 
 
+def scored(page: Page) -> str:
+    return "label" if page.can.classify else "token"
+
+
 def sampling_chosen(page: Page) -> Sampling:
     return Sampling(TEMPERATURE(page), TOP_K(page), TOP_P(page))
 

@@ -12,7 +12,7 @@ MOST_WRITTEN = 100
 RANK = Whole(
     "rank",
     "Arithmetic for guess (0 is the best)",
-    below=lambda page: min(SHOWN, page.config.vocab_size),
+    below=lambda page: min(SHOWN, page.config.n_scores),
     reset_by=[TEXT],
 )
 DETAIL = arithmetic_panel(RANK)

@@ -48,7 +48,7 @@ def _frame(odds: Odds, filters: bool) -> Spec:
     kept = f" Top-k and top-p leave {odds.kept:,} to draw from." if filters else ""
     doubt = "Click a bar for its arithmetic"
     if odds.entropy < 0.2:
-        doubt = "It is almost certain. Raise the temperature to see the other tokens"
+        doubt = "It is almost certain. Raise the temperature to see the others"
     across = axis("chance", tickformat=".2~p", nticks=6, range=[0, widest], fixedrange=True)
     caption = f"{doubt}.{kept}"
     return {"data": bars, "layout": {"xaxis": across, "annotations": notes}, "caption": caption}
@@ -61,7 +61,9 @@ def probabilities(
     temperature: float,
     filters: bool,
     chosen: int,
+    has_rest: bool = True,
 ) -> Plot:
+    """Without `has_rest`, the `labels` are all that there is to choose from."""
     frame = _frame(now, filters)
     events = [event({"rank": rank}) for rank in range(len(labels))]
     colours = ["@main" if rank == chosen else "@main_fill" for rank in range(len(labels))]
@@ -91,6 +93,11 @@ def probabilities(
     )
     plot.layout |= {"barmode": "overlay", "annotations": frame["layout"]["annotations"]}
     plot.layout["margin"] = {"l": 8, "r": 8, "t": 28 if filters else 4, "b": 8}
+    if not has_rest:
+        plot.layout["yaxis"] |= {"autorange": False, "range": [len(labels) - 0.5, -0.5]}
+        plot.height = min(plot.height, 70 + 60 * len(labels))
+        for bars in (*data, *(bars for each in frames for bars in each["data"])):
+            bars |= {"x": bars["x"][:-1], "text": bars["text"][:-1]}
     return plot
 
 
@@ -140,5 +147,5 @@ def draws(labels: Sequence[str], counts: Sequence[int], chances: Tensor) -> Plot
         "xaxis": label_axis([*labels, REST]),
         "yaxis": axis(f"times in {sum(counts):,} draws"),
     }
-    caption = f"All other tokens together: {counts[-1]:,} drawn, {expected[-1]:,.0f} expected."
+    caption = f"All the others together: {counts[-1]:,} drawn, {expected[-1]:,.0f} expected."
     return Plot("Draws against their expected counts", data, layout, 320, caption, exported=whole)

@@ -32,9 +32,10 @@ MOST_WAITING = 10
 
 def chat_model(chosen: str) -> str:
     """The visitor's own choice, if that can converse."""
-    if chosen not in (*NAMES, OWN_MODEL):
+    if chosen in catalogue.PURPOSES["Chat"] or chosen not in (*NAMES, OWN_MODEL):
         with suppress(InputError):
             library.check_allowed(chosen)
+            library.check_fits(chosen)
             if library.is_ready(chosen) and library.open_model(chosen).chat_template:
                 return chosen
     return CHAT_MODEL

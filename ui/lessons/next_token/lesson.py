@@ -113,7 +113,8 @@ def hero(page: Page) -> None:
     with main:
         filters = bool(chosen.top_k) or chosen.top_p < 1
         labels = [page.answer(id_) for id_ in ids]
-        plot = figures.probabilities(labels, frames, now, chosen.temperature, filters, RANK(page))
+        shown = chosen.temperature, filters, RANK(page), len(ids) < page.config.n_scores
+        plot = figures.probabilities(labels, frames, now, *shown)
         chart.show("probabilities", plot)
     if detail:
         with detail:

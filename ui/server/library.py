@@ -145,7 +145,10 @@ def trace(
     """Queued and remembered like any result, once there is memory for it. It may overflow."""
     arguments = model, ids, edits, output
     is_known = passes.queue().has(passes.identity((trace_regardless, *arguments)))
-    size = 0 if is_known else model.trace_size(len(ids))
+    # What it writes by itself can run on to the end of its context, in one stack of the two.
+    runs_on = model.config.n_encoder_layers > 0 and output is None
+    n_tokens = (len(ids) + model.config.context) // 2 if runs_on else len(ids)
+    size = 0 if is_known else model.trace_size(n_tokens)
     with _room_for(size, Need.SECOND_TRACE if is_second else Need.TRACE, model):
         traced = passes.compute(trace_regardless, *arguments, reuse=reuse)
     model.forget()  # the worker's own copy would lie outside every budget

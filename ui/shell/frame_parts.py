@@ -97,6 +97,8 @@ def tokens(page: Page) -> Markup:
         events = [event({TOKEN: at}) for at in range(len(page.shown_ids))]
         parts.append(tag("span", "Pick a token:", class_="gf-about"))
         parts.append(chips(page.model.tokenizer, page.shown_ids, events, page.token))
+        if page.can.read_source and len(page.shown_ids) == 1 and not page.in_encoder:
+            parts.append(tag("span", "This mark starts its own text", class_="gf-about"))
         if any("·" in label for label in page.labels):
             parts.append(tag("span", "A dot (·) is a space", class_="gf-about"))
     return tag("div", *parts, *about_the_prompt(page), class_="gf-under")

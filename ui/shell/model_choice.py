@@ -130,15 +130,15 @@ def picker(page: Page) -> Markup:
         return tag("option", label, value=does, selected=selected)
 
     def listed(name: str, says: str) -> Markup:
-        notes = [f"{short_count(catalogue.parameters(name))} weights"]
+        label, is_shown = name, name == page.choice
         if not library.fits(name):
-            notes.append("too large for this server's memory")
+            label = f"{name} (too large for this server)"
         elif not library.is_ready(name):
-            notes.append(f"{DOWNLOADED[name].megabytes:,} MB to get")
-        # The closed menu shows only the name, so the line under it is the stylesheet's to add.
-        line = f"{says} ({', '.join(notes)})"
-        does, is_shown = offers.choosing(name), name == page.choice
-        return tag("option", name, value=does, selected=is_shown, data_line=line, title=line)
+            label = f"{name} (get {DOWNLOADED[name].megabytes:,} MB)"
+        # The closed menu shows the label alone, so the line beside it is the stylesheet's to add.
+        line = f"{says} ({short_count(catalogue.parameters(name))} weights)"
+        does = offers.choosing(name)
+        return tag("option", label, value=does, selected=is_shown, data_line=line, title=line)
 
     options = [
         tag("optgroup", *starmap(listed, lines.items()), label=purpose)

@@ -4,16 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from .. import run
 from ..model import Context
 from ..model.attention import Attention, attention_weights
 from ..model.context import visibility
 from ..model.names import ATTENTION_STEPS
+from ..model.variants.head_norms import NormedHeads
 from ..run import Edit, Replace, Runnable, Trace
 from ..run.sampling import seeded
 from ..run.trace import attention_name
@@ -64,6 +66,8 @@ class Cell:
     exponential: float  # of that
     total: float
     weight: float
+    distance_bias: float | None
+    masked: float  # the score with that added, or -∞ if it is hidden
 
 
 def cell(head: Head, query: int, key: int, dimension: int = 0) -> Cell:
@@ -77,6 +81,8 @@ def cell(head: Head, query: int, key: int, dimension: int = 0) -> Cell:
         float(exponentials[key]),
         float(exponentials.sum()),
         float(head.weights[query, key]),
+        None if head.distance_bias is None else float(head.distance_bias[query, key]),
+        float(row[key]),
     )
 
 
@@ -98,16 +104,41 @@ def attention_part(trace: Trace, layer: int, cross: bool) -> Attention:
     return trace.block(layer).cross_attention if cross else trace.block(layer).attention
 
 
-def projection(
-    trace: Trace, layer: int, head: int, cross: bool, name: str, token: int, dimension: int
-) -> Products:
-    """One number of a token's query, key or value, before any rotation."""
+def _projecting(
+    trace: Trace, layer: int, head: int, cross: bool, name: str, token: int
+) -> tuple[nn.Linear, Tensor, int]:
+    """The layer that makes a query, key or value, what it reads, and this head's first row."""
     config, x = trace.model.config, trace[f"{layer}.{attention_name(cross)}.input"]
     if name != "query":
         head //= config.n_heads // config.kv_heads
         x = trace.encoder["final"] if cross and trace.encoder else x
-    part = getattr(attention_part(trace, layer, cross), name)
-    return one_output(part, x[token], head * config.d_k + dimension)
+    return getattr(attention_part(trace, layer, cross), name), x[token], head * config.d_k
+
+
+def projection(
+    trace: Trace, layer: int, head: int, cross: bool, name: str, token: int, dimension: int
+) -> Products:
+    """One number of a token's query, key or value, before any norm or rotation."""
+    part, x, first = _projecting(trace, layer, head, cross, name, token)
+    return one_output(part, x, first + dimension)
+
+
+class HeadNorm(NamedTuple):
+    size: float  # the root mean square of the head's numbers, by which each is divided
+    stretch: float
+    result: float
+
+
+def head_norm(
+    trace: Trace, layer: int, head: int, cross: bool, name: str, token: int, dimension: int
+) -> HeadNorm | None:
+    """What becomes of that number in a model with norms on its queries and keys."""
+    part, x, first = _projecting(trace, layer, head, cross, name, token)
+    if not isinstance(part, NormedHeads):
+        return None
+    own = F.linear(x, part.weight, part.bias)[first : first + len(part.gamma)]
+    size = float((own.square().mean() + part.eps).sqrt())
+    return HeadNorm(size, float(part.gamma[dimension]), float(part(x[None])[0, first + dimension]))
 
 
 def weighted_sum(head: Head, query: int, key: int, dimension: int) -> Products:

@@ -54,6 +54,7 @@ def nearest(
     """Ids and cosines, over the whole vocabulary."""
     table = model.network.embedding.table
     cosines = linear(F.normalize(vector, dim=0)[None], table)[0] / _whole(model.network).lengths
+    cosines = cosines[: model.tokenizer.vocab_size]  # a table can have spare rows
     left_out = {*leave_out}
     best = cosines.topk(min(count + len(left_out), len(cosines)))
     pairs = zip(best.indices.tolist(), best.values.tolist(), strict=True)
@@ -153,9 +154,9 @@ def rows_around(model: Runnable, id_: int, count: int) -> tuple[range, Tensor]:
 
 
 def input_sizes(trace: Trace) -> dict[str, Tensor]:
-    """Each token's row, that times √d_model, and its position vector, as lengths."""
+    """Each token's row, that turned up, and its position vector, as lengths."""
     rows, config = length(trace["embedding.rows"]), trace.model.config
-    sizes = {"row": rows, "scaled": rows * config.d_model**0.5}
+    sizes = {"row": rows, "scaled": rows * config.embedding_scale}
     if config.positions in ("sinusoidal", "learned"):
         places = torch.arange(len(trace))
         sizes["position"] = length(trace.model.network.embedding.position_vectors(places))

@@ -11,6 +11,7 @@ from .. import run
 from ..model.positions import angles, rotate, rotation, sinusoids
 from ..run import Edit, Runnable, Trace
 from ..tokenizers import Tokenizer
+from .places import turning
 
 
 def table(length: int, d_model: int, base: float) -> Tensor:
@@ -138,6 +139,6 @@ def turned(
     after = rotate(
         plain, *rotation(places, config.turned_width, config.position_base, config.rotary_slowing)
     )
-    both = [pair, pair + config.d_k // 2]
-    angle = angles(places, config.d_k, config.position_base)[:, pair]
+    both = [pair, pair + config.turned_width // 2]
+    angle = turning(config, places)[:, pair]
     return Turning(plain[:, both], after[:, both], angle.tolist(), float(after[0] @ after[1]))

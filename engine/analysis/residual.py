@@ -21,6 +21,12 @@ def wiring(trace: Trace, layer: int, token: int, norm_first: bool) -> dict[str, 
     return {name.partition(".")[2]: found[name][token].clone() for name in names}
 
 
+def expert_shares(trace: Trace, layer: int, token: int) -> Tensor | None:
+    """Each expert's share of a token, if the block has experts."""
+    name = f"{layer}.feed_forward.router_shares"
+    return trace[name][token] if name in trace else None
+
+
 def contributions(trace: Trace, token: int) -> dict[str, Tensor]:
     """By layer: the length of each sublayer's update, and of the stream that enters the block."""
     names = {name: f"{name}.output" for name in trace.sublayers} | {"stream": "attention.stream_in"}
@@ -49,6 +55,12 @@ def logit_lens(trace: Trace, tokens: range) -> Lens:
         best = trace.logits_if_last(some).softmax(dim=-1).max(dim=-1)
         rows.append((best.indices, best.values))
     return Lens(*(torch.cat(parts) for parts in zip(*rows, strict=True)))
+
+
+def label_chances(trace: Trace) -> Tensor:
+    """(depth, label): a classifier's lens, at the one token that it has learned to read."""
+    streams = [trace.hidden(depth)[trace.predicts_at] for depth in range(trace.n_layers + 1)]
+    return trace.logits_if_last(torch.stack(streams)).softmax(dim=-1)
 
 
 def settles_at(lens: Lens, column: int) -> int:

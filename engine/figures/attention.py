@@ -22,7 +22,7 @@ Labels = Sequence[str]
 _LOOKING = {"line": {"color": "@query", "width": 2.5}}  # round the chosen token's row
 
 
-def _axes(queries: Labels, keys: Labels) -> tuple[Spec, Spec]:
+def looking_axes(queries: Labels, keys: Labels) -> tuple[Spec, Spec]:
     across, down = label_axis(keys, KEY), label_axis(queries, QUERY)
     across["title"]["font"], down["title"]["font"] = {"color": "@key"}, {"color": "@query"}
     return across, down
@@ -41,7 +41,7 @@ def _grid(
     """A long prompt shows the queries near the chosen one, and the keys that they weigh most."""
     queries, keys = labels
     rows, columns, caption = range(len(queries)), list(range(len(keys))), ""
-    across, down = _axes(queries, keys)
+    across, down = looking_axes(queries, keys)
     if len(queries) > MOST_TOKENS and not whole:
         key, query = chosen or (0, len(queries) - 1)
         rows = window(len(queries), query, charts.ROWS_IN_VIEW)
@@ -173,7 +173,7 @@ def mask(found: Masks, name: str, labels: Labels) -> Plot:
         getattr(found, name)[last, last].float(), "@attention", 1.0, showscale=False
     )
     alt = f"The {name} mask: coloured cells may be looked at"
-    across, down = _axes(labels[last], labels[last])
+    across, down = looking_axes(labels[last], labels[last])
     caption = "Violet: may look. Grey: hidden."
     if len(labels) > MASK_TOKENS:
         caption += " Showing the last tokens."

@@ -7,9 +7,11 @@ from torch import Tensor
 from ..analysis.residual import Lens
 from . import charts
 from .base import Plot, Spec, axis, label_axis, plain, shortened
+from .markup import percent
 from .wording import SUBLAYERS
 
 LENS_TOKENS_ON_A_PHONE = 3
+MOST_LABELS = 6
 
 
 def contributions(found: dict[str, Tensor]) -> Plot:
@@ -31,6 +33,34 @@ def contributions(found: dict[str, Tensor]) -> Plot:
     return Plot("What each sublayer adds to the stream", data, layout, 320)
 
 
+def _depths(count: int) -> list[str]:
+    return ["at the start", *(f"after block {layer}" for layer in range(count - 1))]
+
+
+def label_lens(chances: Tensor, labels: Sequence[str]) -> Plot:
+    """A column for each label, or for those that end up likeliest."""
+    shown = chances[-1].topk(min(MOST_LABELS, len(labels))).indices.sort().values.tolist()
+    trace = charts.cells(
+        chances[:, shown],
+        "@main_fill",
+        1.0,
+        text=[[plain(percent(each)) for each in row] for row in chances[:, shown].tolist()],
+        texttemplate="%{text}",
+        textfont={"color": "@ink"},
+        hovertemplate="%{x}, %{y}: %{z:.1%}<extra></extra>",
+        showscale=False,
+    )
+    some = f" These are {len(shown)} of its {len(labels)}." if len(shown) < len(labels) else ""
+    return charts.grid(
+        "Each label's chance at each depth",
+        trace,
+        label_axis([labels[at] for at in shown], "each label's chance", side="top"),
+        label_axis(_depths(len(chances))) | {"dtick": 1},
+        height=max(260, 70 + 22 * len(chances)),
+        caption=f"The stronger the blue, the likelier the label.{some}",
+    )
+
+
 def lens(
     found: Lens,
     guesses: Sequence[Sequence[str]],
@@ -38,7 +68,7 @@ def lens(
     chosen: int,
     in_place: bool,
 ) -> Plot:
-    depths = ["at the start", *(f"after block {layer}" for layer in range(len(guesses) - 1))]
+    depths = _depths(len(guesses))
     trace = charts.cells(
         found.chances,
         "@main_fill",

@@ -9,9 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..analysis import positions
-from ..analysis.places import most_telling
+from ..analysis.flow import window
+from ..analysis.places import FullTurns, most_telling
 from ..analysis.positions import Formulas, Turning
 from . import charts
+from .attention import looking_axes
 from .base import Plot, Slider, Spec, axis, label_axis
 
 WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128)
@@ -128,18 +130,79 @@ def patterns(vectors: Tensor, labels: Sequence[str], token: int) -> Plot:
     return plot
 
 
-def turns(degrees: Tensor, labels: Sequence[str], token: int) -> Plot:
+def turns(degrees: Tensor, labels: Sequence[str], token: int, unturned: int = 0) -> Plot:
+    """`unturned` counts a head's numbers that are in none of the pairs."""
     shown = degrees[:, : 2 * PAIRS_SHOWN : 2]
+    names = [f"pair {2 * n}" for n in range(shown.size(1))]
+    some = f"{len(names)} of the {degrees.size(1)} pairs, fastest first. 360° is a full turn."
+    if unturned:
+        shown, names = F.pad(shown, (0, 1)), [*names, f"the other {unturned}"]
     written = [[f"{turn:.0f}°" for turn in row] for row in shown.tolist()]
     trace = charts.cells(
         shown, "@main_fill", float(shown.max()), text=written, texttemplate="%{text}"
     )
     trace["textfont"] = {"color": "@ink"}
-    across = label_axis([f"pair {2 * n}" for n in range(shown.size(1))], "how far it is turned")
+    across = label_axis(names, "how far it is turned")
     plot = _by_place("How far each token's place turns its numbers", trace, labels, token, across)
-    some = f"{shown.size(1)} of the {degrees.size(1)} pairs, fastest first. 360° is a full turn."
     plot.caption = f"{some} {plot.caption or 'Click a row.'}"
     return plot
+
+
+def slowing(found: FullTurns, trained_context: int) -> Plot:
+    pairs = list(range(len(found.plain)))
+    data = [
+        charts.curve(found.slowed, "@main", "in this model", x=pairs),
+        charts.curve(found.plain, "@second", "before slowing", "dash", x=pairs),
+        charts.curve([trained_context] * len(pairs), "@muted", "its first texts", "dot", x=pairs),
+    ]
+    layout = {
+        "xaxis": axis("which pair (0 turns fastest)"),
+        "yaxis": axis("places for a full turn (log scale)", type="log"),
+    }
+    return Plot("How slowly each pair turns", data, layout, 320)
+
+
+def distance_grid(biases: Tensor, labels: Sequence[str], token: int) -> Plot:
+    """What one head adds to each score, among the tokens near the chosen one."""
+    near = window(len(labels), token, charts.MOST_WRITTEN)
+    shown, at = biases[near.start : near.stop, near.start : near.stop], list(map(str, near))
+    # One distance can be shunned so strongly that the rest would get no colour.
+    limit = 1.7 * float(shown.abs().nanquantile(0.7)) or 1.0
+    trace = charts.cells(shown, limit=limit, x=at, y=at, meta={"y": "token"})
+    trace["hovertemplate"] = "%{y} looks at %{x}: %{z:+.2f}<extra></extra>"
+    caption = "Red raises a score, and blue lowers it. Each stripe is one distance."
+    if len(near) < len(labels):
+        caption += f" Showing tokens {near.start} to {near.stop - 1}."
+    return charts.grid(
+        "What one head adds to its scores, for each distance",
+        charts.written_in(trace, "+z.1f"),
+        *looking_axes(labels, labels),
+        (None, near.index(token)),
+        caption=caption,
+    )
+
+
+def by_distance(biases: Tensor, ahead: range, head: int) -> Plot:
+    """Every head's line, with the chosen one's on top."""
+    others = [n for n in range(len(biases)) if n != head]
+    data = [
+        charts.curve(
+            biases[n],
+            name=f"head {n}" if n == head else "the other heads",
+            x=list(ahead),
+            mode="lines",
+            line={"color": "@attention" if n == head else "@muted", "shape": "hvh"}
+            | {"width": 3 if n == head else 1},
+            opacity=1 if n == head else 0.5,
+            showlegend=n in (head, *others[:1]),
+            hovertemplate=f"head {n}, distance %{{x}}: %{{y:+.2f}}<extra></extra>",
+        )
+        for n in (*others, head)
+    ]
+    way = "places back (−) or ahead (+)" if ahead[-1] else "places back (−)"
+    layout = {"xaxis": axis(way), "yaxis": axis("added to the score")}
+    exported = [line | {"name": f"head {n}"} for n, line in zip((*others, head), data, strict=True)]
+    return Plot("What each head adds, by distance", data, layout, 340, exported=exported)
 
 
 def addition(parts: dict[str, Tensor], labels: Sequence[str], chosen: tuple[int, int]) -> Plot:

@@ -3,6 +3,7 @@
 from ..model import Config
 from ..run.edits import PARTS, Edit
 from ..run.trace import Trace
+from .markup import counted
 
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "gelu_tanh": "GELU (tanh form)", "silu": "SiLU"}
 SUBLAYERS = {
@@ -55,6 +56,13 @@ def embedding_scale(config: Config) -> str:
 def score_divisor(config: Config) -> str:
     """What attention's matches are divided by: "√64", or a number that the makers chose."""
     return f"{config.score_divisor:.4g}" if config.score_factor else f"√{config.d_k}"
+
+
+def distance(ahead: int) -> str:
+    """Where a key is, seen from its query."""
+    if not ahead:
+        return "the token itself"
+    return f"{counted(abs(ahead), 'place')} {'ahead' if ahead > 0 else 'back'}"
 
 
 def segment(config: Config) -> str:

@@ -148,14 +148,17 @@ class Steps:
         return area
 
     def grid(self, step: str, frame: Frame, above: str = "key") -> Area:
-        """The matches, the scores, the masked scores or the shares."""
+        """The matches, the scores, the distances' biases, the masked scores or the shares."""
         area = self._table(frame, above, "query" if above == "key" else "")
         rows, columns, is_shares = list(self._rows(frame)), self._columns(frame), step == "weights"
         values = getattr(self.head, step)[rows][:, columns]
         hidden = ~self.head.masked[rows][:, columns].isfinite()
-        limit = (
-            1 if is_shares else UNDER_NUMBERS * limit_of(self.head.dot_products[rows][:, columns])
-        )
+        if step == "distance_bias":  # those of hidden tokens are never used
+            values = values.masked_fill(hidden, torch.nan)
+        sizes = self.head.dot_products[rows][:, columns]
+        if self.head.distance_bias is not None:
+            sizes = values.nan_to_num(0, 0, 0)
+        limit = 1 if is_shares else UNDER_NUMBERS * limit_of(sizes)
         frame.cells(
             "grid",
             area,
@@ -169,6 +172,8 @@ class Steps:
         )
         for row, (line, covered) in enumerate(zip(values.tolist(), hidden.tolist(), strict=True)):
             for column, (value, is_hidden) in enumerate(zip(line, covered, strict=True)):
+                if is_hidden and step == "distance_bias":
+                    continue
                 cell = area.cell(len(columns), column, len(rows), row)
                 is_gone = is_hidden and step in ("masked", "weights")
                 words = chance(value) if is_shares else "−∞" if is_gone else number(value, 1)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from engine.analysis import attention, softmax
+from engine.figures import wording
 from engine.figures.glossary import explained
 from engine.figures.markup import fill, percent, placed_chip
 from ui.view.page import Page
-from ui.widgets.arithmetic import Line, products, show_worked, softmax_lines
+from ui.widgets.arithmetic import Line, products, show_worked, signed, softmax_lines
 
-from .settings import DIMENSION, KEY, chosen_head, is_cross
+from .settings import DIMENSION, KEY, chosen_head, is_cross, scales
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,16 @@ def reads_most(labels: list[str], keys: list[str], head: attention.Head, query: 
 def cell_arithmetic(page: Page, at: Focus) -> None:
     cell = attention.cell(at.head, page.token, at.key, own_dimension(page))
     match = explained("[[query]] × [[key]], number by number: {}", products(cell.product))
-    scaling = f"÷ √{page.config.d_k}, to keep it moderate" if at.head.scaled else "scaling is off"
-    lines: list[Line] = [("Match", match, cell.product.total), ("Score", scaling, cell.score)]
+    lines: list[Line] = [("Match", match, cell.product.total)]
+    if scales(page):
+        divided = f"÷ {wording.score_divisor(page.config)}, to keep it moderate"
+        lines.append(("Score", divided if at.head.scaled else "scaling is off", cell.score))
     if cell.visible:
-        share = softmax.plainly(cell.score, cell.below_top, cell.total)
+        if cell.distance_bias is not None:
+            where = wording.distance(at.key - page.token)
+            added = f"+ {signed(cell.distance_bias)}, which this head has learned for {where}"
+            lines.append(("With its distance", added, cell.masked))
+        share = softmax.plainly(cell.masked, cell.below_top, cell.total)
         lines += softmax_lines(share, "Share", cell.weight)
     else:
         lines.append(("Share", "it comes later, so it is hidden", percent(cell.weight)))

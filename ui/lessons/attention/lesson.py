@@ -9,15 +9,15 @@ from engine.analysis import attention, flow
 from engine.analysis.story import strongest_head, telling_head
 from engine.figures import arcs as arc_figures
 from engine.figures import attention as figures
+from engine.figures import wording
 from engine.figures.glossary import explained
 from engine.figures.markup import action, button, counted, figure, fill, percent, placed_chip, tag
-from engine.model.attention import Attention, attend, attention_weights
 from ui.server import passes
 from ui.view import prompt
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.view.shared import HEAD, LAYER
-from ui.widgets import chart, controls, first_screen, layout
+from ui.view.shared import HEAD, LAYER, TOKEN
+from ui.widgets import chart, controls, first_screen, offers
 from ui.widgets.switches import say_if_off
 from ui.widgets.text import answer, aside, headline, html, question, takeaway
 
@@ -25,7 +25,8 @@ from . import settings
 from .exercises import EXERCISES
 from .focus import Focus, cell_arithmetic, focus, parts, reads_most
 from .heads import find, head_and_layer, ranking, switch_off
-from .settings import ALL_HEADS, D_K, DETAIL, KIND, OTHER, WHOLE, WIDTHS
+from .maths import maths
+from .settings import ALL_HEADS, D_K, DETAIL, KIND, OTHER, WHOLE, WIDTHS, scales
 from .steps import choose_column, steps
 
 ROUNDING = 5e-3  # the most that float32 rounding moves a final number
@@ -46,19 +47,31 @@ def say_where_it_looks(page: Page, at: Focus) -> None:
         name = "itself" if second == token else placed_chip(at.keys, second, "gf-key")
         reading += fill(". Next is {}, with {}", name, percent(float(weights[token, second])))
         about += " Shares must total 100%, so leftovers often go to the first token."
+    if page.can.classify and token == page.position:
+        about += " The label is read from this first token, so it gathers for the whole text."
     answer("{}.", reading, then=about)
+
+
+def starts_with_filler(page: Page) -> bool:
+    """Some models that read a source begin to write from the token that otherwise pads."""
+    is_writing = page.trace.encoder is not None
+    return is_writing and page.shown_ids[0] == page.model.tokenizer.roles.get("pad")
 
 
 def grid_caption(page: Page, at: Focus) -> str:
     said = "Each row adds up to 100%."
     if at.cross:
-        return f"{said} A row's word is about to write the next one."
+        start = f" {page.labels[0]} is its start mark." if starts_with_filler(page) else ""
+        return f"{said} A row's word is about to write the next one.{start}"
     return f"{said} Blank cells are later tokens, which are hidden." if page.trace.causal else said
 
 
 def choose_best_head(page: Page, _: str) -> None:
     """The one that the story would follow, for the guess after the chosen token."""
-    layer, head = passes.compute(strongest_head, page.whole, page.token)
+    if page.can.classify:  # only one token makes a guess
+        page.set({TOKEN: None})
+    position = page.position if page.can.classify else page.token
+    layer, head = passes.compute(strongest_head, page.whole, position)
     page.set({LAYER: layer, HEAD: head, KIND: None})
 
 
@@ -81,7 +94,7 @@ def hero(page: Page) -> None:
     headline(
         page,
         "Which words does each word look at?",
-        "To choose its next word, a translator looks back at your sentence. Each [[token]] shares "
+        "To choose its next word, this model looks back at your text. Each [[token]] shares "
         "out its [[attention|cross-attention]] over your words."
         if at.cross
         else "A word's meaning depends on the words {} it. So each [[token]] gathers clues "
@@ -113,7 +126,8 @@ def hero(page: Page) -> None:
                 controls.number(page, setting, **then)
         if not page.in_encoder and not page.ignores_overflow:
             with st.container(width="content"):
-                html(button("Find the best head for guessing a word", action("best_head")))
+                job = "choosing the label" if page.can.classify else "guessing a word"
+                html(button(f"Find the best head for {job}", action("best_head")))
         first_screen.opener(page, ALL_HEADS)
         first_screen.opener(page, DETAIL)
         if len(page.labels) > figures.MOST_TOKENS:
@@ -171,8 +185,11 @@ def masks(page: Page) -> None:
         *effects,
         " Filler at the end is in the future, so it is hidden anyway." if page.trace.causal else "",
     )
-    if page.can.fill_blanks:
-        aside("Neither of these masks is the [MASK] token, which is a blank to fill in.")
+    if page.can.fill_blanks and (blank := page.model.tokenizer.roles.get("mask")) is not None:
+        said = "Neither of these masks is the {} token, which is a blank to fill in."
+        aside(said, page.label(blank))
+    if starts_with_filler(page):
+        aside("The {} in front is not hidden: there it serves as a start mark.", page.labels[0])
 
 
 def scaling(page: Page) -> None:
@@ -180,7 +197,7 @@ def scaling(page: Page) -> None:
         "Why are the scores scaled down?",
         "The more numbers a [[query]] and a [[key]] have, the larger their scores get. One token "
         "then takes nearly all the attention, and the signal for learning, the [[gradient]], "
-        "fades. So each score is divided by √d_k, where d_k is how many numbers there are.",
+        "fades. So most models divide each score by √d_k, where d_k is how many numbers there are.",
     )
     asked = D_K(page)
     d_k = min(WIDTHS, key=lambda width: abs(width - asked))
@@ -191,6 +208,15 @@ def scaling(page: Page) -> None:
     with right:
         chart.show("fading-gradient", figures.fading_gradient(WIDTHS, found, d_k))
     aside("These two figures use random numbers, like those of a model before [[training]].")
+    config = page.config
+    if not scales(page):
+        said = "This model doesn't divide: its learned weights must keep the scores moderate."
+        offers.not_here(page, f"{said} So there is nothing to switch off.", "tiny")
+    elif config.score_factor:
+        said = "This model divides by <b>{}</b>, which its makers chose in place of √{}."
+        takeaway(said, wording.score_divisor(config), config.d_k)
+    if config.head_norms:
+        takeaway("This model also levels each query and key with a [[norm]] before matching them.")
 
 
 def compare(page: Page) -> None:
@@ -212,39 +238,8 @@ def compare(page: Page) -> None:
     for column, (name, shown, queries, looked_at) in zip(st.columns(2), sides, strict=True):
         with column:
             chart.show(f"compare-{name}", figures.weights(shown, queries, looked_at, None, 340))
-            takeaway("At the end, {}.", reads_most(queries, looked_at, shown, -1))
-
-
-def maths(page: Page) -> None:
-    at, source = focus(page), page.trace.encoder
-    head, read = at.head, "m" if at.cross else "x"
-    bias = {name: f" + b_{name}" if page.config.attention_bias else "" for name in "QKVO"}
-    mask = r" + \text{mask}" if page.trace.causal and not at.cross else ""
-    memory = (
-        {"m, the encoder's final vectors": source["final"].shape} if source and at.cross else {}
-    )
-    layout.maths_and_code(
-        page,
-        [
-            rf"Q = xW_Q{bias['Q']}",
-            rf"K = {read}W_K{bias['K']} \qquad V = {read}W_V{bias['V']}",
-            r"\text{head} = \mathrm{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}}"
-            + mask
-            + r"\right) V",
-            r"\text{output} = [\text{head}_1, \dots, \text{head}_h]\, W_O" + bias["O"],
-        ],
-        [attention_weights, attend, Attention.forward],
-        {
-            "x, the tokens' vectors": page.trace["final"].shape,
-            **memory,
-            "Q, one head's queries": head.queries.shape,
-            "K and V, its keys and values": head.keys.shape,
-            "its shares": head.weights.shape,
-        },
-        "Learned tables, W, turn the tokens' [[vectors]] into [[queries|query]] Q, [[keys]] K and "
-        "[[values]] V. QKᵀ matches every query with every key, [[softmax]] makes the shares, and "
-        "the shares mix the values. A b is a [[bias]].",
-    )
+            end, query = ("start", 0) if page.can.classify else ("end", -1)
+            takeaway("At the {}, {}.", end, reads_most(queries, looked_at, shown, query))
 
 
 LESSON = Lesson(

@@ -1,5 +1,6 @@
 """What a visitor can choose on this page."""
 
+from engine import Edit
 from engine.analysis import attention
 from ui.server import passes
 from ui.view.page import Page
@@ -40,6 +41,30 @@ def chosen_head(page: Page) -> attention.Head:
     return passes.compute(attention.head_steps, page.trace, page.layer, page.head, is_cross(page))
 
 
+def scales(page: Page) -> bool:
+    """Was it built to divide its matches? That can still be switched off."""
+    return Edit("score_scale").fits(page.config)
+
+
+def adds_distances(page: Page) -> bool:
+    is_relative = page.config.positions == "relative"
+    return is_relative and not is_cross(page) and not page.is_off("positions")
+
+
+def _steps(page: Page) -> dict[str, str]:
+    unscaled = "3 Distances" if adds_distances(page) else "3 No scaling"
+    return {
+        "qkv": "1 Ask, offer",
+        "dot_products": "2 Match",
+        "scores": "3 Scale down" if scales(page) else unscaled,
+        "masked": "4 Add, hide" if adds_distances(page) else "4 Hide",
+        "weights": "5 Share out",
+        "output": "6 Gather",
+        "concatenate": "7 Join heads",
+        "project": "8 Blend",
+    }
+
+
 def _side_by_side(page: Page) -> int:
     return page.config.n_heads * page.config.d_k
 
@@ -54,20 +79,7 @@ KEY = Whole(
 DETAIL = arithmetic_panel(KEY)
 ALL_HEADS = Panel("heads", "Show every head")
 WHOLE = Flag("whole", "Show the whole grid")
-STEP = Choice(
-    "step",
-    "Steps",
-    options={
-        "qkv": "1 Ask, offer",
-        "dot_products": "2 Match",
-        "scores": "3 Scale down",
-        "masked": "4 Hide",
-        "weights": "5 Share out",
-        "output": "6 Gather",
-        "concatenate": "7 Join heads",
-        "project": "8 Blend",
-    },
-)
+STEP = Choice("step", "Steps", options=_steps)
 # One of the head's own numbers. A link may count on through the heads, as step 7 does.
 DIMENSION = Whole(
     "dimension",

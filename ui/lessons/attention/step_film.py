@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from engine.analysis import attention
+from engine.figures import wording
 from engine.figures.base import Table
 from engine.figures.film.frame import Frame
 from engine.figures.film.reel import Words
@@ -13,7 +14,7 @@ from ui.view.page import Page
 from ui.widgets import film
 
 from .focus import Focus
-from .settings import OUTPUT, STEP
+from .settings import OUTPUT, STEP, adds_distances, scales
 
 HEIGHT = 420
 SAID = {
@@ -31,6 +32,29 @@ SAID = {
         "The matches are scaled down, into scores.",
         "Long lists give large totals, and one token would take everything. Divide by the square "
         "root of how many numbers a key has, and they stay moderate.",
+    ),
+    "own_divisor": (
+        "The matches are scaled down, into scores.",
+        "Long lists give large totals, and one token would take everything. So each is divided by "
+        "{}, a number that this model's makers chose.",
+    ),
+    "never_scaled": (
+        "Most models scale the matches down here. This one doesn't.",
+        "So the scores are the matches as they are.",
+    ),
+    "distances": (
+        "The head has learned a number for each distance.",
+        "Each stripe is one distance: 1 place back, 2 back, and so on. The words play no part. "
+        "These [[relative positions]] are how this model is told the order.",
+    ),
+    "added": (
+        "Each distance's number is added to its match.",
+        "So a head can favour near tokens, or far ones, whatever they say. Nothing is hidden here.",
+    ),
+    "added_and_masked": (
+        "Each distance's number is added to its match.",
+        "And a token must not peek ahead, so later tokens' scores become minus infinity (−∞), for "
+        "a share of 0%. This is the [[causal mask]].",
     ),
     "unscaled": (
         "The scaling is switched off.",
@@ -66,13 +90,30 @@ SAID = {
 }
 
 
-def _words(page: Page, at: Focus, step: str) -> Words:
+def _grid_of(page: Page, step: str) -> str:
+    """With nothing to scale, the third step shows what the fourth will add."""
+    shows_distances = step == "scores" and adds_distances(page) and not scales(page)
+    return "distance_bias" if shows_distances else step
+
+
+def _which_words(page: Page, at: Focus, step: str) -> str:
+    hides = page.trace.causal and not at.cross
+    if step == "scores" and not scales(page):
+        return "distances" if adds_distances(page) else "never_scaled"
     if step == "scores" and not at.head.scaled:
-        step = "unscaled"
-    if step == "masked" and (at.cross or not page.trace.causal):
-        step = "mask_off" if page.trace.stack.causal and not at.cross else "unmasked"
-    caption, line = map(explained, SAID[step])
-    return Words(caption, line)
+        return "unscaled"
+    if step == "scores" and page.config.score_factor:
+        return "own_divisor"
+    if step == "masked" and adds_distances(page):
+        return "added_and_masked" if hides else "added"
+    if step == "masked" and not hides:
+        return "mask_off" if page.trace.stack.causal and not at.cross else "unmasked"
+    return step
+
+
+def _words(page: Page, at: Focus, step: str) -> Words:
+    caption, line = SAID[_which_words(page, at, step)]
+    return Words(explained(caption), explained(line, wording.score_divisor(page.config)))
 
 
 def show(page: Page, at: Focus, dimension: int) -> None:
@@ -81,7 +122,8 @@ def show(page: Page, at: Focus, dimension: int) -> None:
     steps = Steps(at.head, joined, projected, page.labels, at.keys, chosen)
 
     def beat(step: str, frame: Frame) -> Words:
-        draw: Callable[[Frame], object] = getattr(steps, step, partial(steps.grid, step))
+        grid = partial(steps.grid, _grid_of(page, step))
+        draw: Callable[[Frame], object] = getattr(steps, step, grid)
         draw(frame)
         return _words(page, at, step)
 
@@ -89,9 +131,8 @@ def show(page: Page, at: Focus, dimension: int) -> None:
         lists = {"query": at.head.queries, "key": at.head.keys, "value": at.head.values}
         shown = {"concatenate": joined, "project": projected} | vars(at.head)
         rows: Table = [("what", "token", "label", "column", "value")]
-        for what, values in (
-            lists if STEP(page) == "qkv" else {STEP(page): shown[STEP(page)]}
-        ).items():
+        step = _grid_of(page, STEP(page))
+        for what, values in (lists if step == "qkv" else {step: shown[step]}).items():
             labels = at.keys if what in ("key", "value") else page.labels
             for token, line in enumerate(values.tolist()):
                 rows += [(what, token, labels[token], *pair) for pair in enumerate(line)]

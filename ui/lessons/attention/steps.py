@@ -3,6 +3,7 @@
 import streamlit as st
 
 from engine.analysis import attention
+from engine.figures.glossary import explained
 from engine.figures.markup import (
     figure,
     fill,
@@ -13,7 +14,7 @@ from ui.server import passes
 from ui.view.page import Page
 from ui.view.shared import HEAD, LAYER
 from ui.widgets import controls
-from ui.widgets.arithmetic import products, show_worked
+from ui.widgets.arithmetic import Line, products, show_worked, signed
 from ui.widgets.switches import say_if_off
 from ui.widgets.text import aside, myth, question, takeaway
 
@@ -22,24 +23,34 @@ from .focus import Focus, cell_arithmetic, focus, own_dimension, parts
 from .settings import COLUMN, DIMENSION, KEY, OUTPUT, STEP
 
 
+def how_it_is_made(page: Page, at: Focus, name: str, row: int, dimension: int) -> list[Line]:
+    """One number of a query, key or value, through every step that makes it."""
+    which = page.trace, page.layer, page.head, at.cross, name, row, dimension
+    made = attention.projection(*which)
+    lines: list[Line] = [("Its vector × learned weights", products(made), made.total)]
+    if norm := attention.head_norm(*which):
+        how = explained(
+            "÷ {}, the typical size of this list, × a learned stretch of {}. This is a [[norm]]",
+            figure(norm.size),
+            signed(norm.stretch),
+        )
+        lines.append(("Levelled", how, norm.result))
+    if name == "value" or at.cross or f"{page.layer}.attention.unrotated_keys" not in page.trace:
+        return lines
+    result = float((at.head.queries if name == "query" else at.head.keys)[row, dimension])
+    if dimension < (turned := page.config.turned_width):
+        return [*lines, ("Turned by its position", "", result)]
+    return [*lines, ("Not turned", f"only the first {turned} numbers mark its place", result)]
+
+
 def show_qkv(page: Page, at: Focus, dimension: int) -> None:
     for column, name in zip(st.columns(3), ("query", "key", "value"), strict=True):
-        is_query = name == "query"
-        row = page.token if is_query else at.key
-        values = {"query": at.head.queries, "key": at.head.keys, "value": at.head.values}[name]
-        made = attention.projection(
-            page.trace, page.layer, page.head, at.cross, name, row, dimension
-        )
+        labels, row = (page.labels, page.token) if name == "query" else (at.keys, at.key)
         with column:
-            labels = page.labels if is_query else at.keys
-            lines = [("Its vector × learned weights", products(made), made.total)]
-            if (
-                name != "value"
-                and f"{page.layer}.attention.unrotated_keys" in page.trace
-                and not at.cross
-            ):
-                lines.append(("Turned by its position", "", float(values[row, dimension])))
-            show_worked(fill("{}, {} number {}", placed_chip(labels, row), name, dimension), lines)
+            show_worked(
+                fill("{}, {} number {}", placed_chip(labels, row), name, dimension),
+                how_it_is_made(page, at, name, row, dimension),
+            )
     myth(
         "Each head takes a slice of the vector.",
         "each head reads all {} numbers, and makes {} of its own from them.",

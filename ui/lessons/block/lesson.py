@@ -23,8 +23,7 @@ from engine.figures.markup import (
     placed_chip,
 )
 from engine.figures.norms import with_and_without
-from engine.model.block import Block
-from engine.run.edits import HEAD_PARTS, PARTS, WHOLE_MODEL_PARTS
+from engine.run.edits import HEAD_PARTS, NUMBERED_PARTS, PARTS, WHOLE_MODEL_PARTS
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
@@ -48,7 +47,11 @@ def wired(page: Page, norm_first: bool) -> wiring.Wiring:
     trace = page.trace
     points = passes.compute(residual.wiring, trace, page.layer, page.token, norm_first)
     off = {part for part in PARTS if trace.is_off(part, page.layer)}
-    return wiring.Wiring(points, trace.sublayers, norm_first, off)
+    own = wiring.Wiring(points, trace.sublayers, norm_first, off)
+    if norm_first != trace.block(page.layer).norm_first:  # other inputs, and so other experts
+        return own
+    shares = residual.expert_shares(trace, page.layer, page.token)
+    return replace(own, side_by_side=page.config.side_by_side, shares=shares)
 
 
 def arithmetic(page: Page, own: wiring.Wiring) -> None:
@@ -58,8 +61,9 @@ def arithmetic(page: Page, own: wiring.Wiring) -> None:
         for point in ("stream_in", "output", "sum", "stream_out")
     )
     added = f"{figure(stream)} + {signed(update)}"
+    is_second = own.side_by_side and name != own.sublayers[0]
     lines = [
-        ("It comes as", "", stream),
+        ("So far", "after attention's sum", stream) if is_second else ("It comes as", "", stream),
         (f"{wording.SUBLAYERS[name]}'s change", "switched off" if name in own.off else "", update),
         ("Sum", "what came is dropped" if "residual" in own.off else added, total),
     ]
@@ -83,8 +87,26 @@ def changes_made(page: Page) -> Markup:
 
 def show_rewired(page: Page, norm_first: bool) -> None:
     order = "before each step (pre-norm)" if norm_first else "after each sum (post-norm)"
+    order += ", and so with its parts one after the other" if page.config.side_by_side else ""
     aside("The same block with its [[norms]] {}, which it was not trained for:", order)
     chart.show("rewired", wiring.wiring(replace(wired(page, norm_first), has_sums=False)))
+
+
+def own_design(own: wiring.Wiring) -> Markup | None:
+    """What sets this block apart from the usual one."""
+    if own.side_by_side:
+        return fill(
+            "Here the two parts work side by side: both read what came in, so feed-forward "
+            "doesn't wait for attention's clues. It meets them in the next block."
+        )
+    if own.shares is None or "feed_forward" in own.off:
+        return None
+    return explained(
+        "Here feed-forward is {} small networks, the [[experts]]. A [[router]] chose {} of them "
+        "for this token, and the rest did no work.",
+        len(own.shares),
+        int((own.shares > 0).sum()),
+    )
 
 
 def hero(page: Page) -> None:
@@ -119,7 +141,7 @@ def hero(page: Page) -> None:
         page.layer,
         figure(float(length(own.points["attention.stream_in"]))),
         changes_made(page),
-        then=None if page.is_off("residual") else kept,
+        then=None if page.is_off("residual") else own_design(own) or kept,
     )
     with first_screen.pickers():
         first_screen.blocks(page)
@@ -167,7 +189,12 @@ def lens(page: Page) -> None:
         "which never learned to be read like this.",
     )
     require_decoder(page)
-    shown = {"lens": (page.trace, page.token)}
+    if page.can.classify:
+        aside(
+            "A [[classifier]] reads its label from the first token alone, which gathers from all "
+            "the others. At the start it has gathered nothing, so that row is the same for any text."
+        )
+    shown = {"lens": (page.trace, page.position if page.can.classify else page.token)}
     if other := controls.traced(page, OTHER):
         shown["lens-second"] = other, page.usual_token(other.ids)
     for key, (trace, token) in shown.items():
@@ -176,7 +203,11 @@ def lens(page: Page) -> None:
         guesses = [[page.answer(id_) for id_ in row] for row in found.ids.tolist()]
         labels, column = page.labels_of(trace.ids), tokens.index(token)
         above = labels[tokens.start : tokens.stop]
-        chart.show(key, figures.lens(found, guesses, above, column, page.can.fill_blanks))
+        if page.can.classify:
+            names = [page.answer(id_) for id_ in range(page.config.n_scores)]
+            chart.show(key, figures.label_lens(residual.label_chances(trace), names))
+        else:
+            chart.show(key, figures.lens(found, guesses, above, column, page.can.fill_blanks))
         depth = residual.settles_at(found, column)
         since = f"from block {depth - 1} onwards" if depth else "from the very start"
         takeaway(
@@ -224,7 +255,10 @@ def switchboard(page: Page) -> None:
     question(
         "Which parts can the model do without?",
         "Here is every part that can be switched off. To try another [[head]], choose it on the "
-        "Attention page.",
+        "Attention page.{}",
+        explained(" The [[expert]] is the one with the largest share of the token that predicts.")
+        if page.config.n_experts
+        else "",
     )
     left, right = st.columns([1, 3])
     with left:
@@ -233,11 +267,21 @@ def switchboard(page: Page) -> None:
         controls.choose(page, SCOPE)
 
 
+def offered_expert(page: Page) -> int:
+    """One that is off stays on offer, though the router has turned to others."""
+    chosen = page.in_stack(page.recorded)
+    shares = residual.expert_shares(chosen, page.layer, page.position)
+    if shares is None:
+        return 0
+    is_off = (n for n in range(len(shares)) if page.edit("expert", n) in page.edits)
+    return next(is_off, int(shares.argmax()))
+
+
 def every_part(page: Page) -> list[Edit]:
     here = SCOPE(page) == "layer"
     return [
-        page.edit(part, page.head)
-        if part in HEAD_PARTS
+        page.edit(part, page.head if part in HEAD_PARTS else offered_expert(page))
+        if part in NUMBERED_PARTS
         else page.edit(part)
         if here and part not in WHOLE_MODEL_PARTS
         else Edit(part)
@@ -254,13 +298,22 @@ def maths(page: Page) -> None:
     formulas = [
         wrapped.format(wording.SUBLAYERS[name].replace("-", "")) for name in page.trace.sublayers
     ]
+    said = "The “x +” in each line is the [[residual connection]]."
+    if page.config.side_by_side:
+        formulas = [
+            r"\begin{aligned} x \leftarrow x &+ \mathrm{Attention}(\mathrm{Norm}_1(x)) \\"
+            r"&+ \mathrm{Feedforward}(\mathrm{Norm}_2(x)) \end{aligned}"
+        ]
+        said = "Both parts read the same x, and the “x +” is the [[residual connection]]."
+    if page.config.n_experts:
+        formulas.append(r"\mathrm{Feedforward}(x) = \sum_e s_e\,\mathrm{Expert}_e(x)")
+        said += " The [[router]] gives each [[expert]], e, a share s, which is 0 unless chosen."
     layout.maths_and_code(
         page,
         formulas,
-        [Block.forward],
+        [type(page.trace.block(page.layer)).forward],
         {"x, in and out": page.trace["final"].shape},
-        "Here x is a token's [[vector]], and ← means “becomes”. The “x +” in each line is the "
-        "[[residual connection]].",
+        f"Here x is a token's [[vector]], and ← means “becomes”. {said}",
     )
 
 

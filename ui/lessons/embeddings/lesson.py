@@ -5,7 +5,7 @@ import streamlit as st
 from engine import Edit, InputError
 from engine.analysis import arithmetic, embeddings
 from engine.analysis.embeddings import Word
-from engine.figures import charts
+from engine.figures import charts, wording
 from engine.figures import embeddings as figures
 from engine.figures.base import axis
 from engine.figures.glossary import explained
@@ -50,15 +50,17 @@ def lookup(page: Page) -> None:
     ids, rows = embeddings.rows_around(page.model, id_, 9)
     dimension = DIMENSION(page)
     labels = [f"{each}: {page.label(each)}" for each in ids]
+    spare = page.config.vocab_size - page.model.tokenizer.vocab_size
     chart.show("lookup", figures.lookup(rows, labels, (dimension, ids.index(id_))))
     takeaway(
         "Row {}, column {} holds <b>{}</b>. One number means little by itself: the meaning is in "
-        "the pattern. The table has {:,} rows of {} numbers, all set by [[training]].",
+        "the pattern. The table has {:,} rows of {} numbers, all set by [[training]].{}",
         id_,
         dimension,
         figure(float(rows[ids.index(id_), dimension])),
         page.config.vocab_size,
         page.config.d_model,
+        f" No token uses the last {spare:,}." if spare > 0 else "",
     )
 
 
@@ -89,7 +91,7 @@ def neighbours(page: Page) -> None:
         takeaway(
             "Of all {:,} tokens, the nearest to {} is {}, with a likeness of {:.2f}.{} Two tokens "
             "picked at random average {:.2f}.",
-            page.config.vocab_size,
+            page.model.tokenizer.vocab_size,
             joined((chip(page.label(id_)) for id_ in word.ids), " "),
             chip(page.label(found[0][0])),
             found[0][1],
@@ -168,14 +170,14 @@ def analogies(page: Page) -> None:
 def scaling(page: Page) -> None:
     question(
         "Why do some models turn their embeddings up?",
-        "Next, a pattern for the token's place is added. So that it doesn't drown the word, the "
-        "[[2017 paper]] first multiplies the [[embedding]] by √d_model: the square root of how "
+        "The [[2017 paper]] adds a pattern for the token's place next. So that this doesn't drown "
+        "the word, it first multiplies the [[embedding]] by √d_model: the square root of how "
         "many numbers it has.",
     )
     sizes = embeddings.input_sizes(page.trace)
     names = {
         "row": "embedding",
-        "scaled": f"embedding × √{page.config.d_model}",
+        "scaled": f"embedding × {wording.embedding_scale(page.config)}",
         "position": "the pattern for its place",
     }
     if not page.config.scale_embeddings:
@@ -205,7 +207,10 @@ def scaling(page: Page) -> None:
     )
     myth(
         "Embeddings are always multiplied by √d_model.",
-        "the 2017 paper does so. GPT-2, BERT and SmolLM2 don't.",
+        "the 2017 paper does so. GPT-2, BERT and SmolLM2 don't.{}",
+        f" This model's makers chose {wording.embedding_scale(page.config)} instead."
+        if page.config.embedding_factor
+        else "",
     )
     if not page.config.scale_embeddings:
         offers.not_here(
@@ -270,7 +275,9 @@ def context(page: Page) -> None:
 
 
 def maths(page: Page) -> None:
-    scale = r"\sqrt{d_{\text{model}}}\;" if page.config.scale_embeddings else ""
+    config = page.config
+    factor = wording.embedding_scale(config) if config.embedding_factor else r"\sqrt{d_{\text{model}}}"
+    scale = rf"{factor}\;" if config.scale_embeddings else ""
     layout.maths_and_code(
         page,
         [

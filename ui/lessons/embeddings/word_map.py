@@ -77,7 +77,7 @@ def hero(page: Page) -> None:
     flat = passes.compute(embeddings.project, page.model, words, int(view[-1]), view[:-1])
     nearest = embeddings.nearest_of(page.model, words, chosen) if len(words) > 1 else None
     with main:
-        source = "the translation" if page.in_stack(page.recorded).encoder else "your prompt"
+        source = "what it wrote" if page.in_stack(page.recorded).encoder else "your prompt"
         labels, groups = [word.text for word in words], [source] * len(own) + [*others.values()]
         plot = figures.word_map(flat, labels, groups, events, chosen, nearest, DETAIL(page))
         chart.show("embedding-map", plot)

@@ -13,16 +13,17 @@ from engine.figures.base import Table, axis
 from engine.figures.film.frame import Frame
 from engine.figures.film.reel import Beat, Words
 from engine.figures.glossary import explained
-from engine.figures.markup import counted, figure, fill
+from engine.figures.markup import button, counted, event, figure, fill, row
 from engine.figures.steps.norm import Levelling
 from engine.model.norm import Norm
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
+from ui.view.shared import TAB
 from ui.widgets import chart, controls, film, first_screen, layout
 from ui.widgets.arithmetic import Line, show_worked, signed
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import aside, headline, myth, question, takeaway
+from ui.widgets.text import aside, headline, html, myth, question, takeaway
 
 from . import settings
 from .exercises import EXERCISES
@@ -174,6 +175,18 @@ def step_by_step(page: Page) -> None:
             "Their typical size goes from {} to <b>{}</b>, and after the stretch is {}. The "
             "average is not taken off.",
             *sizes_by_step(page).values(),
+        )
+    if page.config.side_by_side:
+        aside(
+            "This model's parts work side by side, so both norms of a block get the same numbers. "
+            "They differ only in what they have learned."
+        )
+    if page.config.head_norms:
+        html(
+            row(
+                explained("This model also has norms on each head's [[queries|query]] and [[keys]]."),
+                button("See one →", event({TAB: "steps", "step": "qkv"}, page="attention")),
+            )
         )
 
 

@@ -30,7 +30,10 @@ def predict(page: Page) -> None:
         )
 
     asked = fill(
-        "Take away the marks for places. Can {} still tell “{}” from “{}”?", page.model.name, *SWAP
+        "Take away the {}. Can {} still tell “{}” from “{}”?",
+        "numbers for distances" if page.config.positions == "relative" else "marks for places",
+        page.model.name,
+        *SWAP,
     )
     quiz(page, asked, ["Yes", "No"], reveal)
 

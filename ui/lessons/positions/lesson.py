@@ -3,14 +3,13 @@
 import streamlit as st
 
 from engine import Edit
-from engine.analysis import positions
-from engine.figures import charts
+from engine.analysis import places, positions
+from engine.figures import charts, wording
 from engine.figures import positions as figures
 from engine.figures.base import axis
 from engine.figures.glossary import explained
 from engine.figures.markup import figure, table
-from engine.model import positions as model_positions
-from engine.model.embedding import Embedding
+from engine.model.config import Slowing
 from engine.tokenizers import display
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
@@ -19,7 +18,9 @@ from ui.widgets.arithmetic import signed
 from ui.widgets.text import aside, html, myth, notice, question, takeaway
 
 from . import settings
+from .distance import by_distance
 from .exercises import EXERCISES
+from .maths import maths
 from .places import hero
 from .reordering import SAME, reordered
 from .settings import (
@@ -41,15 +42,17 @@ CLUES = {  # by whether it has positions, and a causal mask
     (False, True): "mask only",
     (False, False): "neither clue",
 }
+LATER = {
+    "rotary": " It marks places later, inside attention: see “Turning”.",
+    "relative": " It counts distances later, inside attention: see “By distance”.",
+}
 
 
 def added(page: Page) -> None:
     trace, config = page.trace, page.config
     if config.positions not in ("sinusoidal", "learned"):
         question("How is the place added to a word?")
-        later = " It marks places later, inside attention: see “Turning”."
-        why = f"This model adds nothing.{later if config.positions == 'rotary' else ''}"
-        offers.not_here(page, why, "tiny")
+        offers.not_here(page, f"This model adds nothing.{LATER.get(config.positions, '')}", "tiny")
         return
     question(
         "How is the place added to a word?",
@@ -60,9 +63,9 @@ def added(page: Page) -> None:
     )
     scaled = config.scale_embeddings and not trace.is_off("embedding_scale")
     names = {
-        "scaled": f"The word × √{config.d_model}" if scaled else "The word",
+        "scaled": f"The word × {wording.embedding_scale(config)}" if scaled else "The word",
         "positions": "+ its place",
-        "segments": "+ its sentence",
+        "segments": "+ its sentence" if config.n_segments > 1 else "+ a shared list",
         "sum": "= the sum",
     }
     parts = {
@@ -87,8 +90,15 @@ def added(page: Page) -> None:
         figure(total),
         explained(", which a [[norm]] turns into {}", entering) if is_normalised else "",
     )
-    if config.n_segments:
+    if config.n_segments > 1:
         aside("This model also marks which sentence a token is in: before [SEP], or after it.")
+    elif config.n_segments:
+        aside("Every token also gets one shared list, left over from a design that marked sentences.")
+    if config.positions_skip_padding:
+        aside(
+            "As published, this model's table of places starts with spare rows, for [[padding]]. "
+            "No word uses them, so here the rows count from the first real place."
+        )
 
 
 def fingerprint(page: Page) -> None:
@@ -176,7 +186,7 @@ def rotation(page: Page) -> None:
         "How can turning mark a place?",
         "To decide where to look, a token matches its [[query]] with another's [[key]]. Many newer "
         "models read each pair of their numbers as an arrow, and turn it further the later its "
-        "token stands. These are rotary positions.",
+        "token stands. These are [[rotary positions]].",
     )
     if f"{page.layer}.attention.unrotated_queries" not in page.trace:
         if page.config.positions == "rotary":
@@ -190,6 +200,9 @@ def rotation(page: Page) -> None:
         controls.number(page, PAIR)
         key, pair = KEY(page), PAIR(page)
         aside("The query is that of {}, in {}.", page.chip, page.chosen_head)
+        if (turned := page.config.turned_width) < page.config.d_k:
+            said = "This model turns {} pairs. A head's other {} numbers stay as they are."
+            aside(said, turned // 2, page.config.d_k - turned)
     turns = [
         positions.turned(page.trace, page.layer, page.head, page.token, key, pair, shift)
         for shift in range(41)
@@ -203,14 +216,38 @@ def rotation(page: Page) -> None:
             turns[0].product,
             turns[-1].product,
         )
+    if page.config.rotary_slowing:
+        show_slowing(page, page.config.rotary_slowing)
+
+
+def show_slowing(page: Page, slowing: Slowing) -> None:
+    question(
+        "How does it cope with very long texts?",
+        "This model first learned on texts of {:,} tokens, and now reads {:,}. Slow pairs never "
+        "got all the way round in those, so a longer text would turn them to angles that it had "
+        "never met. So they are slowed down.",
+        slowing.trained_context,
+        page.config.context,
+    )
+    found = places.full_turns(page.config)
+    chart.show("slowing", figures.slowing(found, slowing.trained_context))
+    takeaway(
+        "<b>{} of the {} pairs</b> are slowed, by up to {:.3g} times. The fastest tell neighbours "
+        "apart, so they are slowed least.",
+        found.n_slowed,
+        len(found.plain),
+        float((found.slowed / found.plain).max()),
+    )
 
 
 def swap(page: Page) -> None:
     question(
         "Who chased whom?",
         "Here are the same words in two orders. If the model can tell them apart, each token must "
-        "end up with different numbers. It can have two clues: the marks for places, and the "
-        "[[causal mask]].",
+        "end up with different numbers. It can have two clues: {}, and the [[causal mask]].",
+        "how far apart their places are"
+        if page.config.positions == "relative"
+        else "the marks for places",
     )
     boxes = st.columns(2)
     with boxes[0]:
@@ -294,50 +331,6 @@ def log_space(page: Page) -> None:
     )
 
 
-def maths(page: Page) -> None:
-    rotary, config = page.config.positions == "rotary", page.config
-    if config.positions == "none":
-        offers.not_here(page, "This model has no positions, so none of this code runs.", "tiny")
-        return
-    angle = rf"\theta_{{p,i}} = p \,/\, {config.position_base:.0f}^{{2i/d}}"
-    total = r"E[\text{id}_p] + P[p]"
-    if config.n_segments:
-        total += r" + S[\text{segment}_p]"
-    formulas = {
-        "rotary": [
-            angle,
-            r"(a, b) \mapsto (a\cos\theta - b\sin\theta,\; b\cos\theta + a\sin\theta)",
-        ],
-        "learned": [
-            rf"x_p = \mathrm{{Norm}}({total})" if config.embedding_norm else f"x_p = {total}"
-        ],
-    }.get(
-        config.positions,
-        [angle, r"P_{p,2i} = \sin\theta_{p,i} \qquad P_{p,2i+1} = \cos\theta_{p,i}"],
-    )
-    waves = [
-        model_positions.angles,
-        model_positions.rotate if rotary else model_positions.sinusoids,
-    ]
-    code = (
-        [Embedding.position_vectors, Embedding.forward] if config.positions == "learned" else waves
-    )
-    layout.maths_and_code(
-        page,
-        formulas,
-        code,
-        {
-            "angles" if rotary else "P": [
-                len(page.trace),
-                config.d_k // 2 if rotary else config.d_model,
-            ]
-        },
-        "Here p is a token's place, and P its pattern. With waves or turning, each pair of "
-        "numbers, i, has an angle θ (theta) that grows with the place, and more slowly for later "
-        "pairs.",
-    )
-
-
 LESSON = Lesson(
     "positions",
     hero,
@@ -346,6 +339,7 @@ LESSON = Lesson(
         Experiment("fingerprint", "Each place's pattern", fingerprint),
         Experiment("learned", "Designed or learned", learned),
         Experiment("rotation", "Turning", rotation),
+        Experiment("distance", "By distance", by_distance),
         Experiment("swap", "Cat and mouse", swap, lambda page: [Edit("positions"), Edit("mask")]),
         Experiment("log_space", "The formula's size", log_space),
         *closing(EXERCISES, maths),

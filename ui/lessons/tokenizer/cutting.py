@@ -28,12 +28,14 @@ from .settings import DETAIL, KIND, KINDS, PIECE, START
 
 TOKENS_AT_ONCE = 150
 MOST_LARGE = 24  # tokens that fit the screen in large letters
-NAMES = {"word": "Whole words", "character": "Single characters"}
+WHOLE_UNITS = {"word": "Whole words", "character": "Single characters"}
 HOW_IT_CUTS = {
     "word": "Each is a whole word or a sign.",
     "character": "Each is a single character.",
     "BPE": "Common words are one token, and rare ones are spelt from pieces. This is [[BPE]].",
     "WordPiece": "Rare words are spelt from pieces, and ## marks one that continues a word.",
+    "Unigram": "Of all the ways to spell a word from them, it takes the likeliest. This is "
+    "[[Unigram]].",
 }
 
 
@@ -58,8 +60,10 @@ def pieces(page: Page, kind: str, ids: list[int]) -> Markup:
 def text_to_ids(page: Page, ids: list[int]) -> Markup:
     shown = in_view(page, ids)
     drawn = display.show(page.model.tokenizer, ids[shown.start : shown.stop])
+    is_led_by_space = bool(drawn) and drawn[0].label[:1] == "·" and page.text[:1] not in "· "
     signs = {
         " A dot (·) is a space.": any("·" in token.label for token in drawn),
+        " This tokenizer also puts one in front.": is_led_by_space and shown.start == 0,
         " A code such as F0 is part of a character.": any(token.hex for token in drawn),
     }
     legend = "".join(sign for sign, is_drawn in signs.items() if is_drawn)
@@ -90,7 +94,7 @@ def round_trip_card(page: Page, kind: str, trip: tokenizing.RoundTrip) -> Markup
     entry = bench.by_kind(page)[kind]
     lost = "nothing is lost" if trip.exact else f"this is lost: {', '.join(trip.losses)}"
     return card(
-        NAMES.get(kind, f"Pieces of words ({kind})"),
+        WHOLE_UNITS.get(kind, f"Pieces of words ({kind})"),
         quiet(f"A list of {entry.tokenizer.vocab_size:,}, {entry.origin}."),
         quiet(f"{how_many(trip.ids, in_view(page, trip.ids))}, each above its id:"),
         pieces(page, kind, trip.ids),
@@ -120,10 +124,14 @@ def about_the_list(page: Page) -> Markup:
     said += explained(HOW_IT_CUTS.get(tokenizer.kind, ""))
     if unknown := tokenizer.unknown_text(page.text):
         first = chip(display.visible(unknown[0][:30]))
-        said += fill(" {} is not among them, so it is read as UNK: unknown.", first)
+        stand_in = display.label(tokenizer, tokenizer.roles["unk"])
+        said += fill(" {} is not among them, so it is read as {}: unknown.", first, stand_in)
     if added := tokenizer.framed([]):
         names = " and ".join(display.labels(tokenizer, added))
-        said += explained(" This model also adds the [[signals|special token]] {}.", names)
+        signals = "[[signals|special token]]" if len(added) > 1 else "[[signal|special token]]"
+        said += explained(f" This model also adds the {signals} {{}}.", names)
+    if page.can.classify and added:
+        said += " It reads its label from the first."
     if page.bos:
         said += explained(" On the other pages, a [[start mark|special token]] goes in front.")
     return said

@@ -30,7 +30,7 @@ from ui.widgets import chart, controls, layout, offers
 from ui.widgets.text import aside, html, notice, question, takeaway
 
 from . import bench, settings
-from .cutting import TOKENS_AT_ONCE, hero
+from .cutting import TOKENS_AT_ONCE, WHOLE_UNITS, hero
 from .exercises import EXERCISES
 from .settings import CORPUS, FIRST, MERGES, SECOND, STEP, WORD
 
@@ -165,7 +165,7 @@ def languages(page: Page) -> None:
     )
     entries = bench.by_kind(page)
     tokenizers = {
-        f"{k} ({e.origin})": e.tokenizer for k, e in entries.items() if k in ("BPE", "WordPiece")
+        f"{k} ({e.origin})": e.tokenizer for k, e in entries.items() if k not in WHOLE_UNITS
     }
     tokenizers |= bench.openai_tokenizers
     texts = assets.table("languages.toml") | ({"Yours": page.text} if len(page.text) <= 200 else {})
@@ -234,20 +234,23 @@ def vocabulary_offer(page: Page, encoding: str) -> Markup:
 def maths(page: Page) -> None:
     tokenizer = page.model.tokenizer
     splits = [type(tokenizer).split_plain] if isinstance(tokenizer, ListedTokenizer) else []
+    code = [*splits, type(tokenizer).encode]
+    if tokenizer.kind == "Unigram":
+        rule = r"\mathrm{split} = \arg\max_{\text{pieces}} \prod \mathrm{chance}(\text{piece})"
+        said = "[[Unigram]] takes the cut whose pieces' chances, multiplied, come to most."
+    else:
+        rule = r"\text{next merge} = \arg\max_{(a,\,b)} \mathrm{count}(a\,b)"
+        said = "To build a [[BPE]] list, keep gluing the pair, a and b, that is counted most often."
     layout.maths_and_code(
         page,
-        [
-            r"\text{ids} = \mathrm{lookup}(\mathrm{split}(\text{text}))",
-            r"\text{next merge} = \arg\max_{(a,\,b)} \mathrm{count}(a\,b)",
-        ],
-        [*splits, type(tokenizer).encode, learn_merges],
+        [r"\text{ids} = \mathrm{lookup}(\mathrm{split}(\text{text}))", rule],
+        code if tokenizer.kind == "Unigram" else [*code, learn_merges],
         {
             "characters": [len(page.text)],
             "ids": [len(tokenizer.encode(page.text))],
             "vocabulary": [tokenizer.vocab_size],
         },
-        "Cut the text, and look up each piece's [[id]]. To build a [[BPE]] list, keep gluing the "
-        "pair of pieces, a and b, that is counted most often.",
+        f"Cut the text, and look up each piece's [[id]]. {said}",
     )
 
 

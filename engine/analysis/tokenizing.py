@@ -25,7 +25,9 @@ def round_trip(tokenizer: Tokenizer, text: str) -> RoundTrip:
     returned = tokenizer.decode(ids)
     if returned == text:
         return RoundTrip(ids, True, [(text, text)], [])
-    before, after = (re.findall(r"\w+|<UNK>|<unk>|\[UNK\]|\s+|.", t, re.DOTALL) for t in (text, returned))
+    before, after = (
+        re.findall(r"\w+|<UNK>|<unk>|\[UNK\]|\s+|.", t, re.DOTALL) for t in (text, returned)
+    )
     spans = SequenceMatcher(None, before, after).get_opcodes()
     changes = [("".join(before[a:b]), "".join(after[c:d])) for _, a, b, c, d in spans]
     unknown = len(tokenizer.unknown_text(text))

@@ -192,7 +192,7 @@ def lens(page: Page) -> None:
     if page.can.classify:
         aside(
             "A [[classifier]] reads its label from the first token alone, which gathers from all "
-            "the others. At the start it has gathered nothing, so that row is the same for any text."
+            "the others. At the start it has gathered nothing: that row is the same for any text."
         )
     shown = {"lens": (page.trace, page.position if page.can.classify else page.token)}
     if other := controls.traced(page, OTHER):

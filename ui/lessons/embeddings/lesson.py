@@ -276,7 +276,9 @@ def context(page: Page) -> None:
 
 def maths(page: Page) -> None:
     config = page.config
-    factor = wording.embedding_scale(config) if config.embedding_factor else r"\sqrt{d_{\text{model}}}"
+    factor = (
+        wording.embedding_scale(config) if config.embedding_factor else r"\sqrt{d_{\text{model}}}"
+    )
     scale = rf"{factor}\;" if config.scale_embeddings else ""
     layout.maths_and_code(
         page,

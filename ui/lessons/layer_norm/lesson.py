@@ -184,7 +184,9 @@ def step_by_step(page: Page) -> None:
     if page.config.head_norms:
         html(
             row(
-                explained("This model also has norms on each head's [[queries|query]] and [[keys]]."),
+                explained(
+                    "This model also has norms on each head's [[queries|query]] and [[keys]]."
+                ),
                 button("See one →", event({TAB: "steps", "step": "qkv"}, page="attention")),
             )
         )

@@ -93,7 +93,9 @@ def added(page: Page) -> None:
     if config.n_segments > 1:
         aside("This model also marks which sentence a token is in: before [SEP], or after it.")
     elif config.n_segments:
-        aside("Every token also gets one shared list, left over from a design that marked sentences.")
+        aside(
+            "Every token also gets one shared list, left over from a design that marked sentences."
+        )
     if config.positions_skip_padding:
         aside(
             "As published, this model's table of places starts with spare rows, for [[padding]]. "

@@ -54,7 +54,9 @@ def _rotary(config: Config, count: int) -> Written:
     if config.turned_width < config.d_k:
         said += f" Only the first {config.turned_width} of a head's {config.d_k} are turned."
     if slowing:
-        said += f" The slowing, s, runs from 1 for fast pairs to 1/{slowing.factor:g} for slow ones."
+        said += (
+            f" The slowing, s, runs from 1 for fast pairs to 1/{slowing.factor:g} for slow ones."
+        )
     return Written(
         [
             _angle(config, config.turned_width, r"s_i\," if slowing else ""),
@@ -75,7 +77,7 @@ def _relative(config: Config, count: int) -> Written:
             "B, added to the scores": [config.n_heads, count, count],
         },
         "When the token at place p looks at place k, [[head]] h adds B to its score. B comes from "
-        "a learned table, T, which has a row for each near distance and for each group of far ones.",
+        "a learned table, T, which has a row for each near distance and for each band of far ones.",
     )
 
 

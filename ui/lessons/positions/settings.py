@@ -37,7 +37,10 @@ KEY = Whole(
     reset_by=ANY_TOKENS,
 )
 PAIR = Whole(
-    "pair", "Which pair (0 turns fastest)", below=lambda page: page.config.turned_width // 2, default=2
+    "pair",
+    "Which pair (0 turns fastest)",
+    below=lambda page: page.config.turned_width // 2,
+    default=2,
 )
 SHIFT = Whole("shift", "Move both tokens later by", below=41)
 FIRST = Text("first", "A sentence", default=SWAP[0])

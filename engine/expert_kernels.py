@@ -13,7 +13,8 @@ class Routes:
     def __init__(self, shares: Tensor, like: Tensor) -> None:
         self.shares, self.width = shares, len(like) // shares.size(-1)
         self.groups: list[tuple[slice, Tensor | slice]] | None = None  # neurons, and their tokens
-        if like.numel() >= SMALLEST_SKIPPED and like.is_cpu:
+        # Not in training, where going backwards would copy every neuron once for each expert.
+        if like.numel() >= SMALLEST_SKIPPED and like.is_cpu and not like.requires_grad:
             used = shares.flatten(0, -2).T != 0
             counts = used.sum(dim=1).tolist()
             tokens = used.nonzero()[:, 1].split(counts)

@@ -370,7 +370,7 @@ def test_translating_word_by_word(at):
     ):
         assert user.page.locator(".st-key-hero .gf-row button").first.inner_text() == word
         user.click(word)
-    assert "Translate again" in user.text
+    assert "Write it again" in user.text
     user.send("attention")
     assert torch.tensor(user.drawn("attention", "z")).shape == (6, 5)
     assert torch.tensor(user.click("Encoder reads").drawn("attention", "z")).shape == (5, 5)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BUNDLED_FOLDER = Path(__file__).resolve().parents[2] / "assets" / "models"
-BUNDLED = ("tiny", "tiny-encoder", "tiny-translator")
+BUNDLED = ("tiny", "tiny-encoder", "tiny-translator", "tiny-experts")
 
 
 @dataclass(frozen=True)
@@ -100,11 +100,17 @@ DOWNLOADED = {
     ),
 }
 NAMES = (*BUNDLED, *DOWNLOADED)
-_BUNDLED_PARAMETERS = {"tiny": 228_672, "tiny-encoder": 228_736, "tiny-translator": 243_136}
+_BUNDLED_PARAMETERS = {
+    "tiny": 228_672,
+    "tiny-encoder": 228_736,
+    "tiny-translator": 243_136,
+    "tiny-experts": 360_512,
+}
 # For the picker: what each is for, and one line for someone who has heard of none of them.
 PURPOSES = {
     "Continue a text": {
         "tiny": "A toy that knows a small made-up world",
+        "tiny-experts": "The same toy, as a mixture of experts",
         "gpt2": "The 2019 ancestor of ChatGPT",
         "distilgpt2": "GPT-2 with half the blocks",
         "pythia": "Runs its two halves side by side",

@@ -22,6 +22,7 @@ from .assembly import assemble
 
 FORMAT_VERSION = 2
 HEADER_KEY = "glassformer"
+MOST_EXPERTS = 64  # anyone can upload a checkpoint, and the pages draw every expert
 
 
 class _Version(msgspec.Struct):
@@ -156,6 +157,10 @@ def from_bytes(data: bytes, name: str) -> Model:
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"{name} has a damaged header: {error}.") from error
     config, objective = header.config, header.objective
+    if config.n_experts > MOST_EXPERTS:
+        raise InputError(
+            f"{name} has {config.n_experts:,} experts, and the limit is {MOST_EXPERTS}."
+        )
     network = assemble(config, weights)
     if spare := sorted(weights.keys() - network.state_dict().keys()):
         raise InputError(f"{name} has a damaged header: its settings have no use for {spare[0]}.")

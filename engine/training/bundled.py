@@ -15,7 +15,8 @@ from .loop import Trainer
 from .recipes import Recipe
 
 SEED = 0
-THREADS = 2  # their number decides the order of sums, and so the last bits of the weights
+# The number of threads decides the order of sums, and so the last bits of the weights.
+THREADS = {"tiny": 2, "tiny-encoder": 2, "tiny-translator": 2, "tiny-experts": 1}
 # The 2017 block, trained with the faster optimiser.
 # Every setting is stated, so that tuning the other recipes never changes these models.
 PAPER_BLOCK = Recipe(
@@ -50,11 +51,24 @@ BUILDS: dict[str, tuple[Callable[[], Dataset], Recipe]] = {
         lambda: corpora.from_translation(count=60_000),
         replace(PAPER_BLOCK, n_layers=2, steps=1500),
     ),
+    "tiny-experts": (
+        lambda: corpora.from_world(count=300_000),
+        replace(
+            PAPER_BLOCK,
+            n_experts=8,
+            experts_used=2,
+            balancing=0.02,
+            steps=2400,
+            batch_tokens=1024,
+            learning_rate=0.012,
+        ),
+    ),
 }
 
 
 def build(name: str) -> None:
     make_data, recipe = BUILDS[name]
+    torch.set_num_threads(THREADS[name])
     trainer = Trainer(make_data(), recipe, SEED)
     for _ in tqdm(trainer.run(), name, total=recipe.steps, disable=None):
         pass
@@ -63,6 +77,5 @@ def build(name: str) -> None:
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(THREADS)
     for chosen in sys.argv[1:] or BUILDS:
         build(chosen)

@@ -24,7 +24,7 @@ from .recipes import RECIPES, Recipe, customised, suited
 from .text_files import read_file
 
 SECONDS_BETWEEN_SNAPSHOTS = 2.0
-FIXED_BY_CHECKPOINT = ("tokens", "context", "width", "layers", "heads")
+FIXED_BY_CHECKPOINT = ("tokens", "context", "width", "layers", "heads", "experts", "experts_used")
 DIVERGED, SIGNALLED = 1, 128  # exit codes; the second has the signal's number added
 
 
@@ -48,6 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--width", type=int, metavar="N", help="numbers per token")
     add("--layers", type=int, metavar="N", help="blocks")
     add("--heads", type=int, metavar="N", help="attention heads in each block")
+    add("--experts", type=int, metavar="N", help="a mixture, with this many in each block")
+    add("--experts-used", type=int, metavar="K", help="by each token (default: 2)")
     add("--batch-tokens", type=int, metavar="N", help="tokens read in each step")
     add("--learning-rate", type=float, metavar="R", help="at its peak")
 
@@ -81,11 +83,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _recipe(args: argparse.Namespace) -> Recipe:
+    if args.experts_used is not None and not args.experts and not args.resume:
+        raise InputError("--experts-used needs --experts, as in --experts 8 --experts-used 2.")
     changes = {
         "steps": args.steps,
         "d_model": args.width,
         "n_layers": args.layers,
         "n_heads": args.heads,
+        "n_experts": args.experts,
+        "experts_used": args.experts_used,
         "batch_tokens": args.batch_tokens,
         "learning_rate": args.learning_rate,
     }
@@ -109,7 +115,8 @@ def _require_writable(out: Path, text_file: Path) -> None:
 def _checkpoint(args: argparse.Namespace) -> Model:
     for option in FIXED_BY_CHECKPOINT:
         if getattr(args, option) is not None:
-            raise InputError(f"--{option} can't be used with --resume: the checkpoint fixes it.")
+            flag = f"--{option.replace('_', '-')}"
+            raise InputError(f"{flag} can't be used with --resume: the checkpoint fixes it.")
     model = native.read(args.resume)
     if model.objective == "translate":
         raise InputError(f"{args.resume} is a translator, which can't learn from running text.")

@@ -14,6 +14,7 @@ from .recipes import FAST, Recipe
 # What other work costs, in multiplications of a large matrix product. Fitted on a CPU.
 ACTIVATION_COST = 2500  # norms, residuals and activations: per token, block and dimension
 DROPOUT_COST = 700  # likewise
+ROUTING_COST = 550  # per token and neuron of a mixture, which computes them all while it trains
 SCORE_COST = 300  # per attention score
 LOGIT_COST = 200
 UPDATE_COST = 100  # per weight
@@ -32,6 +33,7 @@ def _work(config: Config, recipe: Recipe) -> float:
     weights = _blocks(config) * width * (4 * width + 2 * config.d_ff)
     table = config.vocab_size * width
     per_block = width * (ACTIVATION_COST + (DROPOUT_COST if recipe.dropout else 0))
+    per_block += ROUTING_COST * config.d_ff if config.n_experts else 0
     per_block += config.context * (10 * width + SCORE_COST * config.n_heads)
     per_token = 3 * (weights + table) + _blocks(config) * per_block + LOGIT_COST * config.vocab_size
     muon = MUON_COST * width * weights if recipe.optimiser == "muon" else 0

@@ -21,6 +21,7 @@ from ..model.block import Block
 from ..run.edits import checked
 from ..run.probing import dropout, probe_for
 from ..run.sampling import seeded
+from .balance import imbalance, router_tensors
 from .datasets import IGNORED, Batch, Dataset, in_parts
 from .devices import free_gpu_memory, has_bfloat16, ran_out_of_memory
 from .optimisers import Optimiser
@@ -129,7 +130,8 @@ class Trainer:
         """One step. Returns each target's cross-entropy before it, which is 0 where ignored."""
         recipe, batch = self.recipe, batch.to(self.device)
         config = self.network.config
-        probe = probe_for(config, self.without, then=dropout(config, recipe.dropout, self._dropout))
+        thinning = dropout(config, recipe.dropout, self._dropout)
+        probe = probe_for(config, self.without, keep=router_tensors(config), then=thinning)
         self.network.zero_grad()
         targets = batch.targets.flatten()
         count = (targets != IGNORED).sum()
@@ -142,7 +144,12 @@ class Trainer:
                 self._blame(part, wanted, count)
                 for part, wanted in zip(parts, targets.split(size), strict=True)
             ]
-            final.backward(torch.cat([part.grad for part in parts if part.grad is not None]))
+            blame = torch.cat([part.grad for part in parts if part.grad is not None])
+            if config.n_experts:  # this steers the routers, and is no part of the loss reported
+                uneven = imbalance(config, probe, batch, self.data.tokenizer.roles.get("pad", -1))
+                torch.autograd.backward([final, recipe.balancing * uneven], [blame, None])
+            else:
+                final.backward(blame)
         self.optimiser.step(rate)
         return torch.cat(losses).view_as(batch.targets)
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..checkpoints.native import MOST_EXPERTS
 from ..errors import InputError
 from ..model.config import Activation, Config, Positions
 from ..run.edits import Edit
@@ -14,6 +15,7 @@ MUST_BE_POSITIVE = {
     "d_model": "width",
     "n_layers": "number of layers",
     "n_heads": "number of heads",
+    "experts_used": "number of experts used",
     "steps": "number of steps",
     "batch_tokens": "batch size",
     "learning_rate": "learning rate",
@@ -34,6 +36,8 @@ class Recipe:
     activation: Activation = "relu"
     tied_output: bool = False
     bias: bool = False
+    n_experts: int = 0  # above 0: a mixture, each of whose experts has d_model neurons
+    experts_used: int = 2
     zero_outputs: bool = True  # each block starts as "change nothing"
     without: frozenset[Edit] = frozenset()
 
@@ -49,6 +53,7 @@ class Recipe:
     weight_decay: float = 0.1
     dropout: float = 0.0
     label_smoothing: float = 0.0
+    balancing: float = 0.02  # the price of an uneven load on the experts: see balance.py
 
     def __post_init__(self) -> None:
         for name, label in MUST_BE_POSITIVE.items():
@@ -56,13 +61,18 @@ class Recipe:
                 raise InputError(f"The {label} must be a positive number, not {value}.")
             if value > LARGEST_SETTING:
                 raise InputError(f"The {label} is absurdly large: over {LARGEST_SETTING:,}.")
+        if self.n_experts and not 2 <= self.n_experts <= MOST_EXPERTS:
+            raise InputError(
+                f"A mixture has from 2 to {MOST_EXPERTS} experts, not {self.n_experts}. "
+                "For one plain network, choose 0."
+            )
 
     def config(self, data: Dataset) -> Config:
         return Config(
             vocab_size=data.tokenizer.vocab_size,
             context=data.context,
             d_model=self.d_model,
-            d_ff=4 * self.d_model,
+            d_ff=(self.n_experts or 4) * self.d_model,
             n_layers=self.n_layers,
             n_heads=self.n_heads,
             causal=data.objective != "masked",
@@ -71,8 +81,10 @@ class Recipe:
             norm_position=self.norm_position,
             activation=self.activation,
             attention_bias=self.bias,
-            feed_forward_bias=self.bias,
+            feed_forward_bias=self.bias and not self.n_experts,
             tied_output=self.tied_output,
+            n_experts=self.n_experts,
+            experts_used=self.experts_used,
         )
 
     def rows(self, data: Dataset) -> int:

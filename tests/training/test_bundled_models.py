@@ -8,15 +8,17 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from engine.checkpoints import catalogue
 from engine.checkpoints.catalogue import BUNDLED, BUNDLED_FOLDER
+from engine.run.many_texts import read_together
 from engine.training import bundled, translation, world
 
 HELD_OUT = world.sentences(3000, held_out=True, seed=7)
 
 
-@pytest.fixture
-def tiny(load_model):
-    return load_model("tiny")
+@pytest.fixture(params=["tiny", "tiny-experts"])
+def tiny(request, load_model):
+    return load_model(request.param)
 
 
 @pytest.fixture
@@ -58,10 +60,16 @@ def analogy(model, start, minus, plus):
 def test_is_small_and_is_what_its_recipe_describes(name, load_model):
     model, (_, recipe) = load_model(name), bundled.BUILDS[name]
     config = model.config
-    assert (BUNDLED_FOLDER / f"{name}.safetensors").stat().st_size <= 3_000_000
+    assert (BUNDLED_FOLDER / f"{name}.safetensors").stat().st_size <= 1_500_000
     assert (model.steps, config.n_layers) == (recipe.steps, recipe.n_layers)
+    assert (config.n_experts, model.n_parameters) == (recipe.n_experts, catalogue.parameters(name))
     assert (config.positions, config.norm_position) == ("sinusoidal", "post")
     assert (config.activation, config.scale_embeddings) == ("relu", True)
+
+
+def test_the_picker_lists_every_model_once():
+    listed = [name for group in catalogue.PURPOSES.values() for name in group]
+    assert sorted(listed) == sorted(catalogue.NAMES)
 
 
 def test_held_out_sentences_are_never_trained_on():
@@ -110,6 +118,16 @@ def test_the_gift_goes_to_the_name_that_was_not_repeated(tiny):
     assert best(tiny, "When Mary and John went to the store, John gave a drink to") == "mary"
     gifts = held_out(r"((?:when|\w+ met) .* to) (\w+) \.$")
     assert mean(best(tiny, match[1]) == match[2] for match in gifts) >= 0.95
+
+
+def test_every_expert_is_in_use(load_model):
+    model = load_model("tiny-experts")
+    texts = [model.encode(sentence) for sentence in HELD_OUT[:200]]
+    names = [f"{layer}.feed_forward.router_shares" for layer in range(model.config.n_layers)]
+    for shares in read_together(model, texts, names):
+        used = torch.cat([row[: len(ids)] != 0 for row, ids in zip(shares, texts, strict=True)])
+        load = used.float().mean(dim=0)  # 25% each would be even
+        assert load.min() > 0.1 and load.max() < 0.5
 
 
 def match_closeness(model, first, second, depth):

@@ -91,6 +91,14 @@ def test_it_resumes_and_says_which_tokens_are_new(train, text):
     assert "3 tokens are new" in messages
 
 
+def test_it_trains_a_mixture_and_resumes_it(train, text):
+    _, first, _ = train("--steps", "8", "--experts", "5", "--experts-used", "3")
+    _, second, _ = train("--steps", "12", "--resume", "out.safetensors", size=[])
+    config = saved().config
+    assert (config.n_experts, config.experts_used, config.d_ff, saved().steps) == (5, 3, 80, 20)
+    assert first["val_loss"] > second["val_loss"] == pytest.approx(saved_loss(text), abs=1e-3)
+
+
 @pytest.mark.parametrize("steps", ["1", "50"])
 def test_an_exploding_run_says_why_and_saves_a_sound_model(train, text, steps):
     code, report, messages = train("--steps", steps, "--learning-rate", "1000")
@@ -123,6 +131,13 @@ def test_a_late_explosion_keeps_what_was_learned(train, text, monkeypatch):
         (["--context", "0"], "at least 2"),
         (["--context", "100000"], "too short"),
         (["--heads", "3"], "shared equally among 3 heads"),
+        (["--experts", "1"], "from 2 to 64 experts, not 1"),
+        (["--experts", "-2"], "from 2 to 64 experts, not -2"),
+        (["--experts", "65"], "from 2 to 64 experts, not 65"),
+        (["--experts", "4", "--experts-used", "5"], "can't use 5 of 4 experts"),
+        (["--experts", "4", "--experts-used", "0"], "experts used must be a positive"),
+        (["--experts-used", "2"], "--experts-used needs --experts"),
+        (["--resume", "text.txt", "--experts-used", "1"], "--experts-used can't be used with"),
         (["--width", "1000000"], "GB of memory"),
         (["--width", "9" * 400], "width is absurdly large"),
         (["--batch-tokens", "9" * 400], "batch size"),

@@ -1,6 +1,7 @@
 """Needs only torch and the engine."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -31,7 +32,11 @@ class OneDeviceAtATime(TorchDispatchMode):
         return function(*args, **kwargs or {})
 
 
-@RECIPES
+@pytest.mark.parametrize(
+    "base",
+    [FAST, PAPER, replace(FAST, n_experts=4, positions="relative")],
+    ids=["fast", "paper", "experts"],
+)
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_a_whole_step_stays_on_its_device(small, datasets, objective, base):
     data = datasets[objective]

@@ -22,6 +22,10 @@ def test_more_work_takes_longer(seconds):
         assert seconds(**more) > seconds() > seconds(optimiser="adam") > 0
 
 
+def test_routing_is_counted_as_well_as_the_experts(seconds):
+    assert seconds(n_experts=16) > seconds(n_experts=4) > seconds()  # 4 are as wide as the usual
+
+
 def test_it_measures_once_and_never_builds_the_model(seconds, monkeypatch):
     usual = seconds()
     monkeypatch.setattr(loop, "untrained", lambda *_: pytest.fail("a model was built"))

@@ -3,12 +3,14 @@
 import streamlit as st
 
 from engine import InputError
+from engine.figures.glossary import explained
 from engine.figures.markup import (
     action,
     button,
     row,
     verbatim,
 )
+from engine.training.recipes import Recipe
 from ui.server.limits import MB, limits
 from ui.view.page import Page
 from ui.view.shared import SEED
@@ -21,6 +23,8 @@ from .settings import (
     DATA,
     DESIGN,
     DEVICE,
+    EXPERTS,
+    EXPERTS_USED,
     KEPT,
     OBJECTIVE,
     PASTED,
@@ -62,6 +66,29 @@ def data(page: Page) -> None:
             html(verbatim(text.text[:160]))
 
 
+def _experts(page: Page, recipe: Recipe) -> None:
+    count, used, words = st.columns([1, 1, 2], vertical_alignment="bottom")
+    with count:
+        controls.menu(page, EXPERTS)
+    if not recipe.n_experts:
+        with words:
+            aside("[[Experts]] are small feed-forward networks, of which each token uses a few.")
+        return
+    with used:
+        controls.number(page, EXPERTS_USED)
+    with words:
+        aside(
+            "Each [[expert]] has {:,} [[neurons]], a quarter of the usual network. {}",
+            recipe.d_model,
+            explained(
+                "With only one used, its share is always 100%, so the [[router]] learns to spread "
+                "the work but not who does it best."
+                if recipe.experts_used == 1
+                else "A [[router]] learns which to use for each token."
+            ),
+        )
+
+
 def design(page: Page) -> None:
     question(
         "What shape should the model have?",
@@ -79,6 +106,7 @@ def design(page: Page) -> None:
     for column, choice in zip(st.columns(4), DESIGN, strict=True):
         with column:
             controls.menu(page, choice)
+    _experts(page, recipe)
     columns = st.columns(4)
     with columns[0]:
         controls.number(page, RATE, value=f"{recipe.learning_rate:g}")
@@ -91,6 +119,7 @@ def design(page: Page) -> None:
         f"dropout, which blanks {recipe.dropout:.0%} of the numbers": recipe.dropout,
         f"label smoothing of {recipe.label_smoothing:g}, to curb certainty": recipe.label_smoothing,
         f"weight decay of {recipe.weight_decay:g}, a slight pull towards 0": recipe.weight_decay,
+        "a small price on uneven work, so that no expert is left idle": recipe.n_experts,
         "the optimiser's β₁, β₂, ε at {:g}, {:g}, {:g}".format(*recipe.betas, recipe.eps): True,
     }
     aside("This recipe also has {}.", "; ".join(extra for extra, used in extras.items() if used))

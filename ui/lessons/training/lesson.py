@@ -28,6 +28,7 @@ from engine.figures.markup import (
 )
 from engine.tokenizers import display
 from engine.training.ablations import ABLATIONS
+from engine.training.balance import unevenness
 from engine.training.estimate import estimate_seconds
 from engine.training.job import Job
 from engine.training.loop import Trainer
@@ -331,19 +332,22 @@ def predict(page: Page) -> None:
 def maths(page: Page) -> None:
     plan = read_plan(page)
     rows, context = plan.recipe.rows(plan.data), plan.data.context
+    is_mixture = plan.config.n_experts > 0
+    aim = rf"(\text{{loss}} + {plan.recipe.balancing:g}\,u)" if is_mixture else r"\text{loss}"
     layout.maths_and_code(
         page,
         [
             r"\text{loss} = \mathrm{mean}\big(-\ln p_{\text{target}}\big)",
-            r"w \leftarrow w - \text{rate} \times \mathrm{optimiser}(\nabla_w\,\text{loss})",
+            rf"w \leftarrow w - \text{{rate}} \times \mathrm{{optimiser}}(\nabla_w\,{aim})",
         ],
-        [Trainer.learn, Optimiser.step],
+        [Trainer.learn, *([unevenness] if is_mixture else []), Optimiser.step],
         {
             "a batch, at most": [rows, context],
             "its scores": [rows, context, plan.config.vocab_size],
         },
         "The [[loss]] is the average surprise at the right answers, where p is the chance that "
-        "each was given. Every [[weight]], w, then moves against its [[gradient]], ∇.",
+        "each was given. Every [[weight]], w, then moves against its [[gradient]], ∇."
+        + (" And u is how unevenly the [[experts]] are used." if is_mixture else ""),
     )
 
 

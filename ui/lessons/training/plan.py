@@ -32,6 +32,8 @@ from .settings import (
     DATA,
     DESIGN,
     DEVICE,
+    EXPERTS,
+    EXPERTS_USED,
     MOST_CONTEXT,
     OBJECTIVE,
     RATE,
@@ -57,6 +59,7 @@ class Plan:
 def read_recipe(page: Page, data: Dataset | None) -> Recipe:
     chosen: dict[str, object] = {field: size(page) for field, size in SIZES.items()}
     chosen |= {each.name: each(page) for each in DESIGN}
+    chosen |= {"n_experts": int(EXPERTS(page)), "experts_used": EXPERTS_USED(page)}
     if RATE.raw(page) is not None:
         chosen["learning_rate"] = RATE(page)
     recipe = customised(RECIPES[RECIPE(page)], **chosen)

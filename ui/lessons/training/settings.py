@@ -80,6 +80,18 @@ OPTIMISER = _design(
     {"muon": "Muon, with Adam for the tables", "adam": "Adam", "sgd": "Plain gradient descent"},
 )
 DESIGN = (POSITIONS, NORMS, ACTIVATION, OPTIMISER)
+EXPERTS = Choice(
+    "experts",
+    "Experts in each block",
+    options={"0": "None: one network", **{str(n): str(n) for n in (4, 8, 16, 32)}},
+)
+EXPERTS_USED = Whole(
+    "experts_used",
+    "Used by each token",
+    low=1,
+    below=lambda page: max(2, int(EXPERTS(page))) + 1,
+    default=2,
+)
 RATE = Number(
     "rate",
     "Peak learning rate",

@@ -27,6 +27,8 @@ def word(model: Runnable, text: str) -> Word:
     """As it would appear inside a sentence, which for BPE is after a space."""
     tokenizer = model.tokenizer
     ids = tokenizer.encode(f" {text}" if tokenizer.kind == "BPE" else text)
+    if len(ids) > 1 and tokenizer.token(ids[0]) == " ":  # a space on its own is no part of it
+        ids = ids[1:]
     return Word(text, tuple(ids), bool(ids) and tokenizer.roles.get("unk") not in ids)
 
 

@@ -74,7 +74,7 @@ def arithmetic(page: Page, own: wiring.Wiring) -> None:
 
 def changes_made(page: Page) -> Markup:
     """The length of each sublayer's change to the chosen token, in the chosen block."""
-    each = (
+    *others, last = (
         fill(
             "<b>{}</b> from {}",
             figure(float(length(page.trace[f"{page.layer}.{name}.output"][page.token]))),
@@ -82,7 +82,7 @@ def changes_made(page: Page) -> Markup:
         )
         for name in page.trace.sublayers
     )
-    return joined(each, " and ")
+    return fill("{} and {}", joined(others, ", "), last)
 
 
 def show_rewired(page: Page, norm_first: bool) -> None:

@@ -150,7 +150,7 @@ def learned(page: Page) -> None:
     if page.config.positions == "learned":
         tables[f"Learned by {page.model.name}"] = positions.learned_table(page.model, count)
     else:
-        offers.not_here(page, "This model has no learned table to set beside the waves.", "gpt2")
+        offers.not_here(page, "This model has no learned patterns to set beside the waves.", "gpt2")
     neighbours = []
     for number, (column, (name, values)) in enumerate(
         zip(st.columns(2), tables.items(), strict=False)

@@ -132,6 +132,8 @@ def about_the_list(page: Page) -> Markup:
         said += explained(f" This model also adds the {signals} {{}}.", names)
     if page.can.classify and added:
         said += " It reads its label from the first."
+    if page.can.read_source and (start := tokenizer.roles.get("bos")) is not None:
+        said += fill(" What it writes begins with {}.", display.label(tokenizer, start))
     if page.bos:
         said += explained(" On the other pages, a [[start mark|special token]] goes in front.")
     return said

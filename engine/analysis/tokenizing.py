@@ -1,9 +1,11 @@
 """Comparing tokenizers: what each keeps of a text, and what it loses."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from heapq import nlargest
+from typing import NamedTuple
 
 import regex
 
@@ -52,6 +54,25 @@ def padded_batch(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:
 def after_merges(merges: Sequence[Merge], text: str) -> tuple[Tokenizer, list[int]]:
     tokenizer = tokenizer_from(list(merges))
     return tokenizer, tokenizer.encode(text)
+
+
+class Cut(NamedTuple):
+    log_chance: float
+    pieces: tuple[str, ...]
+
+
+def likeliest_cuts(word: str, log_chances: Mapping[str, float], count: int) -> list[Cut]:
+    """Unigram's choice first, then the runners-up. Each extends a good cut of a shorter start."""
+    best = [[Cut(0.0, ())]]
+    for end in range(1, len(word) + 1):
+        cuts = (
+            Cut(before.log_chance + log_chances[piece], (*before.pieces, piece))
+            for start in range(end)
+            if (piece := word[start:end]) in log_chances
+            for before in best[start]
+        )
+        best.append(nlargest(count, cuts))
+    return best[-1]
 
 
 def longest_word(text: str, most: int) -> str:

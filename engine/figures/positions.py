@@ -136,7 +136,8 @@ def turns(degrees: Tensor, labels: Sequence[str], token: int, unturned: int = 0)
     names = [f"pair {2 * n}" for n in range(shown.size(1))]
     some = f"{len(names)} of the {degrees.size(1)} pairs, fastest first. 360° is a full turn."
     if unturned:
-        shown, names = F.pad(shown, (0, 1)), [*names, f"the other {unturned}"]
+        some += f" The rest: {unturned} numbers."
+        shown, names = F.pad(shown, (0, 1)), [*names, "the rest"]
     written = [[f"{turn:.0f}°" for turn in row] for row in shown.tolist()]
     trace = charts.cells(
         shown, "@main_fill", float(shown.max()), text=written, texttemplate="%{text}"
@@ -167,8 +168,9 @@ def distance_grid(biases: Tensor, labels: Sequence[str], token: int) -> Plot:
     near = window(len(labels), token, charts.MOST_WRITTEN)
     shown, at = biases[near.start : near.stop, near.start : near.stop], list(map(str, near))
     # One distance can be shunned so strongly that the rest would get no colour.
-    limit = 1.7 * float(shown.abs().nanquantile(0.7)) or 1.0
+    limit = 2 * float(shown.abs().nanquantile(0.7)) or 1.0
     trace = charts.cells(shown, limit=limit, x=at, y=at, meta={"y": "token"})
+    trace["textfont"] = {"color": "@ink"}
     trace["hovertemplate"] = "%{y} looks at %{x}: %{z:+.2f}<extra></extra>"
     caption = "Red raises a score, and blue lowers it. Each stripe is one distance."
     if len(near) < len(labels):

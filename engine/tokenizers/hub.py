@@ -1,6 +1,8 @@
 """Any tokenizer from the hub, for the vocabularies that tiktoken can't express."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 
 import tokenizers
@@ -84,6 +86,14 @@ class HubTokenizer(Tokenizer):
             else:
                 kept += row
         return kept
+
+    @cached_property
+    def log_chances(self) -> dict[str, float]:
+        """A Unigram tokenizer's score for each piece of text. Other kinds have none."""
+        if self.kind != "Unigram":
+            return {}
+        listed = enumerate(json.loads(self._inner.to_str())["model"]["vocab"])
+        return {self.token(id_): score for id_, (_, score) in listed if id_ not in self._added}
 
     def skipped(self, text: str) -> list[str]:
         characters = dict.fromkeys(well_formed(text))

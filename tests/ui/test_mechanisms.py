@@ -3,13 +3,14 @@
 import html
 import math
 import re
-from functools import cache
+from functools import cache, partial
+from unittest.mock import patch
 
 import pytest
 import torch
 from pytest import approx
 
-import engine
+from engine.checkpoints import native
 from tests.engine.small_models import TEXT, small_model
 from tests.ui.runner import show
 
@@ -21,19 +22,19 @@ def opened(tmp_path_factory):
     """`opened(design, page, **view)` gives the page, and the trace of the stack that it shows."""
     folder = tmp_path_factory.mktemp("designs")
 
-    @cache
-    def saved(design):
-        model = small_model(design, context=32)
-        engine.save(model, path := folder / f"{design}.safetensors")
-        return model.trace(TEXT), path
+    made = cache(partial(small_model, context=32))
 
     def open_page(design, page, **view):
-        whole, path = saved(design)
+        whole, path = made(design).trace(TEXT), folder / f"{design}.safetensors"
+        path.touch()
         view = {"layer": 1, "head": 2, "token": 9, "stack": "encoder"} | view
         trace = whole.encoder if whole.encoder and view["stack"] == "encoder" else whole
         return show(page, model=path, text=TEXT, **view), trace
 
-    return open_page
+    with patch.object(
+        native, "read", lambda path: made(path.stem)
+    ):  # not every design can be saved
+        yield open_page
 
 
 def numbers(markup):
@@ -76,14 +77,19 @@ def test_a_share_is_what_its_written_steps_come_to(opened, design):
         score = placed
     positive, ((total,), share) = card["Made positive"][1], card["Share"]
     assert positive == near(math.exp(score))
-    assert share / 100 == near(positive / total) and share / 100 == near(trace.attention(1)[2, 9, 4])
+    assert share / 100 == near(positive / total) and share / 100 == near(
+        trace.attention(1)[2, 9, 4]
+    )
 
 
 def test_a_querys_sum_goes_through_its_norm(opened):
     shown, trace = opened("side by side", "attention", tab="steps", key=4, dimension=6)
     query, key, value = worked(shown)[-3:]
     for card, name, token in ((query, "queries", 9), (key, "keys", 4)):
-        made, ((size, stretch), levelled) = card["Its vector × learned weights"][1], card["Levelled"]
+        made, ((size, stretch), levelled) = (
+            card["Its vector × learned weights"][1],
+            card["Levelled"],
+        )
         assert levelled == near(made / size * stretch) == card["Not turned"][1]
         assert levelled == near(trace.per_head(1, name)[2, token, 6])
     assert "Levelled" not in value
@@ -124,7 +130,7 @@ def test_relative_positions_are_drawn_as_the_pass_adds_them(opened):
 def test_turning_says_what_is_left_out_and_what_is_slowed(opened):
     shown, _ = opened("side by side", "positions", tab="rotation", pair=3)
     assert "4 of each head's 8 numbers are turned" in shown.text
-    assert "the other 4" in shown.figure("places")["layout"]["xaxis"]["labelalias"].values()
+    assert "the rest" in shown.figure("places")["layout"]["xaxis"]["labelalias"].values()
     assert "1 of the 2 pairs are slowed, by up to 8 times" in shown.text
 
 
@@ -143,7 +149,7 @@ def test_parts_side_by_side_both_add_to_what_came_in(opened):
 def test_a_mixture_lights_its_experts_and_can_lose_the_busiest(opened):
     shown, trace = opened("experts", "block", tab="switchboard")
     shares = trace["1.feed_forward.router_shares"]
-    marks = re.findall(r'rx="1.5" style="fill:var\(--gf-(\w+)', shown.figure("wiring")["svg"])
+    marks = re.findall(r'rx="1.50*" style="fill:var\(--gf-(\w+)', shown.figure("wiring")["svg"])
     assert [mark != "line" for mark in marks] == (shares[9] > 0).tolist()
     switch = f"Switch off block 1, expert {shares[-1].argmax()}"
     assert shown.press(switch).view["off"] == f"expert.1.{shares[-1].argmax()}"

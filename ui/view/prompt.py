@@ -46,8 +46,9 @@ def learned_from(page: Page) -> str:
 def experiment_text(page: Page, name: str) -> str:
     """What an experiment's box starts with, suited to what the model can do."""
     tables = assets.table("experiment_texts.toml")
+    own = tables.get(f"about_{learned_from(page)}", {})
     suited = (tables.get(ability, {}) for ability, has in vars(page.can).items() if has)
-    return _with_own_mask(page, ChainMap(*suited, tables["usual"])[name])
+    return _with_own_mask(page, ChainMap(own, *suited, tables["usual"])[name])
 
 
 def _is_private(page: Page, example: str) -> bool:

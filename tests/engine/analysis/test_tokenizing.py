@@ -1,8 +1,10 @@
 import pytest
+import tokenizers
 
 from engine.analysis import tokenizing
 from engine.tokenizers import BytePairTokenizer, CharacterTokenizer, WordTokenizer
 from engine.tokenizers.bpe_trainer import learn_merges
+from engine.tokenizers.hub import HubTokenizer
 
 WORDS = WordTokenizer(["the", "cat", "sat"])
 
@@ -40,3 +42,15 @@ def test_each_merge_joins_the_commonest_pair():
 def test_chunks():
     assert tokenizing.first_chunk(" don't go") == " don"
     assert tokenizing.longest_word("a naïveté beats extraordinarily", 10) == " naïveté"
+
+
+def test_the_likeliest_cut_is_the_one_that_unigram_makes():
+    scores = {"<unk>": 0.0, "▁": -2.0, "a": -3.0, "b": -3.5, "▁a": -6.0, "ab": -4.0, "▁ab": -7.0}
+    inner = tokenizers.Tokenizer(tokenizers.models.Unigram([*scores.items()], 0))
+    inner.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    inner.add_special_tokens(["<unk>"])
+    tokenizer = HubTokenizer(inner, {"unk_token": "<unk>"})
+    cuts = tokenizing.likeliest_cuts(" ab", tokenizer.log_chances, 3)
+    assert cuts == [(-6, (" ", "ab")), (-7, (" ab",)), (-8.5, (" ", "a", "b"))]
+    assert [*map(tokenizer.token, tokenizer.encode("ab"))] == [*cuts[0].pieces]
+    assert not tokenizing.likeliest_cuts("<unk>", tokenizer.log_chances, 3)

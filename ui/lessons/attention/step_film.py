@@ -17,6 +17,7 @@ from .focus import Focus
 from .settings import OUTPUT, STEP, adds_distances, scales
 
 HEIGHT = 420
+HUGE = 1000
 SAID = {
     "qkv": (
         "Each token makes three short lists from its [[vector]].",
@@ -113,6 +114,8 @@ def _which_words(page: Page, at: Focus, step: str) -> str:
 
 def _words(page: Page, at: Focus, step: str) -> Words:
     caption, line = SAID[_which_words(page, at, step)]
+    if step == "dot_products" and at.head.dot_products[page.token].abs().min() > HUGE:
+        line += " This head's totals are huge, but only the gaps between them will matter."
     return Words(explained(caption), explained(line, wording.score_divisor(page.config)))
 
 

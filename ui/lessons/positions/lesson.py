@@ -93,9 +93,8 @@ def added(page: Page) -> None:
     if config.n_segments > 1:
         aside("This model also marks which sentence a token is in: before [SEP], or after it.")
     elif config.n_segments:
-        aside(
-            "Every token also gets one shared list, left over from a design that marked sentences."
-        )
+        zeros = "" if trace["embedding.segments"].any() else " Here it is all zeros."
+        aside("The shared list is left over from a design that marked sentences.{}", zeros)
     if config.positions_skip_padding:
         aside(
             "As published, this model's table of places starts with spare rows, for [[padding]]. "
@@ -213,10 +212,10 @@ def rotation(page: Page) -> None:
         chart.show("rotation", figures.rotation(turns, SHIFT(page)))
     with narrow:
         takeaway(
-            "Their [[match|dot product]] is {:.2f} where they stand, and {:.2f} forty places "
+            "Their [[match|dot product]] is {} where they stand, and {} forty places "
             "later. So only the distance between two tokens counts.",
-            turns[0].product,
-            turns[-1].product,
+            figure(turns[0].product),
+            figure(turns[-1].product),
         )
     if page.config.rotary_slowing:
         show_slowing(page, page.config.rotary_slowing)

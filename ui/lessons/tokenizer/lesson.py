@@ -33,6 +33,7 @@ from . import bench, settings
 from .cutting import TOKENS_AT_ONCE, WHOLE_UNITS, hero
 from .exercises import EXERCISES
 from .settings import CORPUS, FIRST, MERGES, SECOND, STEP, WORD
+from .unigram import likeliest_cut
 
 
 def training_text_box(page: Page) -> None:
@@ -261,6 +262,7 @@ LESSON = Lesson(
         Experiment("vocabulary", "Build a vocabulary", vocabulary),
         Experiment("train_bpe", "Glue pieces together", train_bpe),
         Experiment("real_merges", "How GPT-2 cuts a word", real_merges),
+        Experiment("unigram", "How T5 cuts a word", likeliest_cut),
         Experiment("languages", "Languages", languages),
         *closing(EXERCISES, maths),
     ],

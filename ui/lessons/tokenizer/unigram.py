@@ -1,0 +1,58 @@
+"""How a Unigram tokenizer chooses among the ways to spell a word."""
+
+import math
+
+from markupsafe import Markup
+
+from engine.analysis import tokenizing
+from engine.figures.markup import chip, figure, joined, row, table, tag
+from engine.tokenizers import display
+from engine.tokenizers.hub import HubTokenizer
+from ui.view.page import Page
+from ui.widgets import controls, offers
+from ui.widgets.text import aside, html, notice, question, takeaway
+
+from .settings import WORD
+
+CUTS_SHOWN = 5
+
+
+def one_in(log_chance: float) -> str:
+    return f"1 in {figure(math.exp(min(-log_chance, 700)))}"  # any more would overflow
+
+
+def pieces(cut: tokenizing.Cut, log_chances: dict[str, float]) -> Markup:
+    each = (
+        tag("span", chip(display.visible(piece)), " ", tag("small", one_in(log_chances[piece])))
+        for piece in cut.pieces
+    )
+    return row(joined(each, " × "))
+
+
+def likeliest_cut(page: Page) -> None:
+    question(
+        "How does T5 cut one word?",
+        "It glues nothing. Each piece in its list has a chance, by how common it is. Of all the "
+        "ways to spell a word, it takes the one whose chances multiply to most: [[Unigram]].",
+    )
+    tokenizer = page.model.tokenizer
+    if not isinstance(tokenizer, HubTokenizer) or not tokenizer.log_chances:
+        offers.not_here(page, "This model's tokenizer works in another way.", "flan-t5")
+        return
+    controls.line(page, WORD)
+    chunk = tokenizing.first_chunk(WORD(page))
+    word = "".join(map(tokenizer.token, tokenizer.encode(chunk)))  # as it is tidied before cutting
+    cuts = tokenizing.likeliest_cuts(word, tokenizer.log_chances, CUTS_SHOWN)
+    if not word or not cuts or tokenizer.unknown_text(chunk):
+        notice("Type a word that this tokenizer has the letters for.")
+        return
+    if chunk != WORD(page):
+        aside("It cuts one word at a time, so this is only {}.", chip(display.visible(chunk)))
+    rows = [(pieces(cut, tokenizer.log_chances), one_in(cut.log_chance)) for cut in cuts]
+    html(table(["Ways to spell it, likeliest first", "Together"], rows))
+    takeaway(
+        "It takes {}, with a chance of <b>{}</b>. Every further piece multiplies in another small "
+        "chance, so few pieces usually win.",
+        joined((chip(display.visible(piece)) for piece in cuts[0].pieces), " "),
+        one_in(cuts[0].log_chance),
+    )

@@ -9,7 +9,10 @@ from .. import run
 from ..errors import InputError
 from ..kernels import linear
 from ..run import Replace, Trace
+from . import experts
 from .arithmetic import Products, largest_difference, one_output
+
+ROUNDING = 1e-5  # of a vector's length
 
 
 def stage(trace: Trace, layer: int, name: str) -> Tensor:
@@ -33,16 +36,23 @@ class Neuron:
     expanded: Products
     activated: float
     gated: Products | None
+    share: float  # its expert's. At 0 the model works out none of the above
     output: float
+
+    @property
+    def unshared(self) -> float:
+        return self.activated * (self.gated.total if self.gated else 1)
 
 
 def neuron_steps(trace: Trace, layer: int, token: int, neuron: int) -> Neuron:
     network, x = trace.block(layer).feed_forward, stage(trace, layer, "input")[token]
     before = stage(trace, layer, "expanded")[token, neuron]
+    share = float(experts.shares(trace, layer)[token, experts.owner(trace.model.config, neuron)])
     return Neuron(
         one_output(network.expand, x, neuron),
         float(before if trace.is_off("activation", layer) else network.activation(before)),
         one_output(network.gated, x, neuron) if network.gated else None,
+        share,
         float(stage(trace, layer, "activated")[token, neuron]),
     )
 
@@ -54,8 +64,9 @@ def activation_curve(trace: Trace, layer: int) -> tuple[Tensor, Tensor]:
 
 
 def firing_share(trace: Trace, layer: int) -> Tensor:
-    """For each token, the share of neurons whose input is above zero."""
-    return (stage(trace, layer, "expanded") > 0).float().mean(dim=-1)
+    """For each token, the share of the neurons that it uses whose input is above zero."""
+    firing = (stage(trace, layer, "expanded") > 0).sum(dim=-1)
+    return firing / max(1, experts.neurons_used(trace, layer))
 
 
 def firing_by_layer(trace: Trace, token: int) -> tuple[Tensor, Tensor]:
@@ -88,13 +99,18 @@ def peak(trace: Trace, layer: int, neuron: int) -> tuple[int, float] | None:
 
 
 def promoted(trace: Trace, layer: int, neuron: int, count: int) -> list[tuple[int, float]]:
-    """Tokens whose rows best match what the neuron writes as it fires, ignoring later layers."""
+    """The answers whose scores gain most from what the neuron writes, ignoring later layers."""
     strongest = peak(trace, layer, neuron)
     sign = -1 if strongest and strongest[1] < 0 else 1
     written = sign * trace.block(layer).feed_forward.compress.weight[:, neuron]
     if (norm := trace.stack.final_norm) is not None and not trace.is_off("norm"):
         written = (written if norm.beta is None else written - written.mean()) * norm.gamma
-    scores = linear(written[None].contiguous(), trace.model.network.output_rows)[0]
+    # A last layer bends the push, so it is tried on the vector that makes the prediction.
+    final = (
+        trace["final"][trace.predicts_at] if trace.model.config.output_transform else 0 * written
+    )
+    before, after = trace.model.logits(torch.stack([final, final + written]))
+    scores = after - before
     best = (scores - scores.mean()).topk(min(count, len(scores)))
     return list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
 
@@ -110,16 +126,21 @@ class Collapse:
 
 @torch.no_grad()
 def collapse(trace: Trace, layer: int, token: int) -> Collapse:
-    """W₂(W₁x + b₁) + b₂ against (W₂W₁)x + (W₂b₁ + b₂). A gate is left out, as it also bends."""
+    """W₂(W₁x + b₁) + b₂ against (W₂W₁)x + (W₂b₁ + b₂). A gate is left out, as it also bends.
+
+    In a mixture, these are the token's own experts, with their shares held as they are.
+    """
     network, x = trace.block(layer).feed_forward, stage(trace, layer, "input")[token, None]
     expand, compress = network.expand, network.compress
-    matrix = linear(compress.weight.contiguous(), expand.weight.T)
+    shares = experts.shares_by_neuron(trace, layer)[token]
+    used = shares != 0
+    matrix = linear(compress.weight[:, used] * shares[used], expand.weight[used].T)
     bias = None if expand.bias is None else compress(expand.bias[None])[0]
     single = linear(x, matrix, bias)[0]
     neurons = network.activation(expand(x))
     if network.gated:
         neurons = neurons * network.gated(x)
-    bare, whole = compress(expand(x))[0], compress(neurons)[0]
+    bare, whole = compress(shares * expand(x))[0], compress(shares * neurons)[0]
     gaps = largest_difference(single, bare), largest_difference(single, whole)
     return Collapse(single, bare, whole, *gaps)
 
@@ -130,9 +151,10 @@ def influence(trace: Trace, layer: int, token: int) -> dict[str, Tensor]:
     for name in ("attention", "feed_forward"):
         read, written = f"{layer}.{name}.input", f"{layer}.{name}.output"
         blank = Replace(trace.prefix + read, 0, token)
-        # Two passes of one shape round alike, so a token that is not reached moves by exactly 0.
         before, after = (run.rerun(trace, [e], keep=[written])[written][0] for e in ((), blank))
-        found[name] = (after - before).norm(dim=-1)
+        moved = (after - before).norm(dim=-1)
+        # An expert with one token more or fewer multiplies in another order, and rounds otherwise.
+        found[name] = moved * (moved > ROUNDING * before.norm(dim=-1))
     return found
 
 

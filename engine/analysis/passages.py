@@ -1,7 +1,7 @@
 """The passages of a text on which one neuron fires most."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import regex
@@ -13,6 +13,7 @@ from ..language_model import Model
 from ..run import Edit
 from ..run.many_texts import read_together
 from ..run.reruns import TOKENS_AT_ONCE
+from .experts import Routed
 from .feed_forward import fires, require_neuron
 
 LONGEST = 40  # tokens in a passage
@@ -51,6 +52,10 @@ class Block(NamedTuple):
     off: frozenset[Edit] = frozenset()
     bos: bool = False
 
+    @property
+    def prefix(self) -> str:
+        return f"{'encoder.' if self.encoder else ''}{self.layer}."
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -60,33 +65,47 @@ class Reading:
 
 
 def _translated(model: Model, off: frozenset[Edit], source: Ids) -> Ids:
-    written = model.generate(source, model.config.context - 1, 0, edits=off)
+    framed = model.tokenizer.framed(list(source))
+    written = model.generate(framed, min(model.config.context - 1, LONGEST), 0, edits=off)
     return model.tokenizer.roles["bos"], *(step.id for step in written)
+
+
+def _steps(model: Model, block: Block, group: Sequence[Ids], *steps: str) -> list[Reading]:
+    """Those tensors of the block's feed-forward network, for the texts' own tokens."""
+    sources = group if model.objective == "translate" and not block.encoder else ()
+    texts = [_translated(model, block.off, source) for source in sources] or group
+    framed = [list(text) if sources else model.tokenizer.framed(list(text)) for text in texts]
+    whole = framed if sources else [model.encode(ids, bos=block.bos) for ids in framed]
+    names = [f"{block.prefix}feed_forward.{step}" for step in steps]
+    places = [
+        range(len(bare)) if sources else model.tokenizer.own_places(len(bare)) for bare in framed
+    ]
+    found = []
+    framed_sources = [model.tokenizer.framed(list(source)) for source in sources]
+    for tensor in read_together(model, whole, names, block.off, framed_sources):
+        rows = zip(tensor, whole, framed, places, strict=True)
+        own = torch.cat([row[len(ids) - len(bare) :][at] for row, ids, bare, at in rows])
+        if not own.isfinite().all():
+            raise NumbersOverflowedError("With these parts off, the passages' numbers overflow.")
+        found.append(Reading(texts, sources, own))
+    return found
 
 
 def read(model: Model, block: Block, group: Sequence[Ids]) -> Reading:
     """All of a block's neurons at once, so that looking at another of them costs nothing."""
-    sources = group if model.objective == "translate" and not block.encoder else ()
-    texts = [_translated(model, block.off, source) for source in sources] or group
-    framed = [model.tokenizer.framed(list(text)) for text in texts]
-    whole = [model.encode(ids, bos=block.bos) for ids in framed]
-    prefix = f"{'encoder.' if block.encoder else ''}{block.layer}."
-    names = [f"{prefix}feed_forward.{step}" for step in ("expanded", "activated")]
-    totals, outputs = read_together(model, whole, names, block.off, sources)
+    totals, reading = _steps(model, block, group, "expanded", "activated")
     is_unfiltered = any(
-        edit.part == "activation" and edit.prefix in ("", prefix)
+        edit.part == "activation" and edit.prefix in ("", block.prefix)
         for edit in block.off | model.without
     )
-    outputs = outputs * fires(totals, outputs, is_unfiltered)
-    own = torch.cat(
-        [
-            row[len(ids) - len(bare) :][model.tokenizer.own_places(len(bare))]
-            for row, ids, bare in zip(outputs, whole, framed, strict=True)
-        ]
-    )
-    if not own.isfinite().all():
-        raise NumbersOverflowedError("With these parts off, the passages' numbers overflow.")
-    return Reading(texts, sources, own)
+    firing = fires(totals.outputs, reading.outputs, is_unfiltered)
+    return replace(reading, outputs=reading.outputs * firing)
+
+
+def routed(model: Model, block: Block, group: Sequence[Ids]) -> Routed:
+    """The experts that a mixture's block sends each of the tokens to."""
+    (reading,) = _steps(model, block, group, "router_shares")
+    return Routed([id_ for text in reading.texts for id_ in text], reading.outputs)
 
 
 @dataclass(frozen=True)

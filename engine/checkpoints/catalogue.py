@@ -113,7 +113,7 @@ PURPOSES = {
         "tiny-experts": "The same toy, as a mixture of experts",
         "gpt2": "The 2019 ancestor of ChatGPT",
         "distilgpt2": "GPT-2 with half the blocks",
-        "pythia": "Runs its two halves side by side",
+        "pythia": "A small model that was made to be studied",
         "smollm2-base": "Built like Llama, before it learned to chat",
     },
     "Chat": {

@@ -1,14 +1,12 @@
 """One token through one feed-forward network. The story draws its chapter with this too."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from ...analysis import feed_forward
+from ...analysis import experts, feed_forward
 from ...analysis.norms import reads_through_a_norm
 from ...run.trace import Trace
 from ..film.frame import Frame, arrow, curve, straight
@@ -17,7 +15,8 @@ from ..film.reel import Words
 from ..film.shapes import Area
 from ..film.words import sentences
 from ..glossary import explained as say
-from ..markup import event
+from ..markup import counted, event
+from .experts import Tiles, grid_for, laid_out
 
 MOST_DRAWN = 4096
 
@@ -40,7 +39,20 @@ class Network:
 
     @property
     def count(self) -> int:
-        return self.trace.model.config.d_ff
+        """Of the neurons that this token uses."""
+        return experts.neurons_used(self.trace, self.layer)
+
+    @cached_property
+    def routing(self) -> experts.Routing | None:
+        is_mixture = self.trace.model.config.n_experts
+        return experts.routing(self.trace, self.layer, self.token) if is_mixture else None
+
+    def _room(self, frame: Frame) -> Area:
+        return frame.pick(Area(310, 58, 540, frame.height - 66), Area(14, 112, 332, 200))
+
+    def _tiles(self, frame: Frame) -> Tiles | None:
+        each = experts.neurons_each(self.trace.model.config)
+        return Tiles(frame, self._room(frame), self.routing, each) if self.routing else None
 
     @property
     def _drawn(self) -> range:
@@ -49,16 +61,14 @@ class Network:
 
     def _layout(self, frame: Frame) -> tuple[Area, int, int]:
         """The neurons' area, columns and rows."""
-        count = len(self._drawn)
-        room = frame.pick(Area(310, 58, 540, frame.height - 66), Area(14, 112, 332, 200))
-        ideal = round(math.sqrt(count * room.width / room.height))
-        near = range(max(1, ideal * 3 // 4), ideal * 5 // 4 + 1)
-        columns = min(near, key=lambda each: (count % each > 0, abs(each - ideal)))
-        rows = math.ceil(count / columns)
+        room = self._room(frame)
+        columns, rows = grid_for(len(self._drawn), room)
         side = min(room.width / columns, room.height / rows)
         return Area.around(*room.middle, side * columns, side * rows), columns, rows
 
     def square(self, frame: Frame) -> Area:
+        if tiles := self._tiles(frame):
+            return tiles.square(self.neuron)
         area, columns, rows = self._layout(frame)
         row, column = divmod(self.neuron - self._drawn.start, columns)
         return area.cell(columns, column, rows, row)
@@ -72,46 +82,85 @@ class Network:
             whose = f"{self.name}, rescaled"
         heading(frame, "in", *at, whose, count, "main", anchor=anchor, room=frame.pick(212, 176))
         vector(frame, "normed", own, self.own("input"), f"the {whose}", stroke="main")
+        how, where = "× learned numbers", "into every neuron →"
+        if self.routing:
+            picked = f"{len(self.routing.chosen)} of {len(self.routing.scores)} experts"
+            how, where = frame.pick("the router", f"the router picks {picked}"), f"picks {picked} →"
         if frame.is_tall:
             frame.line("widens", arrow((270, 44), (270, 76)), "muted")
-            frame.text("by weights", 258, 58, "× learned numbers", "muted", anchor="end")
+            frame.text("by weights", 258, 58, how, "muted", anchor="end")
         else:
             _fan(frame, "widens", (own.right + 4, middle), neurons.x - 6, neurons)
-            frame.text("by weights", 106, middle + 42, "× learned numbers,", "muted")
-            frame.text("to each", 106, middle + 64, "into every neuron →", "feed_forward")
+            frame.text("by weights", 106, middle + 42, how if self.routing else f"{how},", "muted")
+            frame.text("to each", 106, middle + 64, where, "feed_forward")
+
+    def _title(self, frame: Frame, area: Area, title: str) -> None:
+        place, room = (area.middle[0], area.y - 18), frame.pick(540, 356)
+        frame.text(
+            "neurons title", *place, title, "feed_forward", frame.medium, room=room, bold=True
+        )
+
+    def _limit(self, values: Tensor) -> float:
+        """The size that gets the full colour."""
+        is_comparable = not (self.trace.model.config.gated or self.routing)
+        scaled_by = self.own("activated") if is_comparable else values
+        if self.routing and values.any():
+            scaled_by = values[values != 0]
+        return float(scaled_by.abs().quantile(0.995)) or limit_of(values)
 
     def neurons(self, frame: Frame, name: str, opacity: float = 1) -> Area:
-        area, columns, rows = self._layout(frame)
-        drawn = self._drawn
-        self._going_in(frame, area)
-        values = self.own(name)[drawn.start : drawn.stop]
-        scaled_by = values if self.trace.model.config.gated else self.own("activated")
-        limit = float(scaled_by.abs().quantile(0.995)) or limit_of(values)
-        grid = F.pad(values, (0, columns * rows - len(values)), value=torch.nan).view(rows, columns)
         picks = event({"neuron": "{cell}", "detail": 1}) if self.is_live else None
-        more: dict[str, Any] = {
-            "tip": "Neuron {cell}: {value}",
-            "first": drawn.start,
-            "picks": picks,
-        }
-        frame.cells("neurons", area, grid, limit, "feed_forward", opacity=opacity, **more)
-        some = "" if len(drawn) == self.count else f"{len(drawn):,} of "
-        title, x = f"{some}{self.count:,} neurons, one to a square", area.middle[0]
+        more: dict[str, Any] = {"tip": "Neuron {cell}: {value}", "picks": picks, "opacity": opacity}
+        if tiles := self._tiles(frame):
+            area, values = tiles.room, self.own(name)
+            self._going_in(frame, area)
+            tiles.outlines()
+            tiles.neurons(values, self._limit(values), **more)
+            title = f"{self.count:,} of {len(values):,} neurons are used"
+        else:
+            (area, columns, rows), drawn = self._layout(frame), self._drawn
+            self._going_in(frame, area)
+            values = self.own(name)[drawn.start : drawn.stop]
+            grid, limit = laid_out(values, columns, rows), self._limit(values)
+            frame.cells("neurons", area, grid, limit, "feed_forward", first=drawn.start, **more)
+            some = "" if len(drawn) == self.count else f"{len(drawn):,} of "
+            title = f"{some}{self.count:,} neurons, one to a square"
         if self.is_ringed:
             title += f". Ringed: number {self.neuron}"
-        frame.text(
-            "neurons title",
-            x,
-            area.y - 18,
-            title,
-            "feed_forward",
-            frame.medium,
-            room=frame.pick(540, 356),
-            bold=True,
-        )
+        self._title(frame, area, title)
         if self.is_ringed:
             frame.box("chosen", self.square(frame).grown(3), "", "ink", 4)
         return area
+
+    def route(self, frame: Frame) -> Words:
+        """Only for a mixture."""
+        tiles = self._tiles(frame)
+        assert tiles
+        routing = tiles.routing
+        self._going_in(frame, tiles.room)
+        self._title(frame, tiles.room, "the router's score for each expert")
+        tiles.outlines()
+        frame.cue("widens", 0.2, 0.4, wipe_x=1)
+        frame.cue_the_rest(0.1, 0.4)
+        tiles.scores()
+        tiles.listed()
+        passed_over = "It passes over any that is switched off." if routing.closed else ""
+        return Words(
+            say(
+                "A [[router]] picks {} of the {} [[experts]].",
+                len(routing.chosen),
+                len(routing.scores),
+            ),
+            sentences(
+                say(
+                    "Each is a small network of {}. The highest scores win, and become shares of "
+                    "100%. The rest do no work.",
+                    counted(tiles.each, "neuron"),
+                ),
+                passed_over,
+            ),
+            moves=2.6,
+        )
 
     def widen(self, frame: Frame) -> Words:
         middle = self.neurons(frame, "expanded").middle[1]
@@ -121,7 +170,11 @@ class Network:
         x, y = frame.pick((900, middle - 19), (60, 360))
         legend(frame, (x, y), (x, y + 38), "above zero: a good fit", "below zero: a poor fit")
         return Words(
-            say("{:,} small detectors each test the vector.", self.count),
+            say(
+                "{}{:,} small detectors each test the vector.",
+                "In the chosen experts, " if self.routing else "",
+                self.count,
+            ),
             say(
                 "Each is called a [[neuron]]. It multiplies the vector's numbers by [[weights]] of "
                 "its own and adds them up, to see how well the vector fits its pattern."
@@ -153,7 +206,7 @@ class Network:
         frame.cue("neurons", 0.45, 1)
         self._rule(frame, self.neurons(frame, "activated").middle[1])
         frame.cue_the_rest(0.2, 0.4)
-        config, quiet = self.trace.model.config, int((self.own("expanded") <= 0).sum())
+        config, quiet = self.trace.model.config, self.count - int((self.own("expanded") > 0).sum())
         if self.is_off("activation"):
             return Words(
                 say("A rule should quieten the poor fits, but it is switched off."),
@@ -166,17 +219,28 @@ class Network:
             self.count,
         )
         gate = "Then each is multiplied by a second total of its own, which may be negative."
+        then = gate if config.gated else "The others are said to fire."
+        if self.routing and config.gated:
+            then = "Each is then multiplied by a second total of its own, and its expert's share."
+        elif self.routing:
+            then = "The others fire, and are multiplied by their expert's share."
         how_many = "most" if 2 * quiet > self.count else "some" if quiet else "none"
         return Words(
             say("A simple rule quietens {} of them.", how_many),
-            sentences(rule, gate if config.gated else "The others are said to fire."),
+            sentences(rule, then),
             moves=2.6,
         )
 
     def narrow(self, frame: Frame) -> Words:
         area, keeps = self.neurons(frame, "activated"), not self.is_off("residual")
+        # Side by side, the network reads the vector from before attention, and adds to this one.
+        so_far = (
+            "its vector after attention"
+            if self.trace.model.config.side_by_side
+            else "its vector so far"
+        )
         rows = {
-            "before": ("", "its vector so far", "stream_in", "main"),
+            "before": ("", so_far, "stream_in", "main"),
             "pushes": ("+" if keeps else "→", "all neurons, combined", "output", "feed_forward"),
             "last vector": ("=", "its new vector", "sum", "main"),
         }

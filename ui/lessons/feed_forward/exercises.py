@@ -2,7 +2,7 @@
 
 from bisect import bisect
 
-from engine.analysis import feed_forward
+from engine.analysis import experts, feed_forward
 from engine.figures.markup import fill, percent
 from ui.view.page import Page
 from ui.widgets.exercises import exercises_tab
@@ -17,7 +17,11 @@ def predict(page: Page) -> None:
         return bisect((0.1, 0.3, 0.6), share), f"{percent(share)} of them do."
 
     asked = fill(
-        "For {} in block {}, how many of the {:,} neurons fire?", page.chip, layer, page.config.d_ff
+        "For {} in block {}, how many of the {:,} neurons{} fire?",
+        page.chip,
+        layer,
+        experts.neurons_used(page.trace, layer),
+        " of its experts" if page.config.n_experts else "",
     )
     quiz(page, asked, ["Under 10%", "10% to 30%", "30% to 60%", "Over 60%"], reveal)
 

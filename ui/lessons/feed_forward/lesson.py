@@ -1,43 +1,32 @@
-"""The page's main figure and its experiments."""
-
-import streamlit as st
-from markupsafe import Markup
+"""The page's shorter experiments, and the list of all of them."""
 
 from engine import Edit
-from engine.analysis import feed_forward, norms
+from engine.analysis import experts, feed_forward
 from engine.figures import charts, wording
 from engine.figures import feed_forward as figures
-from engine.figures.base import Table, axis
-from engine.figures.embeddings import closest
-from engine.figures.film.frame import Frame
-from engine.figures.film.reel import Words
+from engine.figures.base import axis
 from engine.figures.glossary import explained
 from engine.figures.markup import (
-    Event,
-    button,
-    chip,
-    event,
     figure,
-    fill,
-    joined,
     percent,
     placed_chip,
-    tag,
 )
-from engine.figures.steps.feed_forward import Network
 from engine.model.feed_forward import FeedForward
+from engine.model.variants.experts import Experts
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import TOKEN
-from ui.widgets import chart, controls, film, first_screen, layout
-from ui.widgets.arithmetic import Line, products, show_worked
+from ui.widgets import chart, controls, layout
 from ui.widgets.switches import say_if_off
-from ui.widgets.text import aside, headline, html, myth, question, takeaway
+from ui.widgets.text import aside, myth, question, takeaway
 
 from . import passages, settings
 from .exercises import EXERCISES
-from .settings import DETAIL, NEURON, OTHER, SHOW, STEP
+from .experts import EXPERTS
+from .network import hero
+from .neuron import one_neuron
+from .settings import NEURON, SHOW
 
 NEURONS_SHOWN = 96
 
@@ -46,20 +35,6 @@ def after_activation(page: Page) -> str:
     if page.is_off("activation"):
         return "What it passes on, with the activation off"
     return "What it passes on"
-
-
-def neuron_arithmetic(page: Page, neuron: int) -> None:
-    steps = feed_forward.neuron_steps(page.trace, page.layer, page.token, neuron)
-    total = explained("the token's numbers × its [[weights]]: {}", products(steps.expanded))
-    rule = explained("the [[activation]]")
-    activated = f"After {wording.ACTIVATIONS[page.config.activation]}", rule
-    if page.is_off("activation"):
-        activated = "Unchanged", explained("the [[activation]] is switched off")
-    lines: list[Line] = [("Its total", total, steps.expanded.total), (*activated, steps.activated)]
-    if steps.gated:
-        lines.append(("Its second total", products(steps.gated), steps.gated.total))
-        lines.append(("The two multiplied", explained("this is a [[gate]]"), steps.output))
-    show_worked(fill("Neuron {} tests {}", neuron, page.chip), lines)
 
 
 def neurons_shown(page: Page, neuron: int) -> list[int]:
@@ -83,68 +58,11 @@ def every_token(page: Page) -> None:
         before, after, numbers, page.labels, page.token, neuron, after_activation(page)
     )
     shown = f"{len(numbers)} of {page.config.d_ff:,} neurons"
-    plot.caption = f"{shown}. Red is above zero, and blue below. {plot.caption}"
+    idle = " A neuron counts as 0 for a token that isn't sent to its expert."
+    shown += f". Red is above zero, and blue below.{idle if page.config.n_experts else ''}"
+    plot.caption = f"{shown} {plot.caption}"
     chart.show("neurons", plot)
     controls.choose(page, SHOW)
-
-
-def network_film(page: Page) -> None:
-    name = page.quoted_token
-    network = Network(page.trace, page.layer, page.token, name, NEURON(page), True, DETAIL(page))
-
-    def whole(frame: Frame) -> Words:
-        network.narrow(frame)
-        if page.is_off("activation"):
-            return Words(
-                explained(
-                    "For {} in [[block]] {}, every neuron passes its total on.", name, page.layer
-                ),
-                explained(
-                    "The [[activation]], which would quieten the poor fits, is switched off."
-                ),
-            )
-        is_rescaled = norms.reads_through_a_norm(page.trace, page.layer)
-        firing = feed_forward.firing_share(page.trace, page.layer)[page.token]
-        return Words(
-            explained(
-                "For {} in [[block]] {}, <b>{}</b> of the neurons fire.",
-                name,
-                page.layer,
-                percent(float(firing)),
-            ),
-            explained(
-                "Red is above zero, blue below, and faint near zero. A neuron multiplies the "
-                "{}vector by [[learned numbers|weight]], and fires if the total is "
-                "above zero. This is the [[feed-forward network]].",
-                explained("[[rescaled|norm]] ") if is_rescaled else "",
-            ),
-        )
-
-    def table() -> Table:
-        steps = ("input", "expanded", "activated", "output", "sum")
-        rows = ((step, *pair) for step in steps for pair in enumerate(network.own(step).tolist()))
-        return [("step", "number", "value"), *rows]
-
-    beats = {"all": whole, "test": network.widen, "filter": network.quieten, "add": network.narrow}
-    film.steps(page, "network", STEP, beats, [network.neuron, network.is_ringed], table)
-
-
-def hero(page: Page) -> None:
-    headline(
-        page,
-        "What does the model notice in each word?",
-        "Each [[token]] is a list of numbers, its [[vector]]. To make use of the clues in it, the "
-        "[[model]] tests it with {:,} small detectors called [[neurons]].",
-        page.config.d_ff,
-    )
-    say_if_off(page, "feed_forward")
-    network_film(page)
-    with first_screen.pickers():
-        first_screen.blocks(page)
-        first_screen.opener(page, DETAIL)
-    if DETAIL(page):
-        with st.container(horizontal_alignment="center"), st.container(width=560):
-            neuron_arithmetic(page, NEURON(page))
 
 
 def one_token(page: Page) -> None:
@@ -169,6 +87,11 @@ def one_token(page: Page) -> None:
     wide, narrow = layout.beside()
     with wide:
         chart.show("one-token", figures.one_token(steps))
+        if page.config.n_experts:
+            aside(
+                "The flat stretches are the [[experts]] that this token isn't sent to, if any. In "
+                "the third row, each neuron has also been multiplied by its expert's share."
+            )
     with narrow:
         name = wording.ACTIVATIONS[page.config.activation]
         curve = feed_forward.activation_curve(page.trace, page.layer)
@@ -188,6 +111,8 @@ def sparsity(page: Page) -> None:
         "A [[neuron]] fires when its total is above zero. Every [[block]] has {:,} of its own.",
         page.config.d_ff,
     )
+    if page.config.n_experts:
+        aside("Only the neurons of a token's own [[experts]] are counted. The rest do no work.")
     means, own = feed_forward.firing_by_layer(page.trace, page.token)
     chart.show("sparsity", figures.sparsity(means, own, page.labels[page.token]))
     takeaway(
@@ -198,99 +123,6 @@ def sparsity(page: Page) -> None:
         percent(float(means.max())),
         int(means.argmax()),
     )
-
-
-def verdict(page: Page, neuron: int, favourite: Markup) -> Markup:
-    peak = feed_forward.peak(page.trace, page.layer, neuron)
-    if peak is None:
-        found = fill(
-            "Neuron {} <b>doesn't fire on this text</b>: its total is never above zero.", neuron
-        )
-    else:
-        where = placed_chip(page.labels, peak[0])
-        found = fill(
-            "Neuron {} responds most to {}, passing on {}.", neuron, where, figure(peak[1])
-        )
-    if page.in_encoder:
-        return found
-    if page.is_off("feed_forward"):
-        push = "This network is switched off, so it pushes nothing. When on, it would favour {}."
-    elif peak is None:
-        push = "Where it does fire, it pushes most towards the answer {}."
-    else:
-        push = "That pushes most towards the answer {}."
-    return joined([found, fill(push, favourite)], " ")
-
-
-def on_the_prompt(page: Page, neuron: int) -> None:
-    html(tag("h3", "On your own prompt"))
-    other = controls.traced(page, OTHER)
-    traces = {"neuron": page.trace} | ({"neuron-second": page.in_stack(other)} if other else {})
-    for key, each in traces.items():
-        plot = charts.token_bars(
-            "One neuron's output",
-            page.labels_of(each.ids),
-            {"output": feed_forward.stage(each, page.layer, "activated")[:, neuron]},
-            axis("what it passes on"),
-            key == "neuron",
-            height=200 if other else 240,
-        )
-        chart.show(key, plot)
-
-
-def steering_by(page: Page, neuron: int) -> Event:
-    """It pushes the way that it does on this prompt, which for a gated neuron may be below zero."""
-    peak = feed_forward.peak(page.trace, page.layer, neuron)
-    view = {"tab": "steer", "steer_by": "neuron", "neuron_layer": page.layer, "neuron": neuron}
-    strength = -0.5 if peak and peak[1] < 0 else None
-    return event(view | {"steer_layer": None, "strength": strength}, page="why")
-
-
-def one_neuron(page: Page) -> None:
-    question(
-        "What is this neuron for?",
-        "Nobody gave the [[neurons]] their jobs, but there are clues. Let the model read many "
-        "sentences, and see where this one fires: the deeper a [[token]] is shaded, the harder. "
-        "Then see which answers it makes likelier.",
-    )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if page.presenting:  # the main figure, and its choice of block, are not on screen
-            first_screen.blocks(page)
-        first_screen.stepper(page, NEURON)
-        neuron = NEURON(page)
-        with st.container(width="content"):
-            html(button("Steer with this neuron →", steering_by(page, neuron)))
-    left, right = st.columns([3, 2], gap="medium")
-    with right:
-        promoted = passes.compute(feed_forward.promoted, page.trace, page.layer, neuron, 8)
-        names, pushes = [page.label(id_) for id_, _ in promoted], [push for _, push in promoted]
-        if page.in_encoder:
-            aside("The [[encoder]] writes nothing itself, so its neurons push no answer directly.")
-        else:
-            html(tag("h3", "The answers that it pushes towards"))
-            chart.show("promoted", closest(names, pushes, "how much it raises this answer's score"))
-            aside(
-                "This ignores what later blocks do with the push, so it means most in the last.{}",
-                " The push is for the next word, so see what follows a shaded one."
-                if page.can.write
-                else "",
-            )
-    if page.config.gated:
-        aside(
-            "Through its [[gate]], a neuron can pass on a number below zero, and then pushes the "
-            "opposite way. The answers are for its strongest firing on your prompt, if it has one."
-        )
-    aside(
-        "<b>What it can't show.</b> These are the strongest cases in one small text. Many neurons "
-        "do several unrelated jobs, and the cause may lie in the words {} the coloured one. So "
-        "test your idea, on sentences of your own.",
-        "before" if page.trace.causal else "around",
-    )
-    if not page.presenting:  # a projector has room for one idea
-        on_the_prompt(page, neuron)
-        takeaway("{}", verdict(page, neuron, chip(names[0])))
-    with left:  # last, as it takes longest
-        passages.show(page, neuron)
 
 
 def no_activation(page: Page) -> None:
@@ -319,9 +151,18 @@ def no_activation(page: Page) -> None:
             "This model's [[gate]] filters too. The orange dots lack both filters, while the "
             "switches remove only the activation."
         )
+    if page.config.n_experts:
+        aside(
+            "The merged step is for this token's [[experts]] and their shares. The [[router]] "
+            "says “only if” too: a token that it sends elsewhere gets another matrix."
+        )
+    becomes = "one [[matrix]], which still changes the token."
+    if page.config.feed_forward_bias:
+        becomes = "one [[matrix]] and a [[bias]], which still change the token."
     myth(
         "Without its activation, the feed-forward network adds nothing.",
-        "it becomes one [[matrix]] and a [[bias]], which still change the token.",
+        f"{'with no filter of any kind, ' if page.config.gated or page.config.n_experts else ''}"
+        f"it becomes {becomes}",
     )
 
 
@@ -363,15 +204,28 @@ def maths(page: Page) -> None:
         name: feed_forward.stage(page.trace, page.layer, name).shape
         for name in ("input", "expanded", "output")
     }
-    layout.maths_and_code(
-        page,
-        [rf"\mathrm{{FFN}}(x) = {inner}\,W_2{b2}"],
-        [FeedForward.forward],
-        shapes,
+    words = [
         "The token's [[vector]] x is widened by a learned [[matrix]], W₁, filtered by the "
-        "[[activation]], and narrowed by W₂. A b is a [[bias]], and ⊙ multiplies number by "
-        "number.",
-    )
+        "[[activation]], and narrowed by W₂."
+    ]
+    if config.feed_forward_bias:
+        words.append("A b is a [[bias]].")
+    if config.gated:
+        words.append("W₃ makes the [[gate]]'s second totals, and ⊙ multiplies number by number.")
+    formulas = [rf"\mathrm{{FFN}}(x) = {inner}\,W_2{b2}"]
+    code = [Experts.forward, Experts.route] if config.n_experts else [FeedForward.forward]
+    if config.n_experts:
+        formulas = [
+            rf"E(x) = {inner}\,W_2",
+            rf"s = \mathrm{{softmax}}\big(\mathrm{{best}}_{{{config.experts_used}}}(xW_r)\big)",
+            r"\mathrm{FFN}(x) = \sum_e s_e\,E_e(x)",
+        ]
+        words.append(
+            "Each [[expert]], E, does that with its own matrices. The [[router]]'s, Wᵣ, scores "
+            "them, and [[softmax]] turns the best scores into shares, s. Σ adds up the results."
+        )
+        shapes["router_shares"] = experts.shares(page.trace, page.layer).shape
+    layout.maths_and_code(page, formulas, code, shapes, " ".join(words))
 
 
 LESSON = Lesson(
@@ -388,6 +242,7 @@ LESSON = Lesson(
             no_activation,
             lambda page: [page.edit("activation"), Edit("activation"), page.edit("feed_forward")],
         ),
+        EXPERTS,
         Experiment("no_mixing", "Each token alone", no_mixing),
         *closing(EXERCISES, maths),
     ],

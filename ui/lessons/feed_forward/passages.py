@@ -92,6 +92,15 @@ def _require_room(page: Page, cut: list[Ids]) -> None:
             )
 
 
+def block_of(page: Page) -> passages.Block:
+    return passages.Block(page.layer, page.in_encoder, page.edits, page.bos)
+
+
+def say_if_unknown(page: Page, cut: list[Ids]) -> None:
+    if unknown := sum(ids.count(page.model.tokenizer.roles.get("unk", -1)) for ids in cut):
+        notice(f"This model doesn't know {unknown:,} of the tokens, and reads UNK (unknown) there.")
+
+
 def _read(page: Page, block: passages.Block, groups: list[tuple[Ids, ...]]) -> list[Reading]:
     """Every group, or once the visitor has said stop, those that were done by then."""
     work = passages.read, page.model, block
@@ -112,10 +121,11 @@ def _drawn(page: Page, passage: Passage, strongest: float) -> Markup:
     tokenizer, peak = page.model.tokenizer, passage.peak
     shares = [abs(output) / strongest for output in passage.outputs]
     label = chip(page.labels_of(passage.ids)[peak])
+    given = "Translating: " if prompt.learned_from(page) == "translation" else "Given: "
     return tag(
         "div",
         quiet(tag("b", figure(passage.outputs[peak])), " on ", label),
-        quiet("Translating: ", tokenizer.decode(passage.source)) if passage.source else None,
+        quiet(given, tokenizer.decode(passage.source)) if passage.source else None,
         chips(tokenizer, passage.ids, shares=shares),
         role="listitem",
     )
@@ -150,8 +160,7 @@ def _strongest(page: Page, neuron: int) -> None:
     cut = passes.compute(passages.cut, page.model, text)
     if is_own:
         _require_room(page, cut)
-    block = passages.Block(page.layer, page.in_encoder, page.edits, page.bos)
-    if not (readings := _read(page, block, passages.groups(cut))):
+    if not (readings := _read(page, block_of(page), passages.groups(cut))):
         return
     found = passages.ranked(readings, neuron)
     top = found.passages[: SHOWN_IN_A_TALK if page.presenting else SHOWN]
@@ -159,8 +168,7 @@ def _strongest(page: Page, neuron: int) -> None:
     if top:
         drawn = (_drawn(page, passage, top[0].strength) for passage in top)
         html(tag("div", *drawn, class_="gf-stack", role="list", style=IN_ITS_COLOUR))
-    if unknown := sum(ids.count(page.model.tokenizer.roles.get("unk", -1)) for ids in cut):
-        notice(f"This model doesn't know {unknown:,} of the tokens, and reads UNK (unknown) there.")
+    say_if_unknown(page, cut)
 
 
 def show(page: Page, neuron: int) -> None:

@@ -1,12 +1,21 @@
 """What a visitor can choose on this page."""
 
-from engine.analysis import feed_forward
+from engine.analysis import experts, feed_forward
+from ui.view.page import Page
 from ui.view.settings import PRIVATE, Choice, Flag, Text, Whole
 from ui.view.shared import ANY_MODEL, LAYER
 from ui.widgets import controls
 from ui.widgets.first_screen import arithmetic_panel
 
 MOST_CHARACTERS = 20_000  # of the visitor's own text
+
+
+def _first_expert(page: Page) -> int:
+    """The token's favourite, which stays so when it is switched off."""
+    if not page.config.n_experts or page.overflow:
+        return 0
+    return experts.routing(page.trace, page.layer, page.token).favourite
+
 
 NEURON = Whole(
     "neuron",
@@ -15,6 +24,13 @@ NEURON = Whole(
     default=lambda page: feed_forward.strongest_neuron(page.trace, page.layer, page.token),
     sticks=True,
     reset_by=ANY_MODEL,
+)
+EXPERT = Whole(
+    "expert",
+    "Expert",
+    below=lambda page: page.config.n_experts or 1,
+    default=_first_expert,
+    reset_by=[*ANY_MODEL, LAYER],
 )
 SHOW = Choice(
     "show",
@@ -25,7 +41,11 @@ SHOW = Choice(
 STEP = Choice(
     "step",
     "Steps",
-    options={"all": "", "test": "1 Test", "filter": "2 Filter", "add": "3 Add"},
+    options=lambda page: (
+        {"all": "", "route": "1 Choose", "test": "2 Test", "filter": "3 Filter", "add": "4 Add"}
+        if page.config.n_experts
+        else {"all": "", "test": "1 Test", "filter": "2 Filter", "add": "3 Add"}
+    ),
 )
 DETAIL = arithmetic_panel(SHOW)
 OTHER = controls.second_prompt()

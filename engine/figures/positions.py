@@ -151,10 +151,11 @@ def turns(degrees: Tensor, labels: Sequence[str], token: int, unturned: int = 0)
 
 def slowing(found: FullTurns, trained_context: int) -> Plot:
     pairs = list(range(len(found.plain)))
+    first_texts = [trained_context] * len(pairs)
     data = [
         charts.curve(found.slowed, "@main", "in this model", x=pairs),
         charts.curve(found.plain, "@second", "before slowing", "dash", x=pairs),
-        charts.curve([trained_context] * len(pairs), "@muted", "its first texts", "dot", x=pairs),
+        charts.curve(first_texts, "@muted", "the length of its first texts", "dot", x=pairs),
     ]
     layout = {
         "xaxis": axis("which pair (0 turns fastest)"),

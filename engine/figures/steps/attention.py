@@ -141,14 +141,17 @@ class Steps:
             x, _, width, _ = area.cell(len(columns), at)
             y, height = frame.pick((28, 34), (28, 82) if width < 47.5 else (76, 34))
             self._chip(frame, "key", token, Area(x + 2, y, width - 4, height))
-            self._vector(frame, above, token, Area(x + 2, top - 36, width - 4, 30), columns)
-        self._title(frame, "above", area.middle[0], 12, f"each token's {above}", above)
+            if above:
+                self._vector(frame, above, token, Area(x + 2, top - 36, width - 4, 30), columns)
+        title = f"each token's {above}" if above else "the token looked at"
+        self._title(frame, "above", area.middle[0], 12, title, above or "key")
         if beside == "query" and not frame.is_tall:
             self._title(frame, "beside", 181, top - 16, "queries", "query")
         return area
 
     def grid(self, step: str, frame: Frame, above: str = "key") -> Area:
         """The matches, the scores, the distances' biases, the masked scores or the shares."""
+        above = "" if step == "distance_bias" else above  # no query or key has a part in those
         area = self._table(frame, above, "query" if above == "key" else "")
         rows, columns, is_shares = list(self._rows(frame)), self._columns(frame), step == "weights"
         values = getattr(self.head, step)[rows][:, columns]
@@ -187,8 +190,8 @@ class Steps:
                 frame.cue(f"cell {row} {column}", 0.5, 0.85)
         place = columns.index(self.chosen.key), len(rows), rows.index(self.chosen.query)
         frame.box("chosen", area.cell(len(columns), *place), "", "ink", 4)
-        if above == "key":
-            self._foot(frame, self._some_numbers)
+        if above != "value":
+            self._foot(frame, self._some_numbers if above else "")
         return area
 
     def _results(

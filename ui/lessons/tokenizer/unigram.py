@@ -18,7 +18,8 @@ CUTS_SHOWN = 5
 
 
 def one_in(log_chance: float) -> str:
-    return f"1 in {figure(math.exp(min(-log_chance, 700)))}"  # any more would overflow
+    times = math.exp(min(-log_chance, 700))  # any more would overflow
+    return f"1 in {times:,.0f}" if 10 <= times < 1000 else f"1 in {figure(times)}"
 
 
 def pieces(cut: tokenizing.Cut, log_chances: dict[str, float]) -> Markup:

@@ -96,8 +96,8 @@ def own_design(own: wiring.Wiring) -> Markup | None:
     """What sets this block apart from the usual one."""
     if own.side_by_side:
         return fill(
-            "Here the two parts work side by side: both read what came in, so feed-forward "
-            "doesn't wait for attention's clues. It meets them in the next block."
+            "Here the two parts work side by side. Both read what came in, so feed-forward needn't "
+            "wait for attention, but it doesn't get this block's clues."
         )
     if own.shares is None or "feed_forward" in own.off:
         return None

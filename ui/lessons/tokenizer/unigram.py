@@ -2,14 +2,16 @@
 
 import math
 
+import streamlit as st
 from markupsafe import Markup
 
 from engine.analysis import tokenizing
-from engine.figures.markup import chip, figure, joined, row, table, tag
+from engine.figures.markup import chip, figure, joined, row, table
 from engine.tokenizers import display
 from engine.tokenizers.hub import HubTokenizer
 from ui.view.page import Page
 from ui.widgets import controls, offers
+from ui.widgets.arithmetic import Line, show_worked
 from ui.widgets.text import aside, html, notice, question, takeaway
 
 from .settings import WORD
@@ -22,12 +24,8 @@ def one_in(log_chance: float) -> str:
     return f"1 in {times:,.0f}" if 10 <= times < 1000 else f"1 in {figure(times)}"
 
 
-def pieces(cut: tokenizing.Cut, log_chances: dict[str, float]) -> Markup:
-    each = (
-        tag("span", chip(display.visible(piece)), " ", tag("small", one_in(log_chances[piece])))
-        for piece in cut.pieces
-    )
-    return row(joined(each, " × "))
+def shown(piece: str) -> Markup:
+    return chip(display.visible(piece))
 
 
 def likeliest_cut(page: Page) -> None:
@@ -48,12 +46,19 @@ def likeliest_cut(page: Page) -> None:
         notice("Type a word that this tokenizer has the letters for.")
         return
     if chunk != WORD(page):
-        aside("It cuts one word at a time, so this is only {}.", chip(display.visible(chunk)))
-    rows = [(pieces(cut, tokenizer.log_chances), one_in(cut.log_chance)) for cut in cuts]
-    html(table(["Ways to spell it, likeliest first", "Together"], rows))
+        aside("It cuts one word at a time, so this is only {}.", shown(chunk))
+    ways, chosen = st.columns([3, 2], gap="medium")
+    with ways:
+        rows = [(row(*map(shown, cut.pieces)), one_in(cut.log_chance)) for cut in cuts]
+        html(table(["Ways to spell it, likeliest first", "Chance"], rows))
+    with chosen:
+        best = cuts[0]
+        lines: list[Line] = [
+            (shown(it), "", one_in(tokenizer.log_chances[it])) for it in best.pieces
+        ]
+        show_worked("The winner's chance", [*lines, ("Multiplied", "", one_in(best.log_chance))])
     takeaway(
-        "It takes {}, with a chance of <b>{}</b>. Every further piece multiplies in another small "
-        "chance, so few pieces usually win.",
-        joined((chip(display.visible(piece)) for piece in cuts[0].pieces), " "),
-        one_in(cuts[0].log_chance),
+        "It takes {}. Every further piece multiplies in another small chance, so a cut into few "
+        "pieces usually wins.",
+        joined(map(shown, best.pieces), " "),
     )

@@ -27,6 +27,7 @@ from engine.figures.markup import (
 from engine.figures.steps.feed_forward import Network
 from engine.model.feed_forward import FeedForward
 from ui.server import passes
+from ui.view import state
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import TOKEN
@@ -254,7 +255,7 @@ def one_neuron(page: Page) -> None:
         "Then see which answers it makes likelier.",
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if page.presenting:  # the main figure, and its choice of block, are not on screen
+        if page.presenting or state.view().is_embed:  # the main figure's own choice is not shown
             first_screen.blocks(page)
         first_screen.stepper(page, NEURON)
         neuron = NEURON(page)

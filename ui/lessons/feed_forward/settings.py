@@ -2,7 +2,7 @@
 
 from engine.analysis import feed_forward
 from ui.view.settings import PRIVATE, Choice, Flag, Text, Whole
-from ui.view.shared import ANY_MODEL, LAYER
+from ui.view.shared import ANY_MODEL, BOS, LAYER, OFF, STACK
 from ui.widgets import controls
 from ui.widgets.first_screen import arithmetic_panel
 
@@ -48,5 +48,5 @@ STOPPED = Flag(
     "Stop reading",
     scope=PRIVATE,
     is_passing=True,
-    reset_by=[*ANY_MODEL, LAYER, READ, OWN_TEXT],
+    reset_by=[*ANY_MODEL, STACK, LAYER, OFF, BOS, READ, OWN_TEXT],
 )

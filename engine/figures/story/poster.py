@@ -93,10 +93,10 @@ class Poster:
             "runs along its own line through the [[blocks]], and the guess comes out at the end. "
             "Press Play to watch how."
         )
-        if self.marked is not None:
-            how = sentences(how, f"Block {self.marked} is outlined because you chose it.")
         is_small = cast.model.name in BUNDLED
         line = sentences(how, "It knows only a small made-up world." if is_small else "")
+        if self.marked is not None:
+            line = sentences(line, f"Block {self.marked} is outlined because you chose it.")
         return Words(self._caption(names[0]), line, self.link)
 
     def table(self) -> Table:

@@ -36,6 +36,7 @@ from .settings import MOST_CHARACTERS, OWN_FILE, OWN_TEXT, READ, STOPPED
 SHOWN, SHOWN_IN_A_TALK = 6, 4
 IN_ITS_COLOUR = "--gf-main: var(--gf-feed_forward)"
 MADE_UP_SENTENCES = 150
+MOST_UNKNOWN = 0.01  # of the sample's tokens, before that is worth a warning
 MOST_PASSAGES, MOST_TOKENS = 1000, 10_000
 LARGEST_FILE = 1 * MB  # no encoding takes that much for a text that is short enough
 
@@ -159,7 +160,8 @@ def _strongest(page: Page, neuron: int) -> None:
     if top:
         drawn = (_drawn(page, passage, top[0].strength) for passage in top)
         html(tag("div", *drawn, class_="gf-stack", role="list", style=IN_ITS_COLOUR))
-    if unknown := sum(ids.count(page.model.tokenizer.roles.get("unk", -1)) for ids in cut):
+    unknown = sum(ids.count(page.model.tokenizer.roles.get("unk", -1)) for ids in cut)
+    if unknown > (0 if is_own else MOST_UNKNOWN * sum(map(len, cut))):
         notice(f"This model doesn't know {unknown:,} of the tokens, and reads UNK (unknown) there.")
 
 

@@ -7,18 +7,27 @@ from torch import Tensor
 from . import charts
 from .base import Plot, axis, shortened
 
-STRENGTHS = (-1.5, -1.25, *(tenths / 10 for tenths in range(-10, 11)), 1.25, 1.5)
 LINES = 4
+SHORT = 64  # tokens
 
 
-def by_strength(labels: Sequence[str], chances: Sequence[Tensor], strength: float) -> Plot:
+def strengths(n_tokens: int) -> list[float]:
+    """Each costs a pass, so a long prompt gets fewer."""
+    if n_tokens > SHORT:
+        return [-1.5, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 1.5]
+    return [-1.5, -1.25, *(tenths / 10 for tenths in range(-10, 11)), 1.25, 1.5]
+
+
+def by_strength(
+    labels: Sequence[str], chances: Sequence[Tensor], tried: list[float], strength: float
+) -> Plot:
     """A line for each token. A click on one chooses that strength."""
     data = [
         charts.curve(
             line,
             colour,
             shortened(label),
-            x=list(STRENGTHS),
+            x=tried,
             meta={"x": "strength"},
             hovertemplate="%{x}: %{y:.1%}",
         )

@@ -82,5 +82,6 @@ def test_too_much_is_refused_before_any_pass(reads, tmp_path):
 
 @pytest.mark.parametrize(("stack", "has_source"), [("decoder", True), ("encoder", False)])
 def test_a_translator_shows_either_half(stack, has_source):
-    text = neuron_page(model="tiny-translator", layer=1, stack=stack).text
+    own = {"read": "own", "passages": "the cat chased the white mouse in the garden"}
+    text = neuron_page(model="tiny-translator", layer=1, stack=stack, **own).text
     assert "of block 1 fires" in text and ("Translating: " in text) == has_source

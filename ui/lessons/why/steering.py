@@ -214,11 +214,12 @@ def _results(page: Page, direction: Direction) -> None:
         else "all that sets the phrases apart",
     )
     with wide:  # last, as it takes longest
-        parts = steering.groups(trace, figures.STRENGTHS)
-        scores = layout.in_parts("Trying every strength", parts, steering.logits, *subject)
+        tried = figures.strengths(len(trace))
+        parts = steering.groups(trace, tried)
+        scores = layout.in_parts("Trying other strengths", parts, steering.logits, *subject)
         lines = steering.leaders(scores, [shift.old.id, shift.new.id], figures.LINES)
         labels = [page.label(id_) for id_ in lines]
-        chart.show("steering", figures.by_strength(labels, [*lines.values()], strength))
+        chart.show("steering", figures.by_strength(labels, [*lines.values()], tried, strength))
 
 
 def steer(page: Page) -> None:

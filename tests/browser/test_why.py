@@ -27,5 +27,5 @@ def test_a_long_sweep_goes_on_by_itself_until_it_is_stopped(at):
     expect(bar).not_to_have_attribute("value", first, timeout=30_000)
     user.page.get_by_role("button", name="Stop", exact=True).click()
     expect(user.page.get_by_role("button", name="Go on")).to_be_visible(timeout=30_000)
-    assert "%" in user.settle().figure("clues").text_content() and "Stopped at" in user.text
+    assert "%" in user.settle().figure("clues").text_content() and "Paused at" in user.text
     user.send(text="the")

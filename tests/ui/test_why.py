@@ -12,7 +12,7 @@ from pytest import approx
 from engine import Replace, explain
 from engine.analysis.why import patching, sweeps
 from tests.ui.runner import show
-from ui.lessons.why import travel
+from ui.lessons.why import sweeping, travel
 from ui.server import passes
 
 ATE = "We flew to Italy and ate"
@@ -147,6 +147,11 @@ def test_a_long_sweep_fills_in_stops_and_goes_on(load_model, monkeypatch):
     shown.press("Stop")
     assert np.isnan(drawn(shown, "patches")).sum() == missing and not shown.mirrored["again"]
     assert "stopped" not in shown.view and "brings most back" not in shown.text
+    monkeypatch.setattr(sweeping, "UNASKED", 10)
+    shown.press("Go on")
+    while shown.mirrored["again"]:
+        shown.run()
+    assert len(calls) == 10 and "Paused at" in shown.text
     shown.press("Go on")
     while shown.mirrored["again"]:
         passes.queue().forget()  # as when memory is short

@@ -145,6 +145,7 @@ def sweep(clean: Trace, changed: Trace, question: Question, site: str) -> Sweep[
 def handover(values: Tensor, source: int, end: int) -> tuple[int | None, int | None]:
     """In a table of the stream: the last block to begin with most of the clue in the `source`
     lane, and the first from which every block begins with most of it in the `end` lane."""
-    held, arrived = values[:, source] >= MOST, (values[:, end] >= MOST).flip(0).cumprod(0).sum()
+    held = values[:, source] >= values[:, end].clamp(min=MOST)
+    arrived = ((values[:, end] >= MOST) & ~held).flip(0).cumprod(0).sum()
     last = int(held.nonzero().max()) if held.any() else None
     return last, len(values) - int(arrived) if arrived else None

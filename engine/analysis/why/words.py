@@ -145,12 +145,14 @@ class Integrated:
         return abs(self.total - self.change) <= max(allowed, SLIGHT)
 
 
-def fading(trace: Trace, question: Question, steps: int) -> Sweep[Integrated]:
+def fading(
+    trace: Trace, question: Question, steps: int, in_short_parts: bool = False
+) -> Sweep[Integrated]:
     """Integrated gradients: every token fades in at once, from erased."""
-    lanes, count = (
-        tested(trace, question.position),
-        -(-steps // max(1, GRADIENT_BYTES // _size(trace))),
-    )
+    lanes, most = tested(trace, question.position), GRADIENT_BYTES // _size(trace)
+    if in_short_parts:  # each step goes forwards and back
+        most = min(most, int(sweeps.PART / (2 * sweeps.cost(trace, 0, question.position))))
+    count = math.ceil(steps / max(1, most))
     parts = [range(steps * at // count, steps * (at + 1) // count) for at in range(count)]
 
     def result(done: dict[range | None, Tensor]) -> Integrated:

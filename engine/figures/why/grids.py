@@ -63,7 +63,9 @@ def of_parts(subject: Subject, found: Shares) -> Grid:
     return Grid(table, rows, subject.short_columns, "block", across, _largest(table), tips)
 
 
-def of_patches(subject: Subject, other: Subject, found: patching.Restored) -> Grid:
+def of_patches(
+    subject: Subject, other: Subject, found: patching.Restored, most_rows: int = MOST_ROWS
+) -> Grid:
     """`other` is the changed prompt. Tokens run downwards, as their lanes do in the story."""
     values = found.values.masked_fill(~patching.existing(subject.trace, found.site), torch.nan)
     blocks, limit = subject.short_blocks, 1.0 if found.site == "stream" else _largest(values)
@@ -79,7 +81,7 @@ def of_patches(subject: Subject, other: Subject, found: patching.Restored) -> Gr
         ending[: subject.n_source] = torch.nan
         lanes = torch.cat([lanes, ending[:, None]], dim=1)
         blocks, when = [*blocks, "end"], [*when, "after the last block"]
-    slots = subject.slots(lanes.nan_to_num(0).abs().amax(dim=1), MOST_ROWS, changed)
+    slots = subject.slots(lanes.nan_to_num(0).abs().amax(dim=1), most_rows, changed)
     rows, shown = [], []
     for slot in slots:
         is_changed = len(slot) == 1 and slot.start in changed
@@ -130,11 +132,12 @@ def terms(subject: Subject, found: Shares) -> list[Term]:
         colour = "feed_forward" if column == last else "attention"
         listed.append(Term(f"block {layer}, {name}", effect, colour, (layer, column)))
     for thing, colour, columns in (
-        ("other head", "attention", slice(last)),
-        ("other FF", "feed_forward", slice(last, None)),
+        ("head", "attention", slice(last)),
+        ("FF", "feed_forward", slice(last, None)),
     ):
         if len(others := table[:, columns][rest[:, columns]]):
-            listed.append(Term(counted(len(others), thing), float(others.sum()), colour))
+            name = thing if rest[:, columns].all() else f"other {thing}"
+            listed.append(Term(counted(len(others), name), float(others.sum()), colour))
     outside = {"embedding": found.embedding, "biases": found.biases, "edits": found.edits}
     shown = (it for it in outside.items() if it[1] or it[0] == "embedding")
     listed += [Term(label, value, "residual") for label, value in shown]
@@ -158,7 +161,7 @@ def running_sum(subject: Subject, found: Shares, picks: list[Spec | None]) -> Pl
         "x1": 1,
         "line": {"color": "@ink", "width": 1},
     }
-    drawn.caption = "Each bar starts where the last one ended. Faint ones go backwards."
+    drawn.caption = "Bars go end to end, and faint ones go backwards."
     drawn.layout |= {
         "annotations": [{"y": at, "text": text, **place} for at, text in enumerate(texts)],
         "shapes": [rule | dict.fromkeys(["y0", "y1"], len(labels) - 1.5)],

@@ -16,26 +16,35 @@ from ..film.lettering import width_of
 from ..film.parts import chip
 from ..film.shapes import Area, Box, Text
 from ..markup import tag
-from .subject import Subject, signed
+from .subject import GROUPS, Subject, signed
 
 Draw = Callable[[Frame], float]  # it returns the height that it used
 DEEPEST = 0.62  # of a colour, so that a label can be read on it
 COLOURS = "Red tokens help the answer, and blue ones work against it."
+MOST_SLOTS = 28, 16  # on a wide screen, and on a phone
 
 
-def _type_size(frame: Frame, labels: Sequence[str]) -> float:
-    return frame.pick(22 if len(labels) <= 16 else 18, 15)
+def _widths(frame: Frame, labels: Sequence[str], size: float) -> list[float]:
+    return [min(max(width_of(it, size) + 0.9 * size, 3 * frame.small), 9 * size) for it in labels]
+
+
+def _lines(widths: Sequence[float], gap: float, room: float) -> list[list[float]]:
+    lines: list[list[float]] = [[]]
+    for width in widths:
+        if lines[-1] and sum(lines[-1]) + gap * len(lines[-1]) + width > room:
+            lines.append([])
+        lines[-1].append(width)
+    return lines
 
 
 def _laid_out(frame: Frame, labels: Sequence[str]) -> list[tuple[int, Area]]:
-    """Each label's line, and its chip's place within that line. Lines are centred."""
-    size, gap = _type_size(frame, labels), frame.pick(7, 4)
-    widths = [min(max(width_of(it, size) + 0.9 * size, 3 * frame.small), 9 * size) for it in labels]
-    lines: list[list[float]] = [[]]
-    for width in widths:
-        if sum(lines[-1]) + gap * len(lines[-1]) + width > frame.width - 2:
-            lines.append([])
-        lines[-1].append(width)
+    """Each label's line, and its chip's place within that line. Lines are even, and centred."""
+    gap, room = frame.pick(7, 4), int(frame.width) - 2
+    has_room = len(_lines(_widths(frame, labels, frame.large), gap, room)) == 1
+    size = frame.large if has_room else frame.pick(18, 15)
+    widths = _widths(frame, labels, size)
+    narrower = [_lines(widths, gap, less) for less in range(room, room // 2, -20)]
+    lines = [it for it in narrower if len(it) == len(narrower[0])][-1]
     placed = []
     for line, row in enumerate(lines):
         x = (frame.width - sum(row) - gap * (len(row) - 1)) / 2
@@ -65,7 +74,7 @@ def _coloured(
 
 def chances(frame: Frame, subject: Subject, found: Replaced) -> float:
     """Over each token, a bar: the answer's chance with that token erased."""
-    slots = subject.slots(found.effects, frame.pick(40, 16))
+    slots = subject.slots(found.effects, frame.pick(*MOST_SLOTS))
     labels = [*map(subject.slot_label, slots), "none erased"]
     effects = [*(_strongest(found.effects, slot) for slot in slots), 0.0]
     shares = [chance(found.lead - effect) for effect in effects]
@@ -97,7 +106,7 @@ def compared(frame: Frame, subject: Subject, tests: Mapping[str, Tensor]) -> flo
     """The prompt once for each test, under that test's name."""
     sizes = sum(effects.nan_to_num(0).abs() for effects in tests.values())
     assert isinstance(sizes, Tensor)
-    slots, y = subject.slots(sizes, frame.pick(40, 16)), 0.0
+    slots, y = subject.slots(sizes, frame.pick(*MOST_SLOTS)), 0.0
     labels = [*map(subject.slot_label, slots)]
     placed = _laid_out(frame, labels)
     pitch = placed[0][1].height + 1.7 * frame.small
@@ -139,11 +148,13 @@ def _as_svg(shape: object) -> Markup:
     return tag("g", *lines)
 
 
-def drawing(alt: str, draw: Draw, table: Callable[[], Table], caption: str) -> Drawing:
+def drawing(alt: str, subject: Subject, draw: Draw, table: Callable[[], Table]) -> Drawing:
     """For a page, which has a sentence and controls of its own."""
 
     def on(frame: Frame) -> Drawing:
         height = draw(frame)
+        is_grouped = len(subject.labels) > frame.pick(*MOST_SLOTS)
+        caption = f"{COLOURS} {GROUPS}" if is_grouped else COLOURS
         svg = [*map(_as_svg, frame.shapes)]
         return Drawing(alt, frame.width, height, svg, table, caption, round(1.05 * height))
 

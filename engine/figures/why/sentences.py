@@ -6,10 +6,11 @@ from ...analysis.why import parts, patching, words
 from ...analysis.why.question import chance
 from ..film.words import sentences, spoken
 from ..glossary import explained as say
-from ..markup import fill, joined
+from ..markup import counted, fill, joined
 from .subject import Subject, share, signed
 
-OTHERS = "all other tokens together"
+# What a lead is measured against, if there is no rival. Only the second makes it a sum of parts.
+OTHERS, AVERAGE = "all other tokens together", "the average token"
 
 
 def capitalised(said: Markup) -> Markup:
@@ -42,12 +43,17 @@ def erasing(subject: Subject, found: words.Replaced) -> Markup:
 def agreement(subject: Subject, one: words.Replaced, other: words.Integrated) -> Markup:
     first, second = words.most_helpful(one.effects), words.most_helpful(other.effects)
     if first and first[:1] == second[:1]:
-        said = fill("The two tests <b>agree</b> that {} helps most.", subject.token(first[0]))
+        said = fill(
+            "The two tests <b>agree</b> that {} helps {} most.",
+            subject.token(first[0]),
+            subject.answer,
+        )
     elif first or second:
         picks = (subject.token(lanes[0]) if lanes else "none" for lanes in (first, second))
         said = fill(
-            "The two tests <b>disagree</b> on which token helps most: erasing picks {}, and "
+            "The two tests <b>disagree</b> on which token helps {} most: erasing picks {}, and "
             "fading in picks {}.",
+            subject.answer,
             *picks,
         )
         if both := [lane for lane in first if lane in second]:
@@ -64,9 +70,9 @@ def completeness(found: words.Integrated, steps: int) -> Markup:
     verdict = "That is close." if found.adds_up else "<b>That is too far off to trust them.</b>"
     return fill(
         "A check: the fading-in numbers should add up to {}, which is what the lead gains on the "
-        "way. In {} steps they add up to {}. " + verdict,
+        "way. In {} they add up to {}. " + verdict,
         signed(found.change),
-        steps,
+        counted(steps, "step"),
         signed(found.total),
     )
 
@@ -116,7 +122,7 @@ def _journey(subject: Subject, found: patching.Restored, changed: list[int]) -> 
     )
     if first is None:
         ends = fill(
-            "As the last block begins, only {} has reached {}, where the guess is made. That "
+            "As the last block begins, {} has reached {}, where the guess is made. That "
             "block's attention fetches the rest.",
             share(float(found.values[-1, subject.end])),
             end,

@@ -70,7 +70,7 @@ def parts(subject: Subject, found: Shares) -> TabledPicture:
             frame.text(f"value {at}", 260, y, signed(value), "ink", frame.medium, "end", bold=bold)
         _grid(frame, grid, 400, frame.width - 6)
 
-    lead = sentences.capitalised(subject.lead("the average token"))
+    lead = sentences.capitalised(subject.lead(sentences.AVERAGE))
     said = (
         fill("{} is {}, and this is its sum.", lead, signed(found.lead)),
         together(sentences.leading_parts(subject, found), sentences.held(subject)),

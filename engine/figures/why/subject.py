@@ -18,6 +18,8 @@ from ..markup import fill
 from ..story.cast import names_of
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth")
+STANDS_OUT = 0.1  # of the largest effect
+GROUPS = "A group of tokens shows the largest effect of any one of them."
 
 
 def signed(value: float) -> str:
@@ -82,9 +84,11 @@ class Subject:
         return fill("{} (place {})", name, sweeps.located(self.trace, lane)[1])
 
     def slots(self, sizes: Tensor, most: int, kept: Iterable[int] = ()) -> list[range]:
-        """The lanes with the largest `sizes`, and the stretches between them."""
-        ranked = sizes.nan_to_num(0).abs().flip(0).argsort(descending=True, stable=True)
-        wanted = [self.end, *kept, *(len(sizes) - 1 - ranked).tolist()]
+        """The lanes whose `sizes` stand out, those nearest the guess, and the stretches between."""
+        known = sizes.nan_to_num(0).abs().tolist()
+        least = STANDS_OUT * max(known)
+        ranked = sorted(range(len(known)), key=lambda n: (-max(known[n], least), abs(n - self.end)))
+        wanted = [self.end, *kept, *ranked]
         return flow.slots(len(self.labels), wanted, most)
 
     def slot_label(self, slot: range) -> str:

@@ -132,7 +132,7 @@ def test_a_suggestion_changes_the_word_that_matters(load_model, text, target, ri
 @pytest.mark.parametrize(
     ("erased", "faded", "says"),
     [
-        ([0, 3, 1], [1, 2, 0], "agree that “cat” helps most.$"),
+        ([0, 3, 1], [1, 2, 0], "agree that “cat” helps “[a-z]+” most.$"),
         ([0, 3, 1], [2, 0, 0], "erasing picks “cat”, and fading in picks the first “the”.$"),
         ([2, 3, 0], [-2, 3, 0], "On the first “the” they disagree"),
         ([0, -1, 0], [0, -1, 0], "agree that no token helps"),

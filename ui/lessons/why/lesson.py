@@ -4,6 +4,7 @@ from engine.analysis import direct_effect
 from engine.analysis.why import patching, words
 from engine.analysis.why.question import Question
 from engine.figures.markup import fill
+from engine.figures.why.sentences import AVERAGE
 from engine.figures.why.subject import signed
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
@@ -25,7 +26,7 @@ def predict(page: Page) -> None:
         each = "; ".join(f"{kind}, {signed(total)}" for kind, total in totals.items())
         return [*totals].index(max(totals, key=totals.__getitem__)), f"The totals are: {each}."
 
-    asked = fill("Taken together, which add most to {}?", subject.lead("the average token"))
+    asked = fill("Taken together, which add most to {}?", subject.lead(AVERAGE))
     quiz(page, asked, [*totals], reveal)
 
 

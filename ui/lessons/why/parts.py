@@ -5,7 +5,7 @@ from markupsafe import Markup
 
 from engine.analysis.why import parts
 from engine.figures.film.words import spoken
-from engine.figures.markup import Event, button, chips, event, fill, row, tag
+from engine.figures.markup import Event, button, chips, event, fill, quiet, row, tag
 from engine.figures.why import grids, sentences
 from engine.figures.why.subject import Subject, signed
 from ui.server import passes
@@ -44,7 +44,7 @@ def _head(page: Page, subject: Subject, layer: int, column: int, name: Markup) -
     read, first = (trace.encoder, 0) if cross and trace.encoder else (trace, subject.n_source)
     takeaway(
         "{} The token that gives it most of that is <b>{}</b> ({}), which gets {} of its "
-        "[[attention]]. Here is how it shares that out:",
+        "[[attention]].",
         name,
         subject.token(first + found.source),
         signed(float(found.effects[found.source])),
@@ -54,10 +54,10 @@ def _head(page: Page, subject: Subject, layer: int, column: int, name: Markup) -
     ids, under = read.ids[: len(given)], [f"{share:.0%}" for share in given]
     shaded = chips(page.model.tokenizer, ids, under=under, shares=given)
     opens = on_attention(page, layer, column, key=found.source, detail=0)
-    html(
-        tag("div", shaded, class_="gf-scroll gf-short", tabindex=0),
-        row(button("Open this head on the Attention page", opens, primary=True)),
-    )
+    if not page.presenting:
+        said = quiet("How this head shares out its attention:")
+        html(said, tag("div", shaded, class_="gf-scroll gf-short", tabindex=0))
+    html(row(button("Open this head on the Attention page", opens, primary=True)))
 
 
 def _network(page: Page, subject: Subject, layer: int, name: Markup) -> None:
@@ -73,6 +73,15 @@ def _network(page: Page, subject: Subject, layer: int, name: Markup) -> None:
     html(row(button("Open it on the Feed-forward page", opens, primary=True)))
 
 
+def _steppers(page: Page, subject: Subject, layer: int, column: int) -> None:
+    with st.container(horizontal=True):
+        with st.container(width=170):
+            controls.number(page, PART_LAYER, value=str(layer))
+        with st.container(width=240):
+            options = [(str(at), label) for at, label in enumerate(subject.columns)]
+            controls.field(page, PART, "menu", column, options=options)
+
+
 def which_parts(page: Page) -> None:
     subject = asking.subject(page)
     found = shares(subject)
@@ -82,7 +91,7 @@ def which_parts(page: Page) -> None:
         "makes the guess, and the scores are read from the total. So the [[lead]] of {} over {} "
         "is a plain sum, with one share for each part: its [[direct effect]].",
         subject.answer,
-        subject.rival or "the average token",
+        subject.rival or sentences.AVERAGE,
     )
     best = parts.peak(found.heads)
     layer = best[0] if PART_LAYER.raw(page) is None else PART_LAYER(page)
@@ -99,16 +108,13 @@ def which_parts(page: Page) -> None:
         plot.caption = "Every part. Red adds to the lead, and blue takes away. Click one."
         chart.show("parts", plot)
     takeaway(
-        "The parts add up to the lead, <b>{}</b>. {}",
+        "The parts add up to {}: <b>{}</b>. {}",
+        subject.lead(sentences.AVERAGE),
         signed(found.lead),
         sentences.leading_parts(subject, found),
     )
-    with st.container(horizontal=True):
-        with st.container(width=170):
-            controls.number(page, PART_LAYER, value=str(layer))
-        with st.container(width=240):
-            options = [(str(at), label) for at, label in enumerate(subject.columns)]
-            controls.field(page, PART, "menu", column, options=options)
+    if not page.presenting:  # the figures need the room
+        _steppers(page, subject, layer, column)
     effect = signed(float(found.table[layer, column]))
     name = fill("<b>{}</b> adds {}.", subject.part(layer, column).capitalize(), effect)
     if column < found.heads.size(1):

@@ -1,6 +1,7 @@
 """Many passes, a few at a time: the figure fills in as they go, and they can be stopped."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import TypeVar
 
 from torch import Tensor
@@ -20,6 +21,7 @@ from .settings import STOPPED
 T = TypeVar("T")
 SHORT = 8  # parts: a sweep with no more than this is done in one go
 AT_A_TIME = 2
+UNASKED = 200  # parts, after which it waits to be asked: a forgotten tab mustn't work for an hour
 SOON = 0.05  # seconds
 
 
@@ -34,23 +36,25 @@ def advance(page: Page, name: str, sweep: Sweep[T]) -> tuple[T, float]:
     """The result so far, and the share of the work that is done."""
     key = passes.identity([sweep.work, *map(_lasting, sweep.arguments)])
     done = layout.remembered(name, key, dict[Hashable, Tensor])
-    allowed = SHORT if len(sweep.parts) <= SHORT else 0 if STOPPED(page) else AT_A_TIME
-    for part in (part for part in sweep.parts if part not in done):
-        asked = *sweep.arguments, part
-        if not passes.queue().has(passes.identity((sweep.work, *asked))):
-            if not allowed:
-                break
-            allowed -= 1
-        done[part] = passes.compute(sweep.work, *asked)
-    if len(done) < len(sweep.parts) and not STOPPED(page):
-        state.again_in(SOON)
+    waiting = [part for part in sweep.parts if part not in done]
+    if len(sweep.parts) <= SHORT:  # these are remembered for other visitors too
+        for part in waiting:
+            done[part] = passes.compute(sweep.work, *sweep.arguments, part)
+    elif waiting and not STOPPED(page):
+        for part in waiting[:AT_A_TIME]:
+            work = partial(sweep.work, *sweep.arguments, part)
+            done[part] = passes.queue().run(None, work, passes.stop_if_superseded)
+            if len(done) % UNASKED == 0 and len(done) < len(sweep.parts):
+                page.set({STOPPED: 1})
+        if len(done) < len(sweep.parts):
+            state.again_in(SOON)
     now = dict(done)  # a run that this one replaced may still add to it
     return sweep.result(now), len(now) / len(sweep.parts) if sweep.parts else 1.0
 
 
 def progress(page: Page, doing: str, share: float) -> None:
     if STOPPED(page):
-        said, control = f"Stopped at {share:.0%}.", button("Go on", event({STOPPED: None}), True)
+        said, control = f"Paused at {share:.0%}.", button("Go on", event({STOPPED: None}), True)
     else:
         said, control = f"{doing}…", button("Stop", event({STOPPED: 1}))
     html(tag("div", row(said, control), class_="gf-sweep", role="status"))  # it stays, for a click

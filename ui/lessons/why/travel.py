@@ -12,7 +12,7 @@ from engine.analysis.why.question import chance, one_token
 from engine.figures.film.words import spoken
 from engine.figures.markup import button, event, fill, row
 from engine.figures.why import grids, sentences
-from engine.figures.why.subject import Subject, share
+from engine.figures.why.subject import GROUPS, Subject, share
 from ui import assets
 from ui.server import library, passes
 from ui.view import prompt
@@ -129,27 +129,29 @@ def _sweep(page: Page, subject: Subject, text: str) -> None:
     site, other = SITE(page), Subject(_changed(page, text), subject.question)
     sweep = patching.sweep(subject.trace, other.trace, subject.question, site)
     found, done = sweeping.advance(page, f"patching {site}", sweep)
+    chances = (spoken(chance(lead)) for lead in (found.clean_lead, found.corrupted_lead))
+    change = fill(
+        "The change takes the chance of {} from <b>{}</b> to <b>{}</b>.", subject.contest, *chances
+    )
     aside(
-        "The change takes the chance of {} from <b>{}</b> to <b>{}</b>. Each cell shows how much "
-        "of the lost [[lead]] comes back when {}.",
-        subject.contest,
-        spoken(chance(found.clean_lead)),
-        spoken(chance(found.corrupted_lead)),
-        COPIED[site],
+        "{} Each cell shows how much of the lost [[lead]] comes back when {}.", change, COPIED[site]
     )
     if abs(found.clean_lead - found.corrupted_lead) < SMALL_GAP:
         notice("That change hardly matters to this answer, so these are shares of very little.")
-    grid = grids.of_patches(subject, other, found)
+    grid = grids.of_patches(subject, other, found, 8 if page.presenting else grids.MOST_ROWS)
     plot = grids.plot("How much of the lead each copy brings back", grid)
     plot.caption = "Red brings the lead back, and blue pushes it further away."
+    if site != "heads" and len(grid.rows) < len(subject.labels):
+        plot.caption += f" {GROUPS}"
     with st.container(width="stretch" if page.presenting else 420 + 56 * len(grid.columns)):
         chart.show("patches", plot)
     if done < 1:
         sweeping.progress(page, "Copying each piece in turn", done)
         return
     changed = patching.changed_lanes(subject.trace, other.trace, page.position)
-    takeaway("{}", sentences.travel(subject, found, changed))
-    if site == "heads":
+    # A projector leaves the explanations out.
+    takeaway("{} {}", change if page.presenting else "", sentences.travel(subject, found, changed))
+    if site == "heads" and not page.presenting:
         _best_heads(page, subject, found)
 
 
@@ -161,14 +163,18 @@ def travel(page: Page) -> None:
         "work on your prompt into its work on the changed one. If the first answer comes back, "
         "the clue was in that piece. This is called [[patching]].",
     )
-    _offer_examples(page)
+    if not page.presenting:
+        _offer_examples(page)
     typed = OTHER.typed(page)
     text = typed or _suggested(page, subject)
     if text is None:
         return
     label = OTHER.label if typed else f"{OTHER.label} (a suggestion: edit it, then press Enter)"
-    controls.field(page, OTHER, "line", text, label=label)
-    controls.choose(page, SITE)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        controls.field(page, OTHER, "line", text, label=label)
+    with right:
+        controls.choose(page, SITE)
     if not text:
         notice("No similar word was found to swap in. Type your prompt here with one word changed.")
         return

@@ -30,9 +30,9 @@ def hero(page: Page) -> None:
     found, done = sweeping.advance(page, "erasing", words.erasing(trace, guess))
     drawn = prompts.drawing(
         "The prompt, coloured by what each token does for the answer",
+        subject,
         partial(prompts.chances, subject=subject, found=found),
         partial(tables.words, subject, {"replaced": found.effects}),
-        prompts.COLOURS,
     )
     with first_screen.columns(page, {}, 1160)[0]:
         chart.show("clues", drawn)
@@ -63,13 +63,15 @@ def two_tests(page: Page) -> None:
     )
     trace, guess = subject.trace, subject.question
     one, erased = sweeping.advance(page, "erasing", words.erasing(trace, guess))
-    other, faded = sweeping.advance(page, "fading", words.fading(trace, guess, steps))
+    other, faded = sweeping.advance(
+        page, "fading", words.fading(trace, guess, steps, in_short_parts=True)
+    )
     tests = {ERASING: one.effects, FADING: other.effects}
     drawn = prompts.drawing(
         "The prompt, coloured by each of two tests",
+        subject,
         partial(prompts.compared, subject=subject, tests=tests),
         partial(tables.words, subject, {"replaced": one.effects, "gradients": other.effects}),
-        prompts.COLOURS,
     )
     chart.show("two-tests", drawn)
     if min(erased, faded) < 1:

@@ -1,6 +1,6 @@
 """Patching against TransformerLens, and integrated gradients against Captum on `transformers`.
 
-    python -m benchmarks.explain [--repeats N] [--only gpt2:15 ...]
+    python -m benchmarks.explain [--repeats N] [--only gpt2:15 ...] [--starts]
 
 Both sides run in one process on the same threads, and must give the same values. Each side's time
 starts from the token ids. Without TransformerLens, the patching rows are left out.
@@ -16,6 +16,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import pandas
 import torch
@@ -35,6 +36,18 @@ NAMES = "<|endoftext|>When Mary and John went to the store, John gave a drink to
 TARGETS = {"stream": 50, "heads": 20, "gradients": 2}
 SAMPLE = 12  # of the peer's passes, where all of them would take minutes
 PEER_TOKENS_AT_ONCE = 512
+QUESTIONS = {  # with the answer and any rival, and the word that gives it away
+    "She grew up in France, so she speaks fluent": (" French", " France"),
+    "He was born in Tokyo, the capital of": (" Japan", " Tokyo"),
+    "The keys to the cabinet": (" are is", " keys"),
+    "When Mary and John went to the store, John gave a drink to": (" Mary John", " Mary"),
+    "red lamp seven river, red lamp seven": (" river", " river"),
+    "She lives in Spain and speaks": (" Spanish", " Spain"),
+}
+STARTS = {  # what stands for an erased token, and whether the first token is kept
+    "gpt2": [("zeros", True), ("zeros", False), ("the average row", True), ("` the`", True)],
+    "smollm2": [("` the`", True), ("` the`", False), ("the average row", True), ("zeros", True)],
+}
 
 
 class Case(NamedTuple):
@@ -153,7 +166,8 @@ class Contest:
         theirs = once + sweep * len(every) / len(cells)
         return self.row(case, site, work, statistics.median(times[1:] or times), theirs)
 
-    def gradients(self, case: Case) -> Row:
+    def gradients(self, case: Case, scored: int = 1) -> Row:
+        """`transformers` scores that many tokens from the end, or all of them for 0."""
         ids, found = self.prompts(case)[0], {}
 
         def ours(_: object) -> None:
@@ -161,25 +175,19 @@ class Contest:
             found["ours"] = words.fading(trace, question, words.STEPS).whole().effects.nan_to_num(0)
 
         table = self.theirs.get_input_embeddings().weight
-        blanks = table.mean(dim=0).repeat(1, len(ids), 1)
-        blanks[0, 0] = table[ids[0]]  # the start mark stays
+        erased = words.erased_row(self.ours.trace(ids)).repeat(1, len(ids), 1)
+        erased[0, 0] = table[ids[0]]  # the start mark stays
 
         def lead(rows: torch.Tensor) -> torch.Tensor:
-            output = self.theirs(inputs_embeds=rows, logits_to_keep=1, use_cache=False)
+            output = self.theirs(inputs_embeds=rows, logits_to_keep=scored, use_cache=False)
             return self.lead(output.logits)
 
         def theirs(_: object) -> None:
-            found["theirs"] = (
-                IntegratedGradients(lead)
-                .attribute(
-                    table[ids][None],
-                    blanks,
-                    n_steps=words.STEPS,
-                    internal_batch_size=max(1, PEER_TOKENS_AT_ONCE // len(ids)),
-                )[0]
-                .sum(dim=-1)
-                .float()
+            at_once = max(1, PEER_TOKENS_AT_ONCE // len(ids))
+            shares = IntegratedGradients(lead).attribute(
+                table[ids][None], erased, n_steps=words.STEPS, internal_batch_size=at_once
             )
+            found["theirs"] = shares[0].sum(dim=-1).float()
 
         if case.tokens <= 64:
             times = medians(self.ours.forget, self.repeats if case.tokens < 64 else 1, ours, theirs)
@@ -188,7 +196,10 @@ class Contest:
             times = [seconds(side, None) for side in (ours, theirs)]
         scale = float(found["theirs"].abs().max())
         torch.testing.assert_close(found["ours"], found["theirs"], atol=5e-3 * scale, rtol=0)
-        return self.row(case, "gradients", f"Integrated gradients ({words.STEPS} steps)", *times)
+        work = (
+            f"Integrated gradients ({words.STEPS} steps{'' if scored else ', every token scored'})"
+        )
+        return self.row(case, "gradients", work, *times)
 
 
 def rows(cases: Sequence[Case], repeats: int, sites: Sequence[str]) -> Iterator[Row]:
@@ -198,13 +209,48 @@ def rows(cases: Sequence[Case], repeats: int, sites: Sequence[str]) -> Iterator[
             yield from (contest.patching(case, site) for site in sites)
             if case.changed != 1:
                 yield contest.gradients(case)
+            if case == CASES[0]:
+                yield contest.gradients(case, scored=0)
+
+
+def starts() -> None:
+    """How nearly integrated gradients add up, from other starts than the ones in use."""
+    print("| Model | Erased row | First token | Mean error in the sum | Worst | Clues found |")
+    print("|---|---|---|--:|--:|--:|")
+    for name, tried in STARTS.items():
+        model = engine.load(name)
+        table = model.network.embedding.table
+        named = {"zeros": torch.zeros_like(table[0]), "the average row": table.mean(dim=0)}
+        for start, is_kept in tried:
+            row = named[start] if start in named else table[model.encode(start.strip("`"))[0]]
+            errors, clues = [], 0
+            for text, (answers, clue) in QUESTIONS.items():
+                trace = model.trace(text)
+                question = Question(len(trace) - 1, *model.encode(answers))
+                with (
+                    patch.object(words, "erased_row", return_value=row),
+                    patch.object(words, "keeps_first", return_value=is_kept),
+                ):
+                    found = words.fading(trace, question, words.STEPS).whole()
+                errors.append(abs(found.total - found.change))
+                clues += trace.tokens[int(found.effects.nan_to_num(0).argmax())] == clue
+            print(
+                f"| {catalogue.title(name)} | {start} | {'kept' if is_kept else 'faded'} "
+                f"| {statistics.mean(errors):.1f} | {max(errors):.1f} "
+                f"| {clues} of {len(QUESTIONS)} |",
+                flush=True,
+            )
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=[*map(str, CASES)])
+    parser.add_argument("--starts", action="store_true", help=starts.__doc__)
     args = parser.parse_args(argv)
+    if args.starts:
+        starts()
+        return
     transformers.logging.disable_progress_bar()
     has_lens = importlib.util.find_spec("transformer_lens") is not None
     cases = [case for case in CASES if str(case) in (args.only or [str(case)])]

@@ -62,6 +62,7 @@ class Words(Explanation):
     lead: float
     replaced: Tensor  # (tokens,): how far the lead falls with that token erased
     gradients: Tensor  # (tokens,): integrated, from every token erased
+    kept: list[int]  # the tokens that `gradients` left as they are, and gives 0
     change: float  # what `gradients` should add up to
 
 
@@ -129,6 +130,7 @@ def words(
         replaced=filled(one.effects),
         gradients=filled(other.effects),
         change=other.change,
+        kept=other.effects.isnan().nonzero().flatten().tolist(),
         draw=partial(stills.words, subject, one, other, steps),
         **_about(subject),
     )

@@ -19,15 +19,7 @@ from .attention import attention_part
 from .norms import norm_part, root_mean_square
 
 Directions = dict[tuple[int, str], Tensor]
-_averages = WeakKeyDictionary[Transformer, dict[bool, Tensor]]()  # each reads a whole table
-
-
-def average_row(network: Transformer, of_output: bool) -> Tensor:
-    """Of the table that scores tokens, or else of the one that embeds them."""
-    known = _averages.setdefault(network, {})
-    if of_output not in known:
-        known[of_output] = (network.output_rows if of_output else network.embedding.table).mean(0)
-    return known[of_output]
+_average_rows = WeakKeyDictionary[Transformer, Tensor]()  # each takes a reading of the whole table
 
 
 @dataclass
@@ -54,7 +46,9 @@ class Route:
 def _from_scores(trace: Trace, position: int, target: int, rival: int | None) -> Route:
     network = trace.model.network
     rows = network.output_rows
-    route = Route(rows[target] - (average_row(network, True) if rival is None else rows[rival]))
+    if rival is None and network not in _average_rows:
+        _average_rows[network] = rows.mean(dim=0)
+    route = Route(rows[target] - (_average_rows[network] if rival is None else rows[rival]))
     if network.config.output_transform:
         bias = network.output_bias
         route.biases = float(bias[target] - (bias.mean() if rival is None else bias[rival]))

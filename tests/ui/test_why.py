@@ -26,7 +26,7 @@ def drawn(shown, key):
 
 def test_the_first_screen_gives_the_chance_with_a_token_erased(load_model):
     model = load_model("tiny")
-    erased = Replace("embedding.rows", model.network.embedding.table.mean(dim=0), token=3)
+    erased = Replace("embedding.rows", 0, token=3)
     chances = model.trace(ATE, erased).next_logits.softmax(dim=-1)
     pizza, sushi = (float(chances[model.encode(word)]) for word in ("pizza", "sushi"))
     shown = show("why", model="tiny", text=ATE, tab="predict")
@@ -118,6 +118,8 @@ def test_prompts_that_do_not_line_up_get_a_suggestion():
     shown = show("why", model="tiny", text=ATE, tab="patch", other="We flew")
     assert "figure-patches" not in shown.specs
     assert "figure-patches" in shown.press("Suggest one").specs
+    box = shown.set(text=ATE.replace(" and", "\nand")).specs["field-other"]
+    assert box["control"] == "paragraph" and box["value"].endswith("\nand ate")
 
 
 def test_a_translators_head_opens_on_the_word_that_it_read():
@@ -133,7 +135,8 @@ def test_a_translators_head_opens_on_the_word_that_it_read():
 
 
 def test_a_long_sweep_fills_in_stops_and_goes_on(load_model, monkeypatch):
-    monkeypatch.setattr(sweeps, "PART", 1e6)
+    monkeypatch.setattr(sweeps, "PART", 1)
+    monkeypatch.setattr(sweeping, "TURN_SECONDS", 0)
     real, calls = patching.leads_with, []
     monkeypatch.setattr(
         patching, "leads_with", lambda *given: calls.append(given[-1]) or real(*given)
@@ -147,11 +150,11 @@ def test_a_long_sweep_fills_in_stops_and_goes_on(load_model, monkeypatch):
     shown.press("Stop")
     assert np.isnan(drawn(shown, "patches")).sum() == missing and not shown.mirrored["again"]
     assert "stopped" not in shown.view and "brings most back" not in shown.text
-    monkeypatch.setattr(sweeping, "UNASKED", 10)
+    monkeypatch.setattr(sweeping, "UNASKED", 14)
     shown.press("Go on")
     while shown.mirrored["again"]:
         shown.run()
-    assert len(calls) == 10 and "Paused at" in shown.text
+    assert len(calls) == 14 and "Paused at" in shown.text
     shown.press("Go on")
     while shown.mirrored["again"]:
         passes.queue().forget()  # as when memory is short

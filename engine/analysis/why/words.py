@@ -1,7 +1,4 @@
-"""What each token of the prompt does for an answer, by two tests that both erase tokens.
-
-An erased token keeps its place, and gets the average row of the embedding table.
-"""
+"""What each token of the prompt does for an answer, by two tests that both erase tokens."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +14,7 @@ from ... import run
 from ...errors import InputError
 from ...language_model import model_of
 from ...run import Replace, Trace
-from ..direct_effect import average_row
+from ..arithmetic import length
 from ..flow import lane_ids
 from . import sweeps
 from .question import Question, finite
@@ -28,12 +25,24 @@ ROWS = "embedding.rows"
 GRADIENT_BYTES = 180_000_000  # the size of a trace of as many tokens as go backwards at once
 SLIGHT = 0.05  # an effect on the lead that isn't worth a mention
 CLEAR = 1 / 3  # of the largest effect
-NEARLY = 0.8  # of the largest effect
+NEARLY = 0.6  # of the largest effect
+SINK = 5  # times the median length of the other tokens' vectors
 CLOSE_ENOUGH = 0.1  # of the sizes of all the shares together
 
 
+def stand_in(trace: Trace) -> int | None:
+    """The token that takes an erased one's place. None if its row just becomes zeros.
+
+    Zeros will do only where a position is added: a norm would blow the faintest row up again.
+    """
+    if "embedding.positions" in trace:
+        return None
+    return trace.model.tokenizer.encode(" the")[-1]
+
+
 def erased_row(trace: Trace) -> Tensor:
-    return average_row(trace.model.network, of_output=False)
+    table, id_ = trace.model.network.embedding.table, stand_in(trace)
+    return torch.zeros_like(table[0]) if id_ is None else table[id_]
 
 
 def tested(trace: Trace, position: int) -> list[int]:
@@ -43,6 +52,22 @@ def tested(trace: Trace, position: int) -> list[int]:
     if not (lanes := [lane for lane, id_ in enumerate(ids) if id_ not in marks]):
         raise InputError("This guess is made from special tokens alone. Add some words.")
     return lanes
+
+
+def keeps_first(trace: Trace, position: int) -> bool:
+    """A large decoder parks spare attention on its first token, whose vector grows huge.
+
+    Fading that token in switches this on with a jolt that no usable number of steps can follow.
+    """
+    lanes = tested(trace, position)
+    if not sweeps.is_in_order(trace) or lanes[0] > 0 or len(lanes) == 1:
+        return False
+    sizes = length(trace.hidden(trace.n_layers // 2))
+    return bool(sizes[0] > SINK * sizes[1:].median())
+
+
+def _faded(trace: Trace, position: int) -> list[int]:
+    return tested(trace, position)[1 if keeps_first(trace, position) else 0 :]
 
 
 def with_row(trace: Trace, lane: int, row: Tensor) -> Replace:
@@ -90,7 +115,7 @@ def _ways(trace: Trace, position: int) -> dict[str, tuple[Tensor, Tensor]]:
     stacks = [trace.encoder, trace] if trace.encoder else [trace]
     rows = torch.cat([stack[ROWS] for stack in stacks])
     start = rows.clone()
-    start[tested(trace, position)] = erased_row(trace)
+    start[_faded(trace, position)] = erased_row(trace)
     sizes = [len(stack) for stack in stacks]
     pairs = zip(stacks, start.split(sizes), (rows - start).split(sizes), strict=True)
     return {stack.prefix + ROWS: (erased, way) for stack, erased, way in pairs}
@@ -107,7 +132,7 @@ def along_the_way(trace: Trace, question: Question, steps: int, part: range | No
         return question.leads_under(trace, [[Replace(n, start) for n, (start, _) in ways.items()]])
     stops = [_stops(steps)[at] for at in part]
     # In a decoder, opening marks never change, and what follows the guess never counts.
-    first = tested(trace, question.position)[0] if sweeps.is_in_order(trace) else 0
+    first = _faded(trace, question.position)[0] if sweeps.is_in_order(trace) else 0
     tokens = range(first, question.position + 1) if sweeps.is_in_order(trace) else None
     each = [
         [Replace(name, start + along * way, tokens) for name, (start, way) in ways.items()]
@@ -149,7 +174,7 @@ def fading(
     trace: Trace, question: Question, steps: int, in_short_parts: bool = False
 ) -> Sweep[Integrated]:
     """Integrated gradients: every token fades in at once, from erased."""
-    lanes, most = tested(trace, question.position), GRADIENT_BYTES // _size(trace)
+    lanes, most = _faded(trace, question.position), GRADIENT_BYTES // _size(trace)
     if in_short_parts:  # each step goes forwards and back
         most = min(most, int(sweeps.PART / (2 * sweeps.cost(trace, 0, question.position))))
     count = math.ceil(steps / max(1, most))

@@ -4,9 +4,11 @@ from markupsafe import Markup
 
 from ...analysis.why import parts, patching, words
 from ...analysis.why.question import chance
-from ..film.words import sentences, spoken
+from ...language_model import model_of
+from ..film.words import quoted, sentences, spoken
 from ..glossary import explained as say
 from ..markup import counted, fill, joined
+from ..story.cast import names_of
 from .subject import Subject, share, signed
 
 # What a lead is measured against, if there is no rival. Only the second makes it a sum of parts.
@@ -41,7 +43,8 @@ def erasing(subject: Subject, found: words.Replaced) -> Markup:
 
 
 def agreement(subject: Subject, one: words.Replaced, other: words.Integrated) -> Markup:
-    first, second = words.most_helpful(one.effects), words.most_helpful(other.effects)
+    in_both = one.effects.where(other.effects.isfinite(), 0)
+    first, second = words.most_helpful(in_both), words.most_helpful(other.effects)
     if first and first[:1] == second[:1]:
         said = fill(
             "The two tests <b>agree</b> that {} helps {} most.",
@@ -64,6 +67,22 @@ def agreement(subject: Subject, one: words.Replaced, other: words.Integrated) ->
         names = joined(map(subject.token, opposed), " and ")
         said += fill(" On {} they <b>disagree</b>: one finds help, and the other harm.", names)
     return said
+
+
+def erased(subject: Subject) -> Markup:
+    if (id_ := words.stand_in(subject.trace)) is None:
+        return say("An erased token keeps its place, but its [[embedding]] becomes all zeros.")
+    (name,) = names_of(model_of(subject.trace), [id_])
+    return fill("An erased token is replaced by {}, which says next to nothing.", quoted(name))
+
+
+def first_kept(subject: Subject) -> Markup | None:
+    if not words.keeps_first(subject.trace, subject.question.position):
+        return None
+    return say(
+        "The first token isn't faded, or compared: this model parks spare [[attention]] on it, "
+        "which would swamp the rest. A start mark in front takes that job over."
+    )
 
 
 def completeness(found: words.Integrated, steps: int) -> Markup:

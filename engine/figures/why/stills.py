@@ -27,6 +27,7 @@ def words(subject: Subject, one: Replaced, other: Integrated, steps: int) -> Tab
         together(
             fill("Each number is what a token adds to {}.", subject.lead(sentences.OTHERS)),
             sentences.completeness(other, steps),
+            sentences.first_kept(subject),
         ),
     )
     tests = {"replaced": one.effects, "gradients": other.effects}

@@ -88,18 +88,20 @@ def test_words_against_captum(pair, family, rival, frugal, monkeypatch):
         monkeypatch.setattr(words, "GRADIENT_BYTES", 1)
     model, reference = pair(family)
     table = reference.get_input_embeddings().weight
-    rows, blanks = table[CLEAN][None], table.mean(dim=0).expand(1, len(CLEAN), -1)
+    rows, erased = table[CLEAN][None], torch.zeros(1, len(CLEAN), 32)
+    if family == "llama":  # it adds no positions, so zeros would leave nothing
+        erased += table[model.encode("e")]
 
     def forward(rows):
         return lead(reference(inputs_embeds=rows).logits[:, AT], rival)
 
     found = explain.words(model.trace(CLEAN), 7, rival, position=AT, steps=12)
-    expected = IntegratedGradients(forward).attribute(rows, blanks, n_steps=12)
+    expected = IntegratedGradients(forward).attribute(rows, erased, n_steps=12)
     assert_close(found.gradients, expected[0].sum(dim=-1).float(), 1e-4)
-    one_each = torch.where(torch.eye(len(CLEAN), dtype=torch.bool)[..., None], blanks, rows)
+    one_each = torch.where(torch.eye(len(CLEAN), dtype=torch.bool)[..., None], erased, rows)
     assert_close(found.replaced, forward(rows) - forward(one_each), 1e-4)
     if family == "bert":  # in the others, what comes after the guess is left as it is
-        assert found.change == approx(float(forward(rows) - forward(blanks)), abs=1e-4)
+        assert found.change == approx(float(forward(rows) - forward(erased)), abs=1e-4)
 
 
 @pytest.mark.parametrize("family", HOOKS)
@@ -144,6 +146,13 @@ def test_direct_effects_add_up(design, off):
         assert found.to_pandas()["effect"].sum() == approx(found.lead, rel=1e-4, abs=1e-4)
 
 
+def test_gpt2_keeps_its_first_token_unless_a_start_mark_comes_before(load_model):
+    model, text = load_model("gpt2"), "Paris is in"
+    bare, marked = (explain.words(model.trace(text, bos=bos), "France", steps=12) for bos in (0, 1))
+    assert bare.kept == marked.kept == [0] and bare.replaced[0] > 1 and marked.gradients[1] > 1
+    assert explain.words(load_model("tiny").trace("Italy is famous for"), "hot").kept == []
+
+
 def test_what_an_edit_adds_is_counted_apart():
     model, push = small_model("pre-norm"), torch.linspace(-1, 1, 32)
     trace = model.trace("the cat", Add("final.after_norm", push))
@@ -185,9 +194,8 @@ def test_a_translator_against_whole_passes(monkeypatch):
         )
         assert found.values[row, column] == approx(expected, abs=1e-3) and abs(expected) > 2e-3
     found = explain.words(clean, 7, 9, position=1, steps=128)
-    blank = model.network.embedding.table.mean(dim=0)
     for lane, name, token in ((2, "encoder.embedding.rows", 2), (6, "embedding.rows", 1)):
-        expected = before - lead_with("a cat", Replace(name, blank, token))
+        expected = before - lead_with("a cat", Replace(name, 0, token))
         assert found.replaced[lane] == approx(expected, abs=1e-4)
     assert found.gradients.sum() == approx(found.change, rel=0.03)
     assert found.replaced[[5, 7]].tolist() == [0, 0]  # the start mark, and a word yet to come

@@ -81,5 +81,5 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
     assert not any(cell.get("outputs") for cell in notebook.cells)
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [each for cell in notebook.cells for each in cell.get("outputs", ())]
-    assert sum("<iframe" in each.get("data", {}).get("text/html", "") for each in outputs) >= 4
+    assert sum("<iframe" in each.get("data", {}).get("text/html", "") for each in outputs) >= 7
     assert "“pizza”" in (tmp_path / "story.html").read_text(encoding="utf-8")

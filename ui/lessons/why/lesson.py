@@ -48,8 +48,8 @@ def maths(page: Page) -> None:
             "the heads' direct effects": shares(subject).heads.shape,
         },
         "L is the [[lead]], made from the scores z. Fading in moves every [[embedding]] from the "
-        "average b to its own x, as α goes from 0 to 1. A [[direct effect]] is the [[dot product]] "
-        "of a part's output with d, the direction that raises the answer's score above the other.",
+        "erased one, b, to its own x, as α goes from 0 to 1. A [[direct effect]] is the [[dot "
+        "product]] of a part's output with d, the direction that raises the answer's score.",
     )
 
 

@@ -1,5 +1,6 @@
 """Many passes, a few at a time: the figure fills in as they go, and they can be stopped."""
 
+import time
 from collections.abc import Hashable
 from functools import partial
 from typing import TypeVar
@@ -20,7 +21,7 @@ from .settings import STOPPED
 
 T = TypeVar("T")
 SHORT = 8  # parts: a sweep with no more than this is done in one go
-AT_A_TIME = 2
+TURN_SECONDS = 0.4  # of work, before the figure is drawn again
 UNASKED = 200  # parts, after which it waits to be asked: a forgotten tab mustn't work for an hour
 SOON = 0.05  # seconds
 
@@ -34,18 +35,21 @@ def _lasting(argument: object) -> object:
 
 def advance(page: Page, name: str, sweep: Sweep[T]) -> tuple[T, float]:
     """The result so far, and the share of the work that is done."""
-    key = passes.identity([sweep.work, *map(_lasting, sweep.arguments)])
+    key = passes.identity([sweep.work, *map(_lasting, sweep.arguments)]), [*sweep.parts]
     done = layout.remembered(name, key, dict[Hashable, Tensor])
     waiting = [part for part in sweep.parts if part not in done]
     if len(sweep.parts) <= SHORT:  # these are remembered for other visitors too
         for part in waiting:
             done[part] = passes.compute(sweep.work, *sweep.arguments, part)
     elif waiting and not STOPPED(page):
-        for part in waiting[:AT_A_TIME]:
+        until = time.monotonic() + TURN_SECONDS
+        for part in waiting:
             work = partial(sweep.work, *sweep.arguments, part)
             done[part] = passes.queue().run(None, work, passes.stop_if_superseded)
             if len(done) % UNASKED == 0 and len(done) < len(sweep.parts):
                 page.set({STOPPED: 1})
+            if STOPPED(page) or time.monotonic() >= until:
+                break
         if len(done) < len(sweep.parts):
             state.again_in(SOON)
     now = dict(done)  # a run that this one replaced may still add to it

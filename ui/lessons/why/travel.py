@@ -169,10 +169,12 @@ def travel(page: Page) -> None:
     text = typed or _suggested(page, subject)
     if text is None:
         return
-    label = OTHER.label if typed else f"{OTHER.label} (a suggestion: edit it, then press Enter)"
+    # A box of one line would drop the prompt's line breaks.
+    box, key = ("paragraph", "Ctrl+Enter") if "\n" in page.text else ("line", "Enter")
+    label = OTHER.label if typed else f"{OTHER.label} (a suggestion: edit it, then press {key})"
     left, right = st.columns(2, gap="medium")
     with left:
-        controls.field(page, OTHER, "line", text, label=label)
+        controls.field(page, OTHER, box, text, label=label)
     with right:
         controls.choose(page, SITE)
     if not text:

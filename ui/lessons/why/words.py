@@ -3,7 +3,6 @@
 from functools import partial
 
 from engine.analysis.why import words
-from engine.figures.glossary import explained
 from engine.figures.markup import fill
 from engine.figures.why import prompts, sentences, tables
 from engine.figures.why.stills import ERASING, FADING
@@ -43,9 +42,7 @@ def hero(page: Page) -> None:
         answer(
             "{}",
             sentences.erasing(subject, found),
-            then=explained(
-                "{}An erased token keeps its place, but gets the average [[embedding]].", between
-            ),
+            then=fill("{}{}", between, sentences.erased(subject)),
         )
     asking.pickers(page)
 
@@ -83,9 +80,11 @@ def two_tests(page: Page) -> None:
             aside("{}", check)
         else:
             notice(check + (" Try more steps." if steps < 256 else ""))
+    if kept := sentences.first_kept(subject):
+        aside("{}", kept)
     controls.choose(page, STEPS)
     aside(
-        "<b>What this can't show.</b> The model never met an erased token in [[training]], and "
+        "<b>What this can't show.</b> The model never met such a prompt in [[training]], and "
         "another way of erasing gives other numbers. Where the tests disagree, tokens work as a "
         "team, and no one number for each is right. Neither test says how a word is used."
     )

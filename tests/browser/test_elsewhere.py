@@ -85,6 +85,7 @@ def test_a_saved_talk_presents_offline(at, visit, tmp_path):
         talks.Scene("Bolder", "next_token", "", italy),
         talks.Scene(AWKWARD, "tokenizer", AWKWARD, {"model": "tiny", "text": AWKWARD}),
         talks.Scene("By hand", "by_hand", "", {"step": "head0"}),
+        talks.Scene("Places", "positions", "", italy | {"tab": "fingerprint"}),
         talks.Scene("Guess", "next_token", "", italy | {"tab": "predict"}),
         talks.Scene("Maths", "block", "", italy | {"tab": "maths"}),
     )
@@ -107,7 +108,7 @@ def test_a_saved_talk_presents_offline(at, visit, tmp_path):
     assert page.locator("[data-event], .gf-onward:visible").count() == 0
 
     press("ArrowRight")
-    expect(page.locator(".gf-counter output")).to_have_text("2 of 6")
+    expect(page.locator(".gf-counter output")).to_have_text("2 of 7")
     page.locator(".bars .point").first.wait_for(state="attached")
     cold = reader.drawn("probabilities", "x")[0]
     page.get_by_role("slider").fill("3")
@@ -129,6 +130,9 @@ def test_a_saved_talk_presents_offline(at, visit, tmp_path):
     expect(page.locator('[data-lit="source"]').first).to_be_visible()
     page.locator("td[data-value]").first.click()
     expect(page.get_by_label("New value")).to_be_hidden()
+    press("ArrowRight")
+    page.get_by_role("slider").fill("51")
+    expect(page.locator(".gf-takeaway")).to_contain_text("Place 51 is")
     press("ArrowRight")
     page.get_by_role("button", name="No", exact=True).click()
     expect(page.locator(".gf-takeaway")).to_contain_text("Not this time: it is “Yes”")

@@ -20,7 +20,7 @@ export class Scene {
   // Someone who has gone back to a scene comes in at its last beat.
   constructor(root, scene, pool, fromItsEnd) {
     Object.assign(this, { root, scene, pool, fromItsEnd });
-    root.innerHTML = scene.layout;
+    root.innerHTML = `<div class="gf-box">${scene.layout}</div>`; // its listener goes with it
     this.hosts = [...root.querySelectorAll("[data-piece]")];
     this.#draw(scene.pieces);
     root.firstChild.addEventListener("gf-slide", (event) => this.#slide(event));

@@ -102,7 +102,7 @@ def test_fetching(block, as_installed, load_model):
 @blocks(("talks.md", 1))
 def test_saving_a_talk(block, as_installed):
     assert run("bash", "-ec", block, **as_installed).startswith("Saved tour.html: 4 scenes")
-    assert "“sushi”" in (as_installed["cwd"] / "tour.html").read_text("utf-8")
+    assert "We flew to Japan and ate" in (as_installed["cwd"] / "tour.html").read_text("utf-8")
 
 
 @blocks(("training.md", 0))

@@ -67,6 +67,7 @@ def test_the_story_is_written_once_and_plotly_only_if_needed():
     assert [two.pieces(n, "film")[0]["stretch"] for n in (0, 1)] == [[1, 3], [4, 6]]
     assert len(two.page) - len(one.page) < 5000 and "application/gzip" not in two.page
     assert "Click a column" in two.page and "Draw again" not in two.page
+    assert len(saved(scene("block", tab="maths", **ITALY)).page) < 10**6
     assert 'id="plotly"' in saved(scene("attention", **ITALY)).page
 
 

@@ -36,6 +36,7 @@ def _formula_styles() -> str:
     """KaTeX's, with its fonts. Without a font for maths, a browser leaves out the root sign."""
     sheets = (path.read_text(encoding="utf-8") for path in sorted(_STREAMLITS.glob("css/*.css")))
     sheet = next(each for each in sheets if "KaTeX_Main" in each)
+    sheet = re.sub(r"@font-face{(?![^}]*KaTeX)[^}]*}", "", sheet)  # Streamlit's own are 2 MB
     return re.sub(r"url\(\.\./(media/[^)]+)\)", lambda at: _inlined(_STREAMLITS / at[1]), sheet)
 
 

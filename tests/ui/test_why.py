@@ -53,6 +53,7 @@ def test_the_first_screen_gives_the_chance_with_a_token_erased(load_model):
         ),
         ({"other": "We flew to Mars and ate"}, "“pizza”?", "doesn't know “mars”"),
         ({"other": "I flew to Italy and ate", "rival": "sushi"}, "", "hardly matters"),
+        ({"other": "We flew to Japan and ate", "answer": "sushi"}, "", "helps this answer"),
     ],
 )
 def test_what_was_typed_is_used_or_explained(view, explains, says):
@@ -111,7 +112,14 @@ def test_the_grids_hold_the_engines_numbers(load_model):
     *terms, total = (float(re.sub("<.*?>", "", it).replace("−", "-")) for it in written)
     assert sum(terms) == approx(total, abs=0.03) and total == approx(found.lead, abs=0.006)
     assert "It is switched off" in shown.set(part_layer=0, part=1).text
-    assert shown.set(part=4).control("Open it on the Feed-forward page")["page"] == "feed_forward"
+    assert shown.set(part=4).control("What is this neuron for?")["page"] == "feed_forward"
+
+
+@pytest.mark.parametrize("tab", ["words", "parts", "patch"])
+def test_an_embedded_experiment_brings_the_pickers_with_it(tab):
+    shown = show("why", model="tiny", text=ATE, tab=tab, only=1, rival="quark")
+    assert "field-rival" in shown.specs and "figure-clues" not in shown.specs
+    assert "doesn't know “quark”" in shown.text
 
 
 def test_prompts_that_do_not_line_up_get_a_suggestion():

@@ -92,12 +92,13 @@ def _parts(clean: Trace, changed: Trace, position: int, site: str) -> list[tuple
     cells = [(row, column) for row, column in existing(clean, site).nonzero().tolist()]
     if site == "heads":
         return sweeps.in_parts(cells, lambda it: sweeps.cost(clean, lanes[0], position, it[0]))
-    swapped = changed_lanes(clean, changed, position)
-    # As the first block begins, the other tokens haven't heard of the change.
-    differing = swapped if site == "stream" else lanes
-    cells = [(row, lane) for row, lane in cells if lane in (lanes if row else differing)]
+    cells = [cell for cell in cells if cell[1] in lanes]
+    if site == "stream":  # as the first block begins, most tokens haven't heard of the change
+        old, new = ((trace.encoder or trace).hidden(0) for trace in (clean, changed))
+        differs = (old != new).any(dim=1).tolist()
+        cells = [(row, lane) for row, lane in cells if row or differs[lane]]
     if len(lanes) > MANY_TOKENS:  # begin with the two ends of the way
-        ends = {swapped[0], len(clean.encoder or ()) + position}
+        ends = {changed_lanes(clean, changed, position)[0], len(clean.encoder or ()) + position}
         cells.sort(key=lambda cell: cell[1] not in ends)
     return sweeps.in_parts(cells, lambda it: sweeps.cost(clean, it[1], position, it[0]))
 

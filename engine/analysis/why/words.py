@@ -35,9 +35,8 @@ def stand_in(trace: Trace) -> int | None:
 
     Zeros will do only where a position is added: a norm would blow the faintest row up again.
     """
-    if "embedding.positions" in trace:
-        return None
-    return trace.model.tokenizer.encode(" the")[-1]
+    commonest = trace.model.tokenizer.encode(" the")
+    return commonest[-1] if commonest and "embedding.positions" not in trace else None
 
 
 def erased_row(trace: Trace) -> Tensor:
@@ -50,7 +49,9 @@ def tested(trace: Trace, position: int) -> list[int]:
     tokenizer, ids = trace.model.tokenizer, lane_ids(trace)[: sweeps.lane_count(trace, position)]
     marks = tokenizer.special_ids - {tokenizer.roles.get("unk")}
     if not (lanes := [lane for lane, id_ in enumerate(ids) if id_ not in marks]):
-        raise InputError("This guess is made from special tokens alone. Add some words.")
+        raise InputError(
+            "This guess is made from special tokens alone, so there is no word to test."
+        )
     return lanes
 
 

@@ -25,11 +25,12 @@ def erasing(subject: Subject, found: words.Replaced) -> Markup:
     if not overall:
         return fill("No one token is needed for {}: erasing any costs it little.", subject.contest)
     lanes = lanes or overall
-    named = joined((fill("<b>{}</b>", subject.token(lane)) for lane in lanes), " and ")
-    if lanes[0] != overall[0]:
-        named = fill("After {} itself, {}", subject.token(subject.end), named)
-    elif named.startswith("<b>the "):
-        named = Markup("<b>The ") + Markup(str(named).removeprefix("<b>the "))
+    names, opening = [*map(subject.token, lanes)], Markup()
+    if lanes[0] == overall[0]:
+        names[0] = capitalised(names[0])
+    else:
+        opening = fill("After {} itself, ", subject.token(subject.end))
+    named = opening + joined((fill("<b>{}</b>", name) for name in names), " and ")
     before = spoken(chance(found.lead))
     after = [spoken(chance(found.lead - float(found.effects[lane]))) for lane in lanes]
     falls = fill("falls from {} to <b>{}</b>", before, " or ".join(dict.fromkeys(after)))
@@ -73,7 +74,7 @@ def erased(subject: Subject) -> Markup:
     if (id_ := words.stand_in(subject.trace)) is None:
         return say("An erased token keeps its place, but its [[embedding]] becomes all zeros.")
     (name,) = names_of(model_of(subject.trace), [id_])
-    return fill("An erased token is replaced by {}, which says next to nothing.", quoted(name))
+    return fill("An erased token is replaced by {}.", quoted(name))
 
 
 def first_kept(subject: Subject) -> Markup | None:
@@ -81,7 +82,7 @@ def first_kept(subject: Subject) -> Markup | None:
         return None
     return say(
         "The first token isn't faded, or compared: this model parks spare [[attention]] on it, "
-        "which would swamp the rest. A start mark in front takes that job over."
+        "which would swamp the rest. With a start mark in front, it is tested too."
     )
 
 
@@ -160,8 +161,8 @@ def travel(subject: Subject, found: patching.Restored, changed: list[int]) -> Ma
         what, where = "head", fill("{}, {}", subject.block(row), subject.columns[column])
     else:
         what = "feed-forward network"
-        where = fill("that of {}", subject.block(row))
-        where += fill(", at {}", subject.token(min(column, len(subject.labels) - 1)))
+        token = subject.token(min(column, len(subject.labels) - 1))
+        where = fill("that of {}, at {}", subject.block(row), token)
     if most < words.SLIGHT / 10:
         return fill("No one {} brings any of the lead back.", what)
     return fill("The {} that brings most back is <b>{}</b>: {}.", what, where, share(most))

@@ -201,6 +201,12 @@ def test_a_translator_against_whole_passes(monkeypatch):
     assert found.replaced[[5, 7]].tolist() == [0, 0]  # the start mark, and a word yet to come
 
 
+def test_a_moved_separator_changes_the_tokens_between_from_the_start(load_model):
+    clean, moved = "yes [SEP] the big [MASK]", "yes so the [SEP] [MASK]"
+    found = explain.patch(load_model("bert"), clean, moved, "dog", site="stream")
+    assert (found.values[0] != 0).tolist() == [False, False, True, True, True, False, False]
+
+
 def test_without_the_causal_mask_a_change_reaches_back():
     model = small_model("pre-norm")
     masked, unmasked = (

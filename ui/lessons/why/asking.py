@@ -15,6 +15,7 @@ from engine.figures.markup import fill, one_of, tag
 from engine.figures.story.cast import names_of
 from engine.figures.why.subject import Subject
 from ui.server import passes
+from ui.view import state
 from ui.view.page import Page
 from ui.view.settings import Text
 from ui.widgets import controls, first_screen
@@ -96,11 +97,16 @@ def _picker(page: Page, setting: Text, label: str, ids: list[int], chosen: int |
 def pickers(page: Page) -> None:
     question, likeliest = _asked(page)[0], [guess.id for guess in page.guesses(GUESSES)]
     answers = [*dict.fromkeys([*likeliest, question.target])]
-    rivals = [
-        id_
-        for id_ in dict.fromkeys([*likeliest, *(question.scored or [])])
-        if id_ != question.target
-    ]
+    named = dict.fromkeys([*likeliest, *(question.scored or [])])
+    rivals = [id_ for id_ in named if id_ != question.target]
     with first_screen.pickers():
         _picker(page, ANSWER, "Explain why", answers, question.target)
         _picker(page, RIVAL, "rather than", rivals, question.rival)
+
+
+def if_alone(page: Page) -> None:
+    """For an experiment that is shown without the first screen, which has these."""
+    if page.presenting or state.view().is_embed:
+        notices(page)
+        if not page.presenting:
+            pickers(page)

@@ -69,8 +69,8 @@ def _network(page: Page, subject: Subject, layer: int, name: Markup) -> None:
         neuron,
         signed(effect),
     )
-    opens = opening(page, "feed_forward", layer, neuron=neuron)
-    html(row(button("Open it on the Feed-forward page", opens, primary=True)))
+    opens = opening(page, "feed_forward", layer, tab="one_neuron", neuron=neuron)
+    html(row(button("What is this neuron for?", opens, primary=True)))
 
 
 def _steppers(page: Page, subject: Subject, layer: int, column: int) -> None:
@@ -93,6 +93,7 @@ def which_parts(page: Page) -> None:
         subject.answer,
         subject.rival or sentences.AVERAGE,
     )
+    asking.if_alone(page)
     best = parts.peak(found.heads)
     layer = best[0] if PART_LAYER.raw(page) is None else PART_LAYER(page)
     column = best[1] if PART.raw(page) is None else PART(page)

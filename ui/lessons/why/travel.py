@@ -10,7 +10,7 @@ from engine.analysis.head_ranking import strongest
 from engine.analysis.why import patching, suggestion
 from engine.analysis.why.question import chance, one_token
 from engine.figures.film.words import spoken
-from engine.figures.markup import button, event, fill, row
+from engine.figures.markup import Event, button, event, fill, row
 from engine.figures.why import grids, sentences
 from engine.figures.why.subject import GROUPS, Subject, share
 from ui import assets
@@ -69,22 +69,11 @@ def _suited(page: Page) -> list[Example]:
 
 
 def _offer_examples(page: Page) -> None:
-    buttons = [
-        button(
-            it.name,
-            event(
-                {
-                    TEXT: it.text,
-                    STACK: None,
-                    TOKEN: it.token,
-                    OTHER: it.other,
-                    ANSWER: it.answer,
-                    RIVAL: it.rival,
-                }
-            ),
-        )
-        for it in _suited(page)
-    ]
+    def opening(it: Example) -> Event:
+        asked = {OTHER: it.other, ANSWER: it.answer, RIVAL: it.rival}
+        return event({TEXT: it.text, STACK: None, TOKEN: it.token, **asked})
+
+    buttons = [button(it.name, opening(it)) for it in _suited(page)]
     if page.choice == "tiny" and not page.missing and library.fits("gpt2"):
         buttons += [fill("For more:"), offers.offer(page, "gpt2")]
     if buttons:
@@ -103,11 +92,9 @@ def _suggested(page: Page, subject: Subject) -> str | None:
 
 def _changed(page: Page, text: str) -> Trace:
     """A translator is given the same output, so that only the source differs."""
-    ids, whole = page.encode(text), page.whole
-    patching.require_lined_up(page.model.tokenizer, page.ids, ids)
-    if unknown := set(page.model.tokenizer.unknown_text(text)) - set(
-        page.model.tokenizer.unknown_text(page.text)
-    ):
+    ids, whole, tokenizer = page.encode(text), page.whole, page.model.tokenizer
+    patching.require_lined_up(tokenizer, page.ids, ids)
+    if unknown := set(tokenizer.unknown_text(text)) - set(tokenizer.unknown_text(page.text)):
         notice(f"This model doesn't know “{min(unknown)[:30]}”, and reads UNK (unknown) instead.")
     if not whole.encoder:
         return page.trace_of(text)
@@ -138,6 +125,11 @@ def _sweep(page: Page, subject: Subject, text: str) -> None:
     )
     if abs(found.clean_lead - found.corrupted_lead) < SMALL_GAP:
         notice("That change hardly matters to this answer, so these are shares of very little.")
+    elif found.corrupted_lead > found.clean_lead:
+        notice(
+            "That change helps this answer. So here, 100% means that "
+            "the lead falls back to what it is for your prompt."
+        )
     grid = grids.of_patches(subject, other, found, 8 if page.presenting else grids.MOST_ROWS)
     plot = grids.plot("How much of the lead each copy brings back", grid)
     plot.caption = "Red brings the lead back, and blue pushes it further away."
@@ -163,6 +155,7 @@ def travel(page: Page) -> None:
         "work on your prompt into its work on the changed one. If the first answer comes back, "
         "the clue was in that piece. This is called [[patching]].",
     )
+    asking.if_alone(page)
     if not page.presenting:
         _offer_examples(page)
     typed = OTHER.typed(page)

@@ -58,6 +58,7 @@ def two_tests(page: Page) -> None:
         subject.answer,
         subject.rival or sentences.OTHERS,
     )
+    asking.if_alone(page)
     trace, guess = subject.trace, subject.question
     one, erased = sweeping.advance(page, "erasing", words.erasing(trace, guess))
     other, faded = sweeping.advance(

@@ -89,7 +89,7 @@ def _picker(page: Page, setting: Text, label: str, ids: list[int], chosen: int |
     with st.container(horizontal=True, vertical_alignment="center", key=f"why_{setting}"):
         with st.container(width="stretch"):
             pills = one_of("radio", label, setting.name, dict(options), value)
-            html(tag("div", label, class_="gf-label"), pills)
+            html(tag("div", tag("b", label), pills, class_="gf-picker"))
         with st.container(width=270):
             controls.field(page, setting, "line", setting.typed(page), hint="Type, then Enter")
 

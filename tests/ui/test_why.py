@@ -12,7 +12,7 @@ from pytest import approx
 from engine import Replace, explain
 from engine.analysis.why import patching, sweeps
 from tests.ui.runner import show
-from ui.lessons.why import travel
+from ui.lessons.why import sweeping, travel
 from ui.server import passes
 
 ATE = "We flew to Italy and ate"
@@ -26,7 +26,7 @@ def drawn(shown, key):
 
 def test_the_first_screen_gives_the_chance_with_a_token_erased(load_model):
     model = load_model("tiny")
-    erased = Replace("embedding.rows", model.network.embedding.table.mean(dim=0), token=3)
+    erased = Replace("embedding.rows", 0, token=3)
     chances = model.trace(ATE, erased).next_logits.softmax(dim=-1)
     pizza, sushi = (float(chances[model.encode(word)]) for word in ("pizza", "sushi"))
     shown = show("why", model="tiny", text=ATE, tab="predict")
@@ -53,6 +53,7 @@ def test_the_first_screen_gives_the_chance_with_a_token_erased(load_model):
         ),
         ({"other": "We flew to Mars and ate"}, "“pizza”?", "doesn't know “mars”"),
         ({"other": "I flew to Italy and ate", "rival": "sushi"}, "", "hardly matters"),
+        ({"other": "We flew to Japan and ate", "answer": "sushi"}, "", "helps this answer"),
     ],
 )
 def test_what_was_typed_is_used_or_explained(view, explains, says):
@@ -111,13 +112,22 @@ def test_the_grids_hold_the_engines_numbers(load_model):
     *terms, total = (float(re.sub("<.*?>", "", it).replace("−", "-")) for it in written)
     assert sum(terms) == approx(total, abs=0.03) and total == approx(found.lead, abs=0.006)
     assert "It is switched off" in shown.set(part_layer=0, part=1).text
-    assert shown.set(part=4).control("Open it on the Feed-forward page")["page"] == "feed_forward"
+    assert shown.set(part=4).control("What is this neuron for?")["page"] == "feed_forward"
+
+
+@pytest.mark.parametrize("tab", ["words", "parts", "patch"])
+def test_an_embedded_experiment_brings_the_pickers_with_it(tab):
+    shown = show("why", model="tiny", text=ATE, tab=tab, only=1, rival="quark")
+    assert "field-rival" in shown.specs and "figure-clues" not in shown.specs
+    assert "doesn't know “quark”" in shown.text
 
 
 def test_prompts_that_do_not_line_up_get_a_suggestion():
     shown = show("why", model="tiny", text=ATE, tab="patch", other="We flew")
     assert "figure-patches" not in shown.specs
     assert "figure-patches" in shown.press("Suggest one").specs
+    box = shown.set(text=ATE.replace(" and", "\nand")).specs["field-other"]
+    assert box["control"] == "paragraph" and box["value"].endswith("\nand ate")
 
 
 def test_a_translators_head_opens_on_the_word_that_it_read():
@@ -133,7 +143,8 @@ def test_a_translators_head_opens_on_the_word_that_it_read():
 
 
 def test_a_long_sweep_fills_in_stops_and_goes_on(load_model, monkeypatch):
-    monkeypatch.setattr(sweeps, "PART", 1e6)
+    monkeypatch.setattr(sweeps, "PART", 1)
+    monkeypatch.setattr(sweeping, "TURN_SECONDS", 0)
     real, calls = patching.leads_with, []
     monkeypatch.setattr(
         patching, "leads_with", lambda *given: calls.append(given[-1]) or real(*given)
@@ -147,6 +158,11 @@ def test_a_long_sweep_fills_in_stops_and_goes_on(load_model, monkeypatch):
     shown.press("Stop")
     assert np.isnan(drawn(shown, "patches")).sum() == missing and not shown.mirrored["again"]
     assert "stopped" not in shown.view and "brings most back" not in shown.text
+    monkeypatch.setattr(sweeping, "UNASKED", 14)
+    shown.press("Go on")
+    while shown.mirrored["again"]:
+        shown.run()
+    assert len(calls) == 14 and "Paused at" in shown.text
     shown.press("Go on")
     while shown.mirrored["again"]:
         passes.queue().forget()  # as when memory is short

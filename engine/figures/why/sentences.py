@@ -4,12 +4,15 @@ from markupsafe import Markup
 
 from ...analysis.why import parts, patching, words
 from ...analysis.why.question import chance
-from ..film.words import sentences, spoken
+from ...language_model import model_of
+from ..film.words import quoted, sentences, spoken
 from ..glossary import explained as say
-from ..markup import fill, joined
+from ..markup import counted, fill, joined
+from ..story.cast import names_of
 from .subject import Subject, share, signed
 
-OTHERS = "all other tokens together"
+# What a lead is measured against, if there is no rival. Only the second makes it a sum of parts.
+OTHERS, AVERAGE = "all other tokens together", "the average token"
 
 
 def capitalised(said: Markup) -> Markup:
@@ -22,11 +25,12 @@ def erasing(subject: Subject, found: words.Replaced) -> Markup:
     if not overall:
         return fill("No one token is needed for {}: erasing any costs it little.", subject.contest)
     lanes = lanes or overall
-    named = joined((fill("<b>{}</b>", subject.token(lane)) for lane in lanes), " and ")
-    if lanes[0] != overall[0]:
-        named = fill("After {} itself, {}", subject.token(subject.end), named)
-    elif named.startswith("<b>the "):
-        named = Markup("<b>The ") + Markup(str(named).removeprefix("<b>the "))
+    names, opening = [*map(subject.token, lanes)], Markup()
+    if lanes[0] == overall[0]:
+        names[0] = capitalised(names[0])
+    else:
+        opening = fill("After {} itself, ", subject.token(subject.end))
+    named = opening + joined((fill("<b>{}</b>", name) for name in names), " and ")
     before = spoken(chance(found.lead))
     after = [spoken(chance(found.lead - float(found.effects[lane]))) for lane in lanes]
     falls = fill("falls from {} to <b>{}</b>", before, " or ".join(dict.fromkeys(after)))
@@ -40,14 +44,20 @@ def erasing(subject: Subject, found: words.Replaced) -> Markup:
 
 
 def agreement(subject: Subject, one: words.Replaced, other: words.Integrated) -> Markup:
-    first, second = words.most_helpful(one.effects), words.most_helpful(other.effects)
+    in_both = one.effects.where(other.effects.isfinite(), 0)
+    first, second = words.most_helpful(in_both), words.most_helpful(other.effects)
     if first and first[:1] == second[:1]:
-        said = fill("The two tests <b>agree</b> that {} helps most.", subject.token(first[0]))
+        said = fill(
+            "The two tests <b>agree</b> that {} helps {} most.",
+            subject.token(first[0]),
+            subject.answer,
+        )
     elif first or second:
         picks = (subject.token(lanes[0]) if lanes else "none" for lanes in (first, second))
         said = fill(
-            "The two tests <b>disagree</b> on which token helps most: erasing picks {}, and "
+            "The two tests <b>disagree</b> on which token helps {} most: erasing picks {}, and "
             "fading in picks {}.",
+            subject.answer,
             *picks,
         )
         if both := [lane for lane in first if lane in second]:
@@ -60,13 +70,29 @@ def agreement(subject: Subject, one: words.Replaced, other: words.Integrated) ->
     return said
 
 
+def erased(subject: Subject) -> Markup:
+    if (id_ := words.stand_in(subject.trace)) is None:
+        return say("An erased token keeps its place, but its [[embedding]] becomes all zeros.")
+    (name,) = names_of(model_of(subject.trace), [id_])
+    return fill("An erased token is replaced by {}.", quoted(name))
+
+
+def first_kept(subject: Subject) -> Markup | None:
+    if not words.keeps_first(subject.trace, subject.question.position):
+        return None
+    return say(
+        "The first token isn't faded, or compared: this model parks spare [[attention]] on it, "
+        "which would swamp the rest. With a start mark in front, it is tested too."
+    )
+
+
 def completeness(found: words.Integrated, steps: int) -> Markup:
     verdict = "That is close." if found.adds_up else "<b>That is too far off to trust them.</b>"
     return fill(
         "A check: the fading-in numbers should add up to {}, which is what the lead gains on the "
-        "way. In {} steps they add up to {}. " + verdict,
+        "way. In {} they add up to {}. " + verdict,
         signed(found.change),
-        steps,
+        counted(steps, "step"),
         signed(found.total),
     )
 
@@ -116,7 +142,7 @@ def _journey(subject: Subject, found: patching.Restored, changed: list[int]) -> 
     )
     if first is None:
         ends = fill(
-            "As the last block begins, only {} has reached {}, where the guess is made. That "
+            "As the last block begins, {} has reached {}, where the guess is made. That "
             "block's attention fetches the rest.",
             share(float(found.values[-1, subject.end])),
             end,
@@ -135,8 +161,8 @@ def travel(subject: Subject, found: patching.Restored, changed: list[int]) -> Ma
         what, where = "head", fill("{}, {}", subject.block(row), subject.columns[column])
     else:
         what = "feed-forward network"
-        where = fill("that of {}", subject.block(row))
-        where += fill(", at {}", subject.token(min(column, len(subject.labels) - 1)))
+        token = subject.token(min(column, len(subject.labels) - 1))
+        where = fill("that of {}, at {}", subject.block(row), token)
     if most < words.SLIGHT / 10:
         return fill("No one {} brings any of the lead back.", what)
     return fill("The {} that brings most back is <b>{}</b>: {}.", what, where, share(most))

@@ -4,6 +4,7 @@ from engine.analysis import direct_effect
 from engine.analysis.why import patching, words
 from engine.analysis.why.question import Question
 from engine.figures.markup import fill
+from engine.figures.why.sentences import AVERAGE
 from engine.figures.why.subject import signed
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
@@ -25,7 +26,7 @@ def predict(page: Page) -> None:
         each = "; ".join(f"{kind}, {signed(total)}" for kind, total in totals.items())
         return [*totals].index(max(totals, key=totals.__getitem__)), f"The totals are: {each}."
 
-    asked = fill("Taken together, which add most to {}?", subject.lead("the average token"))
+    asked = fill("Taken together, which add most to {}?", subject.lead(AVERAGE))
     quiz(page, asked, [*totals], reveal)
 
 
@@ -47,8 +48,8 @@ def maths(page: Page) -> None:
             "the heads' direct effects": shares(subject).heads.shape,
         },
         "L is the [[lead]], made from the scores z. Fading in moves every [[embedding]] from the "
-        "average b to its own x, as α goes from 0 to 1. A [[direct effect]] is the [[dot product]] "
-        "of a part's output with d, the direction that raises the answer's score above the other.",
+        "erased one, b, to its own x, as α goes from 0 to 1. A [[direct effect]] is the [[dot "
+        "product]] of a part's output with d, the direction that raises the answer's score.",
     )
 
 

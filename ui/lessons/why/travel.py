@@ -10,9 +10,9 @@ from engine.analysis.head_ranking import strongest
 from engine.analysis.why import patching, suggestion
 from engine.analysis.why.question import chance, one_token
 from engine.figures.film.words import spoken
-from engine.figures.markup import button, event, fill, row
+from engine.figures.markup import Event, button, event, fill, row
 from engine.figures.why import grids, sentences
-from engine.figures.why.subject import Subject, share
+from engine.figures.why.subject import GROUPS, Subject, share
 from ui import assets
 from ui.server import library, passes
 from ui.view import prompt
@@ -69,22 +69,11 @@ def _suited(page: Page) -> list[Example]:
 
 
 def _offer_examples(page: Page) -> None:
-    buttons = [
-        button(
-            it.name,
-            event(
-                {
-                    TEXT: it.text,
-                    STACK: None,
-                    TOKEN: it.token,
-                    OTHER: it.other,
-                    ANSWER: it.answer,
-                    RIVAL: it.rival,
-                }
-            ),
-        )
-        for it in _suited(page)
-    ]
+    def opening(it: Example) -> Event:
+        asked = {OTHER: it.other, ANSWER: it.answer, RIVAL: it.rival}
+        return event({TEXT: it.text, STACK: None, TOKEN: it.token, **asked})
+
+    buttons = [button(it.name, opening(it)) for it in _suited(page)]
     if page.choice == "tiny" and not page.missing and library.fits("gpt2"):
         buttons += [fill("For more:"), offers.offer(page, "gpt2")]
     if buttons:
@@ -103,11 +92,9 @@ def _suggested(page: Page, subject: Subject) -> str | None:
 
 def _changed(page: Page, text: str) -> Trace:
     """A translator is given the same output, so that only the source differs."""
-    ids, whole = page.encode(text), page.whole
-    patching.require_lined_up(page.model.tokenizer, page.ids, ids)
-    if unknown := set(page.model.tokenizer.unknown_text(text)) - set(
-        page.model.tokenizer.unknown_text(page.text)
-    ):
+    ids, whole, tokenizer = page.encode(text), page.whole, page.model.tokenizer
+    patching.require_lined_up(tokenizer, page.ids, ids)
+    if unknown := set(tokenizer.unknown_text(text)) - set(tokenizer.unknown_text(page.text)):
         notice(f"This model doesn't know “{min(unknown)[:30]}”, and reads UNK (unknown) instead.")
     if not whole.encoder:
         return page.trace_of(text)
@@ -129,27 +116,34 @@ def _sweep(page: Page, subject: Subject, text: str) -> None:
     site, other = SITE(page), Subject(_changed(page, text), subject.question)
     sweep = patching.sweep(subject.trace, other.trace, subject.question, site)
     found, done = sweeping.advance(page, f"patching {site}", sweep)
+    chances = (spoken(chance(lead)) for lead in (found.clean_lead, found.corrupted_lead))
+    change = fill(
+        "The change takes the chance of {} from <b>{}</b> to <b>{}</b>.", subject.contest, *chances
+    )
     aside(
-        "The change takes the chance of {} from <b>{}</b> to <b>{}</b>. Each cell shows how much "
-        "of the lost [[lead]] comes back when {}.",
-        subject.contest,
-        spoken(chance(found.clean_lead)),
-        spoken(chance(found.corrupted_lead)),
-        COPIED[site],
+        "{} Each cell shows how much of the lost [[lead]] comes back when {}.", change, COPIED[site]
     )
     if abs(found.clean_lead - found.corrupted_lead) < SMALL_GAP:
         notice("That change hardly matters to this answer, so these are shares of very little.")
-    grid = grids.of_patches(subject, other, found)
+    elif found.corrupted_lead > found.clean_lead:
+        notice(
+            "That change helps this answer. So here, 100% means that "
+            "the lead falls back to what it is for your prompt."
+        )
+    grid = grids.of_patches(subject, other, found, 8 if page.presenting else grids.MOST_ROWS)
     plot = grids.plot("How much of the lead each copy brings back", grid)
     plot.caption = "Red brings the lead back, and blue pushes it further away."
+    if site != "heads" and len(grid.rows) < len(subject.labels):
+        plot.caption += f" {GROUPS}"
     with st.container(width="stretch" if page.presenting else 420 + 56 * len(grid.columns)):
         chart.show("patches", plot)
     if done < 1:
         sweeping.progress(page, "Copying each piece in turn", done)
         return
     changed = patching.changed_lanes(subject.trace, other.trace, page.position)
-    takeaway("{}", sentences.travel(subject, found, changed))
-    if site == "heads":
+    # A projector leaves the explanations out.
+    takeaway("{} {}", change if page.presenting else "", sentences.travel(subject, found, changed))
+    if site == "heads" and not page.presenting:
         _best_heads(page, subject, found)
 
 
@@ -161,14 +155,21 @@ def travel(page: Page) -> None:
         "work on your prompt into its work on the changed one. If the first answer comes back, "
         "the clue was in that piece. This is called [[patching]].",
     )
-    _offer_examples(page)
+    asking.if_alone(page)
+    if not page.presenting:
+        _offer_examples(page)
     typed = OTHER.typed(page)
     text = typed or _suggested(page, subject)
     if text is None:
         return
-    label = OTHER.label if typed else f"{OTHER.label} (a suggestion: edit it, then press Enter)"
-    controls.field(page, OTHER, "line", text, label=label)
-    controls.choose(page, SITE)
+    # A box of one line would drop the prompt's line breaks.
+    box, key = ("paragraph", "Ctrl+Enter") if "\n" in page.text else ("line", "Enter")
+    label = OTHER.label if typed else f"{OTHER.label} (a suggestion: edit it, then press {key})"
+    left, right = st.columns(2, gap="medium")
+    with left:
+        controls.field(page, OTHER, box, text, label=label)
+    with right:
+        controls.choose(page, SITE)
     if not text:
         notice("No similar word was found to swap in. Type your prompt here with one word changed.")
         return

@@ -3,7 +3,6 @@
 from functools import partial
 
 from engine.analysis.why import words
-from engine.figures.glossary import explained
 from engine.figures.markup import fill
 from engine.figures.why import prompts, sentences, tables
 from engine.figures.why.stills import ERASING, FADING
@@ -30,9 +29,9 @@ def hero(page: Page) -> None:
     found, done = sweeping.advance(page, "erasing", words.erasing(trace, guess))
     drawn = prompts.drawing(
         "The prompt, coloured by what each token does for the answer",
+        subject,
         partial(prompts.chances, subject=subject, found=found),
         partial(tables.words, subject, {"replaced": found.effects}),
-        prompts.COLOURS,
     )
     with first_screen.columns(page, {}, 1160)[0]:
         chart.show("clues", drawn)
@@ -43,9 +42,7 @@ def hero(page: Page) -> None:
         answer(
             "{}",
             sentences.erasing(subject, found),
-            then=explained(
-                "{}An erased token keeps its place, but gets the average [[embedding]].", between
-            ),
+            then=fill("{}{}", between, sentences.erased(subject)),
         )
     asking.pickers(page)
 
@@ -61,15 +58,18 @@ def two_tests(page: Page) -> None:
         subject.answer,
         subject.rival or sentences.OTHERS,
     )
+    asking.if_alone(page)
     trace, guess = subject.trace, subject.question
     one, erased = sweeping.advance(page, "erasing", words.erasing(trace, guess))
-    other, faded = sweeping.advance(page, "fading", words.fading(trace, guess, steps))
+    other, faded = sweeping.advance(
+        page, "fading", words.fading(trace, guess, steps, in_short_parts=True)
+    )
     tests = {ERASING: one.effects, FADING: other.effects}
     drawn = prompts.drawing(
         "The prompt, coloured by each of two tests",
+        subject,
         partial(prompts.compared, subject=subject, tests=tests),
         partial(tables.words, subject, {"replaced": one.effects, "gradients": other.effects}),
-        prompts.COLOURS,
     )
     chart.show("two-tests", drawn)
     if min(erased, faded) < 1:
@@ -81,9 +81,11 @@ def two_tests(page: Page) -> None:
             aside("{}", check)
         else:
             notice(check + (" Try more steps." if steps < 256 else ""))
+    if kept := sentences.first_kept(subject):
+        aside("{}", kept)
     controls.choose(page, STEPS)
     aside(
-        "<b>What this can't show.</b> The model never met an erased token in [[training]], and "
+        "<b>What this can't show.</b> The model never met such a prompt in [[training]], and "
         "another way of erasing gives other numbers. Where the tests disagree, tokens work as a "
         "team, and no one number for each is right. Neither test says how a word is used."
     )

@@ -45,14 +45,10 @@ class Route:
 def _from_scores(trace: Trace, position: int, target: int, rival: int | None) -> Route:
     network = trace.model.network
     rows = network.output_rows
-<<<<<<< HEAD
-    route = Route(rows[target] - (average_row(network, True) if rival is None else rows[rival]))
-    route.direction = route.direction * network.config.logit_factor
-=======
     if rival is None and network not in _average_rows:
         _average_rows[network] = rows.mean(dim=0)
     route = Route(rows[target] - (_average_rows[network] if rival is None else rows[rival]))
->>>>>>> main
+    route.direction = route.direction * network.config.logit_factor
     if network.config.output_transform:
         bias = network.output_bias
         route.biases = float(bias[target] - (bias.mean() if rival is None else bias[rival]))

@@ -9,7 +9,7 @@ from engine.figures import experts as figures
 from engine.figures.markup import chip, counted, fill, joined, percent, quiet, table, tag
 from ui import assets
 from ui.server import passes
-from ui.view import prompt
+from ui.view import prompt, state
 from ui.view.lesson import Experiment
 from ui.view.page import Page
 from ui.widgets import chart, first_screen, layout, offers
@@ -64,7 +64,7 @@ def _routes(page: Page) -> None:
         chart.show("load", figures.load(shares, expert))
     _savings(page)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if page.presenting:  # the main figure, and its choice of block, are not on screen
+        if page.presenting or state.view().is_embed:  # the main figure's own choice is not shown
             first_screen.blocks(page)
         first_screen.stepper(page, EXPERT)
         sent = [page.labels[at] for at, share in enumerate(shares[:, expert].tolist()) if share]

@@ -19,6 +19,7 @@ from engine.figures.markup import (
     tag,
 )
 from ui.server import passes
+from ui.view import state
 from ui.view.page import Page
 from ui.widgets import chart, controls, first_screen
 from ui.widgets.text import aside, html, question, takeaway
@@ -94,7 +95,7 @@ def one_neuron(page: Page) -> None:
         "Then see which answers it makes likelier.",
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if page.presenting:  # the main figure, and its choice of block, are not on screen
+        if page.presenting or state.view().is_embed:  # the main figure's own choice is not shown
             first_screen.blocks(page)
         first_screen.stepper(page, NEURON)
         neuron = NEURON(page)

@@ -97,8 +97,9 @@ def block_of(page: Page) -> passages.Block:
     return passages.Block(page.layer, page.in_encoder, page.edits, page.bos)
 
 
-def say_if_unknown(page: Page, cut: list[Ids]) -> None:
-    if unknown := sum(ids.count(page.model.tokenizer.roles.get("unk", -1)) for ids in cut):
+def say_if_unknown(page: Page, cut: list[Ids], is_own: bool = False) -> None:
+    unknown = sum(ids.count(page.model.tokenizer.roles.get("unk", -1)) for ids in cut)
+    if unknown > (0 if is_own else MOST_UNKNOWN * sum(map(len, cut))):
         notice(f"This model doesn't know {unknown:,} of the tokens, and reads UNK (unknown) there.")
 
 
@@ -169,13 +170,7 @@ def _strongest(page: Page, neuron: int) -> None:
     if top:
         drawn = (_drawn(page, passage, top[0].strength) for passage in top)
         html(tag("div", *drawn, class_="gf-stack", role="list", style=IN_ITS_COLOUR))
-<<<<<<< HEAD
-    say_if_unknown(page, cut)
-=======
-    unknown = sum(ids.count(page.model.tokenizer.roles.get("unk", -1)) for ids in cut)
-    if unknown > (0 if is_own else MOST_UNKNOWN * sum(map(len, cut))):
-        notice(f"This model doesn't know {unknown:,} of the tokens, and reads UNK (unknown) there.")
->>>>>>> main
+    say_if_unknown(page, cut, is_own)
 
 
 def show(page: Page, neuron: int) -> None:

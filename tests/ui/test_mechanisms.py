@@ -146,6 +146,17 @@ def test_parts_side_by_side_both_add_to_what_came_in(opened):
     assert (len(forks), len(set(forks)), len(set(moved))) == (2, 1, 2)
 
 
+def test_the_second_norm_side_by_side_levels_what_came_into_the_block(opened):
+    shown, trace = opened("side by side", "layer_norm", sublayer="feed_forward", dimension=5)
+    (card,) = worked(shown)
+    (x, mean, variance, tiny), levelled = card["Levelled"]
+    (stretch, shift), adjusted = card["Adjusted"]
+    assert x == near(trace.hidden(1)[9, 5])
+    assert levelled == near((x - mean) / math.sqrt(variance + tiny))
+    assert adjusted == near(levelled * stretch + shift)
+    assert adjusted == near(trace["1.feed_forward.input"][9, 5])
+
+
 def test_a_mixture_lights_its_experts_and_can_lose_the_busiest(opened):
     shown, trace = opened("experts", "block", tab="switchboard")
     shares = trace["1.feed_forward.router_shares"]

@@ -5,8 +5,11 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 from sklearn.metrics.pairwise import cosine_similarity
 
+from engine import Model
 from engine.analysis import embeddings
+from engine.tokenizers import BytePairTokenizer, CharacterTokenizer
 from tests.engine.analysis.plain import Plain, assert_near, model_of, traced, wave
+from tests.engine.small_models import small_model
 
 MODEL = model_of("paper")
 TABLE = MODEL.network.embedding.table.numpy()
@@ -103,3 +106,15 @@ def test_a_words_journey_in_two_texts():
     one, other = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (one, other))
     expected = PCA(2).fit_transform(np.concatenate([one - other, other - one]) / 2)
     assert_near(flat.flatten(0, 1).abs(), np.abs(expected))
+
+
+def test_a_tables_spare_rows_are_nobodys_neighbours():
+    whole = small_model()
+    model = Model("spare", whole.network, CharacterTokenizer("abc"))
+    found = embeddings.nearest(model, whole.network.embedding.table[-1], 20, [])
+    assert sorted(id_ for id_, _ in found) == [*range(model.tokenizer.vocab_size)]
+
+
+def test_a_space_that_is_a_token_by_itself_is_no_part_of_a_word():
+    model = Model("bytes", small_model().network, BytePairTokenizer.from_merged([]))
+    assert embeddings.word(model, "ab").ids == tuple(model.tokenizer.encode("ab"))

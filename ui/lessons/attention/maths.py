@@ -48,8 +48,8 @@ def maths(page: Page) -> None:
     code: list[Any] = [attention_weights, attend, type(part).forward]
     said = [IN_WORDS]
     if config.attention_bias:
-        but_one = "" if config.attention_output_bias else ", and this model's output has none"
-        said.append(f"A b is a [[bias]]{but_one}.")
+        only = "" if config.attention_output_bias else ", which only Q, K and V have in this model"
+        said.append(f"A b is a [[bias]]{only}.")
     if config.head_norms:
         code.append(NormedHeads.forward)
         said.append("A [[norm]] levels each head's queries and keys.")

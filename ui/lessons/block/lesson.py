@@ -256,7 +256,9 @@ def switchboard(page: Page) -> None:
         "Which parts can the model do without?",
         "Here is every part that can be switched off. To try another [[head]], choose it on the "
         "Attention page.{}",
-        explained(" The [[expert]] on offer is the predicting token's first choice, unless one is off.")
+        explained(
+            " The [[expert]] on offer is the predicting token's first choice, unless one is off."
+        )
         if page.config.n_experts
         else "",
     )

@@ -79,7 +79,7 @@ class Patched(Explanation, patching.Restored):
 def _asked(
     trace: Trace, target: str | int, versus: str | int | None, position: int | None
 ) -> Subject:
-    at, tokenizer = position_in(trace, position), trace.model.tokenizer
+    at, tokenizer = position_in(trace, position), trace.model.answers
     logits = trace.logits_at(at)
     wanted = one_token(tokenizer, target, logits)
     rival = None if versus is None else one_token(tokenizer, versus, logits)
@@ -87,7 +87,10 @@ def _asked(
         raise InputError(f"The target and its rival are both {tokenizer.token(wanted)!r}.")
     mask = tokenizer.roles.get("mask")
     if position is None and trace.model.objective == "masked" and mask not in trace.ids:
-        raise InputError(f"This model fills in blanks. Put {MASK} in the text, or give a position.")
+        blank = tokenizer.named_tokens.get("mask_token", MASK)
+        raise InputError(
+            f"This model fills in blanks. Put {blank} in the text, or give a position."
+        )
     # A finished translation only has its end left to predict, so a word of it means that word.
     is_finished = trace.encoder and int(logits.argmax()) in tokenizer.end_ids
     if position is None and is_finished and wanted in trace.ids[1:]:
@@ -96,12 +99,13 @@ def _asked(
 
 
 def _about(subject: Subject) -> dict[str, Any]:
-    question, token = subject.question, subject.trace.model.tokenizer.token
+    model, question = subject.trace.model, subject.question
+    token = model.answers.token
     return {
         "target": token(question.target),
         "versus": None if question.rival is None else token(question.rival),
         "position": question.position,
-        "tokens": [*map(token, lane_ids(subject.trace))],
+        "tokens": [*map(model.tokenizer.token, lane_ids(subject.trace))],
     }
 
 

@@ -27,6 +27,8 @@ def given(trace: Trace) -> Trace:
 def position_in(trace: Trace, position: int | None) -> int:
     if given(trace).is_encoder:
         raise InputError("An encoder's half predicts nothing. Pass the whole trace.")
+    if trace.model.config.labels and position not in (None, 0):
+        raise InputError("A classifier gives its label at the first token, so leave position out.")
     return trace.predicts_at if position is None else _checked("position", position, len(trace))
 
 

@@ -158,16 +158,18 @@ def next_token(trace: Trace, position: int) -> TabledPicture:
             quoted(names[0]),
             chance(guesses[0].probability),
         ),
-        say("All the other [[tokens]] together have {}.", chance(rest)),
+        say("All the others together have {}.", chance(rest))
+        if len(guesses) < trace.model.config.n_scores
+        else say("It has no others to choose from."),
     )
     rows: Table = [("id", "token", "probability")]
-    rows += [(id_, trace.model.tokenizer.token(id_), share) for id_, share in guesses]
+    rows += [(id_, trace.model.answers.token(id_), share) for id_, share in guesses]
     return still(trace, "best guesses", 42 * len(guesses) + 6, draw, words, lambda: rows)
 
 
 def lens(trace: Trace) -> TabledPicture:
     shown = window(len(trace), trace.predicts_at, MOST_LENS_TOKENS)
-    found, tokenizer = residual.logit_lens(trace, shown), trace.model.tokenizer
+    found, tokenizer = residual.logit_lens(trace, shown), trace.model.answers
     labels, depths = glosses.labels(model_of(trace), trace.ids), len(found.ids)
     area = Area(130, 40, min(1028, 150 * len(shown)), 34 * depths)
 

@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...run import Trace
 from ...run.edits import Edits
 from ...tokenizers import Tokenizer, display
+from ...tokenizers.labels import Labels
 
 LONGEST_WORD = 200  # characters
 
@@ -67,6 +68,9 @@ def spelled(tokenizer: Tokenizer, word: str, logits: Tensor | None = None) -> li
         raise InputError(f"That is {len(word):,} characters. Give one word.")
     if tokenizer.skipped(word) or tokenizer.unknown_text(word):
         raise InputError(f"This model doesn't know “{word.strip()}”, so it can never say it.")
+    if isinstance(tokenizer, Labels) and word.strip() and not tokenizer.encode(word):
+        labels = listed(tokenizer, range(tokenizer.vocab_size))
+        raise InputError(f"This model has no label “{word.strip()}”. It has {labels}.")
     if not (ids := tokenizer.encode(word)):
         raise InputError("Give a word to explain.")
     if tokenizer.kind != "BPE" or word[0].isspace() or ids[0] in tokenizer.special_ids:

@@ -37,7 +37,8 @@ def _worth_changing(trace: Trace, question: Question) -> dict[int, float]:
     good = [n for n in lanes if token(ids[n]).strip().isalnum() and (cross or n != at)] or lanes
     best = sorted(good, key=lambda lane: -effects[lane])[:WORDS]
     weights = {lane: math.sqrt(effects[lane] / (effects[best[0]] or 1)) for lane in best}
-    return weights | {lane: 1.0 for lane in good if ids[lane] == question.rival}
+    named = [] if trace.model.config.labels else good  # a label's id is no token's
+    return weights | {lane: 1.0 for lane in named if ids[lane] == question.rival}
 
 
 def _similar(trace: Trace, ids: list[int]) -> list[list[int]]:
@@ -68,9 +69,10 @@ def swaps(trace: Trace, question: Question, text: str) -> list[Swap]:
         at, old, fitting = lane - first, tokenizer.token(ids[lane]), list[Swap]()
         start, stop = spans[at]
         # The plainest change puts the answer in its rival's place, or a new rival in the answer's.
-        if ids[lane] == question.rival:
+        is_named = not trace.model.config.labels and ids[lane] in (question.scored or ())
+        if is_named and ids[lane] == question.rival:
             similar = [question.target]
-        elif ids[lane] == question.target and question.rival is not None:
+        elif is_named and question.rival is not None:
             similar = [] if question.rival in ids else [question.rival]
         for id_ in similar:
             new = tokenizer.token(id_)

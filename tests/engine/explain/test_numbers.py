@@ -138,9 +138,10 @@ def test_patching_against_hooks(pair, family, site):
 def test_direct_effects_add_up(design, off):
     changes = {"activation": "gelu"} if design == "segments" else {}
     trace = small_model(design, **changes).trace("the cat sat", off, output="le chat")
-    logits = trace.logits[5]
+    at = 0 if design == "labels" else 5
+    logits = trace.logits[at]
     for rival, other in ((1, logits[1]), (None, logits.mean())):
-        found = explain.direct(trace, 2, rival, position=5)
+        found = explain.direct(trace, 2, rival, position=at)
         total = found.heads.sum() + found.feed_forward.sum() + found.embedding + found.biases
         assert float(total) == approx(float(logits[2] - other), rel=1e-4, abs=1e-4) == found.lead
         assert found.to_pandas()["effect"].sum() == approx(found.lead, rel=1e-4, abs=1e-4)

@@ -33,13 +33,13 @@ def _logits(page: Page) -> Tensor:
 
 def _read(page: Page, typed: str) -> list[int]:
     if found := _BY_ID.fullmatch(typed):
-        return [one_token(page.model.tokenizer, int(found[1]))]
-    return spelled(page.model.tokenizer, typed, _logits(page))
+        return [one_token(page.model.answers, int(found[1]))]
+    return spelled(page.model.answers, typed, _logits(page))
 
 
 def _written(page: Page, id_: int) -> str:
     """The word itself, unless that would be read as another token."""
-    word = page.model.tokenizer.token(id_).strip()
+    word = page.model.answers.token(id_).strip()
     with suppress(InputError):
         if _read(page, word) == [id_]:
             return word
@@ -58,7 +58,7 @@ def _chosen(page: Page, setting: Text) -> tuple[int | None, str]:
     if len(ids) == 1:
         return ids[0], ""
     return ids[0], (
-        f"“{typed}” is {len(ids)} tokens, {listed(page.model.tokenizer, ids)}. The model guesses "
+        f"“{typed}” is {len(ids)} tokens, {listed(page.model.answers, ids)}. The model guesses "
         "one at a time, so the first is used."
     )
 

@@ -90,7 +90,9 @@ def _direction(page: Page) -> Direction:
 def _text_card(page: Page, title: str, beside: Sequence[Step], steps: Sequence[Step]) -> Markup:
     """From where it parts from the text `beside` it, it is marked."""
     words: list[str] = [step for step in steps if step.stop != "end"]
-    if page.can.read_source:
+    if page.can.read_source and page.model.tokenizer.kind != "word":
+        before = page.model.tokenizer.decode(continuation.begun(page))
+    elif page.can.read_source:  # word by word, each with its gloss
         before = " ".join(page.labels_of(continuation.begun(page)))
         words = [f" {page.answer(step.id)}" for step in steps[: len(words)]]
     else:
@@ -164,7 +166,7 @@ def _guessing(page: Page, texts: tuple[list[Step], list[Step]] | None) -> tuple[
     same = [step.id for step in texts[0][: _shared(*texts)]]
     output = [*continuation.begun(page), *(same if len(same) < len(texts[0]) else [])]
     trace = library.trace(page.model, page.ids, page.edits, output, is_second=True)
-    return trace, len(output), fill("word {} of the translation", len(output) + 1)
+    return trace, len(output), fill("token {} of what it writes", len(output) + 1)
 
 
 def _dice(page: Page) -> None:
@@ -197,7 +199,7 @@ def _results(page: Page, direction: Direction) -> None:
         about_texts = _about_the_texts(*texts) if texts else None
         takeaway("{}", joined([about_texts, _about_the_guesses(page, place, shift)], " "))
     if not texts:
-        why = "There is no room to write" if page.can.write else "This model only fills in blanks"
+        why = "There is no room to write" if page.can.write else "This model doesn't write"
         aside("{}, so there are guesses to compare, but no texts.", why)
     narrow, wide = st.columns([2, 3], gap="medium")
     with narrow:

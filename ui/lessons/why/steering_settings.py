@@ -25,7 +25,8 @@ LONGEST_PHRASE = 200  # characters
 
 def examples(page: Page) -> dict[str, list[str]]:
     """Those whose words the model knows. One trained on the visitor's text may know none."""
-    pairs = assets.table("steering.toml")[prompt.learned_from(page)]
+    kind = "labels" if page.can.classify else prompt.learned_from(page)
+    pairs = assets.table("steering.toml")[kind]
     unknown = page.model.tokenizer.unknown_text
     return {name: pair for name, pair in pairs.items() if not unknown(" ".join(pair))}
 
@@ -33,7 +34,7 @@ def examples(page: Page) -> dict[str, list[str]]:
 def _first_pair(page: Page) -> list[str]:
     if known := examples(page):
         return next(iter(known.values()))
-    words = (page.model.tokenizer.decode([guess.id]).strip() for guess in page.guesses(20))
+    words = (page.model.answers.decode([guess.id]).strip() for guess in page.guesses(20))
     best, second, *_ = *filter(None, words), "", ""
     return [second, best]
 

@@ -25,6 +25,7 @@ from . import asking, parts, sweeping
 from .settings import ANSWER, OTHER, RIVAL, SITE
 
 SMALL_GAP = 0.5  # points of lead
+LENDERS = {"fill_blanks": "bert", "classify": "sentiment", "read_source": "flan-t5"}
 COPIED = {
     "stream": "one token's numbers are copied as that block begins",
     "heads": "that head's output is copied, for every token",
@@ -54,15 +55,16 @@ def _suited(page: Page) -> list[Example]:
     like = {
         "world": "tiny-encoder" if blanks else "tiny",
         "translation": "tiny-translator",
-        "usual": "bert" if blanks else "gpt2",
+        "usual": next((it for can, it in LENDERS.items() if getattr(page.can, can)), "gpt2"),
     }[prompt.learned_from(page)]
 
     def fits(it: Example) -> bool:
         with suppress(InputError):
             for word in (it.answer, it.rival):
-                one_token(tokenizer, word)
+                one_token(page.model.answers, word)
             patching.require_lined_up(tokenizer, page.encode(it.text), page.encode(it.other))
-            return not tokenizer.unknown_text(f"{it.text} {it.other}")
+            has_blank = tokenizer.roles.get("mask") in page.encode(it.text)
+            return has_blank == blanks and not tokenizer.unknown_text(f"{it.text} {it.other}")
         return False
 
     return [it for it in examples() if it.model == like and fits(it)]

@@ -16,6 +16,7 @@ from engine import InputError, Trace
 from engine.analysis import head_ranking
 from engine.errors import DownloadError
 from engine.run.edits import PARTS
+from tests.engine.small_models import save_published
 from tests.ui.runner import STAGE_PAGES, WITHOUT_JOBS, show, tab_names
 from ui.lessons.tokenizer import bench
 from ui.server import downloads, passes, talks, visitors
@@ -30,6 +31,7 @@ VIEWS = {
     "full context": {"model": "tiny", "text": LONG[: len(LONG) // 4]},
     "all off": {"model": "tiny", "off": "norm,positions,mask,activation,residual,attention"},
     "encoder": {"model": "tiny-encoder"},
+    "experts": {"model": "tiny-experts"},
     "translator": {"model": "tiny-translator"},
     "its encoder": {"model": "tiny-translator", "stack": "encoder"},
     "bert": {"model": "bert"},
@@ -274,3 +276,30 @@ def test_every_click_names_a_declared_setting(stage):
         }
         named |= {(stage, name) for each in axes for name in re.findall(r'"[xy]": "(\w+)"', each)}
         assert named and not [it for it in named if it[1] not in lesson.named(it[0]).declared]
+
+
+LATER_DESIGNS = {
+    "side by side": ("gpt_neox", {}),
+    "head norms": ("qwen3", {}),
+    "scaled experts": ("granitemoe", {"logits_scaling": 2.0, "attention_multiplier": 0.1}),
+    "relative": ("t5", {"n_positions": 24}),
+    "labels": ("distilbert", {"num_labels": 2, "id2label": {0: "<b>sad", 1: "glad"}}),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", LATER_DESIGNS)
+def test_every_tab_opens_with_each_later_design(design, tmp_path):
+    family, changes = LATER_DESIGNS[design]
+    save_published(tmp_path, family, **changes)
+    for stage in STAGE_PAGES:
+        shown = show(stage, model=tmp_path, text="a cat")
+        for tab in tab_names(stage):
+            shown.set(tab=tab)
+            assert shown.view["model"] == str(tmp_path) and not shown.state.notices
+            assert not re.search(r"\b(nan|inf)\b", shown.text), (stage, tab)
+            if design == "labels":  # whose ids, read as tokens, would be ! and "
+                assert "<b>sad" not in shown.markup
+                assert stage in ("tokenizer", "embeddings") or not re.search(
+                    r'“[!"]”|gf-chip">(!|&quot;)<', html.unescape(shown.text) + shown.markup
+                ), (stage, tab)

@@ -15,8 +15,8 @@ def steered(**view):
     ("model", "says"),
     [
         ("tiny", "from pizza to sushi"),
-        ("tiny-encoder", "only fills in blanks"),
-        ("tiny-translator", "word 5 of the translation, the best guess changes from shiroi"),
+        ("tiny-encoder", "doesn't write"),
+        ("tiny-translator", "token 5 of what it writes, the best guess changes from shiroi"),
         ("gpt2", "from ·French to ·German"),
     ],
 )

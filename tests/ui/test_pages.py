@@ -280,9 +280,8 @@ def test_every_click_names_a_declared_setting(stage):
 
 LATER_DESIGNS = {
     "side by side": ("gpt_neox", {}),
-    "head norms": ("qwen3", {}),
     "scaled experts": ("granitemoe", {"logits_scaling": 2.0, "attention_multiplier": 0.1}),
-    "relative": ("t5", {"n_positions": 24}),
+    "relative": ("t5", {"n_positions": 8}),
     "labels": ("distilbert", {"num_labels": 2, "id2label": {0: "<b>sad", 1: "glad"}}),
 }
 

@@ -6,6 +6,9 @@ from ..model import Transformer
 
 _GROUPS = (
     ("norm", "Norms"),
+    ("gamma", "Norms"),
+    ("router", "Routers"),
+    ("distance", "Positions"),
     ("attention", "Attention"),
     ("feed_forward", "Feed-forward"),
     ("embedding.table", "Token embeddings"),

@@ -12,6 +12,7 @@ from ..language_model import Model, model_of
 from ..run.sampling import seeded, tempered
 from ..run.trace import Trace, attention_name
 from . import attention, direct_effect, embeddings
+from .arithmetic import Products, dot
 from .flow import is_nearly_empty
 from .prediction import Guess, best_of
 
@@ -113,6 +114,14 @@ class Facts:
     def shares(self) -> Tensor:
         return self.steps.weights[self.position]
 
+    def bonus_for(self, key: int) -> float:
+        """What the head adds to a score, for how far away the key is."""
+        bias = self.steps.distance_bias
+        return 0.0 if bias is None else float(bias[self.position, key])
+
+    def score_for(self, key: int) -> float:
+        return float(self.steps.scores[self.position, key]) + self.bonus_for(key)
+
     @property
     def favourite(self) -> int:
         return int(self.shares.argmax())
@@ -148,6 +157,13 @@ class Facts:
             return self.clue
         special = self.trace.model.tokenizer.special_ids
         return max((at for at, id_ in enumerate(self.text.ids) if id_ not in special), default=0)
+
+    @property
+    def distance_bonuses(self) -> Tensor:
+        """What the first head adds to its score for each token, when `example` reads them."""
+        bias = self.text.context().distance_bias
+        assert bias is not None
+        return bias[0, 0, self.example]
 
     @cached_property
     def neighbours(self) -> list[tuple[int, float]]:
@@ -186,6 +202,19 @@ class Facts:
         is_quiet = self.own("feed_forward", "expanded") <= 0
         return int(self.neuron_effects.masked_fill(is_quiet, -torch.inf).argmax())
 
+    @cached_property
+    def scored_vector(self) -> Tensor:
+        """The one that meets each answer's row."""
+        network, final = self.trace.model.network, self.trace["final"][self.position]
+        if network.config.output_transform:
+            return network.last_layer(final)
+        return final * network.config.logit_factor
+
+    def score_of(self, id_: int) -> Products:
+        network = self.trace.model.network
+        bias = float(network.output_bias[id_]) if network.config.output_transform else 0.0
+        return dot(self.scored_vector, network.output_rows[id_], bias)
+
     def chances_at(self, temperature: float) -> list[float]:
         """Of each of the guesses, and then of all the other tokens together."""
         ids = [guess.id for guess in self.guesses]
@@ -195,6 +224,8 @@ class Facts:
 
     @cached_property
     def draw(self) -> Draw:
+        if abilities.of(model_of(self.trace)).classify:  # it always gives its best label
+            return Draw(0, 0, self.answer)
         spot = float(torch.rand((), generator=seeded(self.seed)))
         for rank, guess in enumerate(self.guesses):
             if spot < sum(each.probability for each in self.guesses[: rank + 1]):

@@ -77,10 +77,11 @@ def vector(
     laid = values[:, None] if area.height > area.width else values
     frame.cells(name, area, laid, limit, stroke, **more)
     if numbered:
+        decimals = 3 if limit_of(values) < 0.095 else 2  # or none would show two digits
         for at, value in enumerate(values.tolist()):
             cell = area.cell(len(values), at)
             x, y = cell.middle
-            frame.text(f"{name} #{at}", x, y, number(value), room=cell.width - 6)
+            frame.text(f"{name} #{at}", x, y, number(value, decimals), room=cell.width - 6)
             if name in frame.cues:
                 frame.cue(f"{name} #{at}", frame.cues[name]["end"] - 0.1, frame.cues[name]["end"])
 

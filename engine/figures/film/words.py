@@ -28,6 +28,11 @@ def number(value: float, decimals: int = 2) -> str:
     return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−")
 
 
+def closely(value: float) -> str:
+    """For scores, whose gaps matter as much near 1,000 as near 1."""
+    return f"{value:.1f}".replace("-", "−") if 10 <= abs(value) < 1e7 else number(value)
+
+
 def operand(value: float) -> str:
     """In a sum that is written out, where a small number mustn't become zero."""
     written = number(value) if abs(value) >= 0.095 else number(value, 3)

@@ -20,6 +20,11 @@ from .script import Script
 def _why_it_stops(script: Script) -> tuple[Markup, Markup]:
     drawn = script.facts.draw.guess.id
     name = quoted(names_of(script.model, [drawn])[0])
+    if script.can.classify:
+        return say("Your text has its label, {}, and this model's work is done.", name), say(
+            "It writes nothing. A chatbot would add a token to the end of its text, and go round "
+            "again for the next one."
+        )
     if script.can.fill_blanks:
         return say("{} fills the place, and this model's work is done.", name), say(
             "It only fills in blanks. A chatbot would add the token to the end of its text, and "
@@ -51,7 +56,8 @@ def joins(script: Script, frame: Frame) -> Words:
     link = script.link("Explore chances", "next_token")
     if not after:
         drawn = script.facts.draw.guess
-        lanes.odds("Drawn", [(names_of(script.model, [drawn.id])[0], drawn.probability)])
+        title = odds_title(script.model) if script.can.classify else "Drawn"
+        lanes.odds(title, [(names_of(script.model, [drawn.id])[0], drawn.probability)])
         return Words(*_why_it_stops(script), link)
     is_new = [f"lane {cast.reader}", f"vector {cast.reader}"]
     is_new += [
@@ -96,10 +102,11 @@ def training(script: Script, frame: Frame) -> Words:
             "You saw these few make the query.",
             "ink",
         )
+    kind = "label" if script.can.classify else "token"
     steps = [
-        "Hide a token of some example text",
+        f"Hide {'the' if script.can.classify else 'a'} {kind} of some example text",
         "Let the model guess it",
-        "Nudge every weight, so that the right token gets a better chance",
+        f"Nudge every weight, so that the right {kind} gets a better chance",
     ]
     boxes = [
         frame.pick(Area(540, 70 + 120 * at, 460, 76), Area(1, 166 + 98 * at, 290, 66))

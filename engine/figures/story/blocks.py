@@ -1,13 +1,10 @@
 """Chapter 3: the lanes go through the blocks, and a guess forms."""
 
-from dataclasses import replace
 from itertools import groupby
-
-import torch
 
 from ..film.frame import Frame
 from ..film.lettering import width_of
-from ..film.parts import chip, heading
+from ..film.parts import chip
 from ..film.reel import Words
 from ..film.words import chance, sentences, spoken
 from ..glossary import explained as say
@@ -46,17 +43,21 @@ def travel(script: Script, frame: Frame) -> Words:
         reading = counted(lanes.n_reading, "block")
         caption = say("Each vector travels along its own lane, through {}.", reading)
         line = say(
-            what + " that edits every vector. The translation has its own lanes, beginning with a "
+            what + " that edits every vector. The {} has its own lanes, beginning with a "
             "start mark. They go through {} more, and read yours.",
+            script.output,
             script.trace.n_layers,
         )
     else:
         caption = say("Each vector travels along its own lane, through {}.", own)
         line = say(
             what + " that edits every vector. The guess comes out of the blue lane, which belongs "
-            "to {}{}. A thicker curve carries more.",
+            "to {}{}. {}",
             "the last token, " if script.can.write and cast.reader == len(cast.ids) - 1 else "",
             script.reader,
+            "It has learned to gather clues from the whole text."
+            if script.can.classify
+            else "A thicker curve carries more.",
         )
     return Words(caption, line, script.link("Explore blocks", "block"), moves=3.4)
 
@@ -143,60 +144,4 @@ def guess_forms(script: Script, frame: Frame) -> Words:
     )
 
 
-def inside(script: Script, frame: Frame) -> Words:
-    cast, facts = script.cast, script.facts
-    by_now = [facts.text["final"]] if facts.cross else []
-    by_now.append(script.trace.hidden(facts.layer))
-    flow = replace(script.flow, vectors=torch.cat(by_now)[cast.lanes])
-    lanes = Lanes(frame, cast, flow, *frame.pick((1150, 445), (440, 352)))
-    block, (top, bottom) = lanes.n_reading + facts.layer, lanes.edges
-    whole = lanes.area((lanes.start, lanes.end), frame.pick((2, bottom + 10), (2, bottom + 6)))
-    frame.box(f"block {block}", whole, "panel", "line", 14, opacity=0.7)
-    reading, working = frame.pick(((370, 790), (850, 1110)), ((160, 320), (345, 425)))
-    frame.box("attention", lanes.area(reading, (top, bottom)), "", "attention", 10)
-    lanes.tracks(cast.reader)
-    lanes.curves("inside", {block: (reading[0] + 8, reading[1] - 8)}, cast.reader)
-    lanes.tokens(cast.reader)
-    lanes.headings(cast.reader, about_blocks=False)
-    if not frame.is_tall:
-        frame.text("by now", 177, 36, "by now", "muted")
-    for slot in lanes.slots:
-        if slot.start >= cast.written_from:
-            area = lanes.on_lane(slot.start, working, frame.pick(26, 20))
-            frame.box(f"network {slot.start}", area, "feed_forward_fill", "feed_forward", 6)
-    whom = "earlier lanes" if script.trace.causal else "each other"
-    parts = [
-        ("attention", reading, "1. Attention", f"lanes read from {whom}"),
-        ("feed_forward", working, "2. Feed-forward", "each lane is worked on alone"),
-    ]
-    for colour, (start, end), title, note in parts:
-        middle = (start + end) / 2
-        if frame.is_tall:
-            frame.text(f"{colour} title", 48, middle, title[3:], colour, 15, bold=True, turn=-90)
-        else:
-            heading(frame, colour, middle, 30, title, note, colour)
-    x, y, turn = frame.pick((292, 30, 0), (20, 284, -90))
-    frame.text("which block", x, y, f"Block {facts.layer}", size=frame.large, bold=True, turn=turn)
-    for shape in frame.shapes:
-        if shape.name.startswith("inside "):
-            lanes.uncover(shape.name, 0.65, 1)
-    how = f"First the lanes read from {whom}, then each is worked on alone."
-    if facts.cross:
-        how = "Here attention runs twice: within the translation, and then to your sentence."
-    if facts.clue is None and facts.asked_head:
-        why = "This is the block that you chose."
-    elif facts.clue is None:
-        why = "No one reading stands out for this guess, so this block is just an example."
-    else:
-        why = say("In this one, {} reads a clue from {}.", script.reader, cast.name(facts.clue))
-    return Words(
-        say(
-            "Every block has two parts: [[attention]], then [[feed-forward|feed-forward network]]."
-        ),
-        sentences(how, why),
-        script.link("Explore blocks", "block"),
-        moves=2.2,
-    )
-
-
-BEATS = [travel, guess_forms, inside]
+BEATS = [travel, guess_forms]

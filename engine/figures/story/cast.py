@@ -7,14 +7,16 @@ from functools import cached_property
 
 from markupsafe import Markup
 
+from ... import abilities
 from ...analysis import flow
 from ...language_model import Model, model_of
 from ...run.trace import Trace
 from ...tokenizers import display
+from ...training import translation
 from ..base import shortened
 from ..film.frame import TALL, WIDE, Frame
 from ..film.words import quoted
-from ..glosses import glossed
+from ..glosses import answer, glossed
 from ..markup import fill
 
 MOST_SLOTS = {WIDE: 12, TALL: 10}
@@ -49,11 +51,13 @@ def _bracketed(mark: str) -> str:
 
 def _with_its_name(label: str) -> str:
     """A lone dot is easy to miss."""
+    if label == "·":
+        return "· (space)"
     is_speck = len(label) == 1 and label in ".,:;'\"-"
     return f"{label} ({unicodedata.name(label).lower()})" if is_speck else label
 
 
-def names_of(model: Model, ids: Sequence[int]) -> list[str]:
+def token_names(model: Model, ids: Sequence[int]) -> list[str]:
     """For tokens in a list. Those that differ only by a space keep it."""
     labels = [display.label(model.tokenizer, id_) for id_ in ids]
     bare = [*map(_bare, labels)]
@@ -62,6 +66,18 @@ def names_of(model: Model, ids: Sequence[int]) -> list[str]:
         or glossed(model, id_, label if bare.count(short) > 1 else _with_its_name(short))
         for id_, label, short in zip(ids, labels, bare, strict=True)
     ]
+
+
+def names_of(model: Model, ids: Sequence[int]) -> list[str]:
+    """For what a model predicts: tokens, or a classifier's labels."""
+    if abilities.of(model).classify:
+        return [answer(model, id_) for id_ in ids]
+    return token_names(model, ids)
+
+
+def output_name(model: Model) -> str:
+    """What a model writes, once it has read a source. Most are trained on more than one task."""
+    return "translation" if model.about == translation.ABOUT else "answer"
 
 
 @dataclass(frozen=True)
@@ -126,7 +142,9 @@ class Cast:
         if len(slot) > 1:
             return f"{len(slot)} tokens that there is no room for: {shortened(written, 160)}"
         spaces = "\nThe dot stands for a space." if "·" in written else ""
-        return f"{written} is token number {self.ids[slot.start]} of the model's list.{spaces}"
+        role = f"\nHere it is the {mark}." if (mark := self.mark(slot.start)) else ""
+        number = self.ids[slot.start]
+        return f"{written} is token number {number} of the model's list.{spaces}{role}"
 
     @cached_property
     def _slots(self) -> dict[int, list[range]]:

@@ -116,7 +116,7 @@ def everyone(script: Script, frame: Frame) -> Words:
     else:
         line = "Nothing is hidden here, so a token can read later ones too."
     return Words(
-        say("Every token {}does this.", "of the translation " if facts.cross else ""),
+        say("Every token {}does this.", f"of the {script.output} " if facts.cross else ""),
         sentences("Each row is one token's shares, and adds up to 100%.", say(line)),
         link(script),
         moves=2.4,
@@ -254,6 +254,12 @@ def add_and_norm(script: Script, frame: Frame) -> Words:
     sizes = [number(float(root_mean_square(each))) for each in (total, normed)]
     if script.is_off("norm"):
         line = say("A step called the [[norm]] would keep the sum in range, but it is off.")
+    elif script.config.side_by_side:
+        rows.append(("normed", "", "top row, rescaled for the next part", normed, "ink"))
+        line = say(
+            "In this model feed-forward doesn't wait for that sum. It reads the vector as it "
+            "entered the block, which a [[norm]] rescales to a standard size."
+        )
     else:
         whose = "a rescaled copy" if is_before else "rescaled"
         rows.append(("normed", "→", f"{whose}, for the next part", normed, "ink"))

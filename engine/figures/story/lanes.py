@@ -31,6 +31,7 @@ class Lanes:
     flow: Flow
     end: float  # along, where the last block ends
     last_edge: float  # across, as far as the lanes may reach
+    margin: float = 0  # across, room to leave before the first
 
     @cached_property
     def slots(self) -> list[range]:
@@ -42,7 +43,7 @@ class Lanes:
 
     @cached_property
     def _first_edge(self) -> float:
-        return self.frame.pick(76, 66)
+        return self.frame.pick(76, 66) + self.margin
 
     @cached_property
     def edges(self) -> tuple[float, float]:
@@ -106,15 +107,15 @@ class Lanes:
                 what = f"the vector of {cast.plain_name(lane)}"
                 vector(frame, f"vector {lane}", area.grown(-3), values, what, limit, lane=lane)
 
+    def track(self, slot: range, lit: int, route: str) -> None:
+        colour, thickness = ("main", 3.5) if slot.start == lit else ("line", 1.5)
+        self.frame.line(f"lane {slot.start}", route, colour, thickness, dashed=len(slot) > 1)
+
     def tracks(self, lit: int) -> None:
+        ends = self.frame.pick(124, 76), self.end + 6
         for slot in self.slots:
-            lane = slot.start
-            ends = (
-                self.point(at, self.across(lane)) for at in (self.frame.pick(124, 76), self.end + 6)
-            )
-            colour, thickness = ("main", 3.5) if lane == lit else ("line", 1.5)
-            self.frame.line(
-                f"lane {lane}", straight(*ends), colour, thickness, dashed=len(slot) > 1
+            self.track(
+                slot, lit, straight(*(self.point(at, self.across(slot.start)) for at in ends))
             )
 
     def block_area(self, block: int) -> Area:

@@ -18,14 +18,15 @@ from ..film.reel import Words
 from ..film.words import quoted, sentences
 from ..glossary import explained as say
 from ..markup import Event, event, percent
-from .cast import Cast, names_of
+from .cast import Cast, names_of, output_name
 from .lanes import Lanes
 
 ENDS = (885, 455), (322, 360)  # of the lanes, along and across: on a wide screen, and a tall one
 
 
 def odds_title(model: Model) -> str:
-    return "Best fit" if abilities.of(model).fill_blanks else "Next token"
+    can = abilities.of(model)
+    return "Label" if can.classify else "Best fit" if can.fill_blanks else "Next token"
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,9 @@ class Poster:
     guesses: Sequence[Guess]
     lit: int  # the lane whose reading is picked out
     marked: int | None = None  # a block
-    choices: Sequence[Event] = ()  # what a click on each guess sends. Without them, nothing is live
+    choices: Sequence[Event] = ()  # what a click on each guess sends
     link: tuple[str, Event] | None = None
+    is_live: bool = False  # a click picks a token out, or opens a block
 
     @property
     def _has_ended(self) -> bool:
@@ -68,14 +70,16 @@ class Poster:
             return say(
                 "For {}, {} guesses {}, with a chance of {}.", cast.name(cast.reader), *values
             )
+        if can.classify:
+            return say("{} labels your text {}, with a chance of {}.", *values)
         if self._has_ended:
-            return say("It has written the end mark, so the translation is done.")
+            return say("It has written the end mark, so the {} is done.", output_name(cast.model))
         if can.read_source:
             return say("{} would write {} next, with a chance of {}.", *values)
         return say("After {}, {} expects {}, with a chance of {}.", cast.name(cast.reader), *values)
 
     def __call__(self, frame: Frame) -> Words:
-        cast, is_live = self.cast, bool(self.choices)
+        cast, is_live = self.cast, self.is_live
         lanes = Lanes(frame, cast, self.flow, *frame.pick(*ENDS))
         lanes.blocks(
             None if self.marked is None else lanes.n_reading + self.marked,
@@ -115,7 +119,7 @@ class Poster:
                     for at, part in enumerate(parts)
                     if part
                 ]
-        names = (model.tokenizer.token(guess.id) for guess in self.guesses)
+        names = (model.answers.token(guess.id) for guess in self.guesses)
         return rows + [
             ("chance", "", guess.id, name, "", guess.probability)
             for guess, name in zip(self.guesses, names, strict=True)

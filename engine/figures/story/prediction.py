@@ -2,12 +2,11 @@
 
 from itertools import accumulate
 
-from ...analysis.arithmetic import dot
 from ..film.frame import Frame
 from ..film.parts import chip, first_of, heading, limit_of, shown, vector
 from ..film.reel import Dial, Words
 from ..film.shapes import Area
-from ..film.words import chance, number, quoted, sentences, spoken
+from ..film.words import chance, closely, number, quoted, sentences, spoken
 from ..glossary import explained as say
 from ..markup import Event, action
 from .cast import names_of
@@ -37,15 +36,14 @@ def _names(script: Script, frame: Frame, lowered: bool = False) -> None:
 
 
 def _scores(script: Script, frame: Frame, across: tuple[float, float], lowered: bool) -> None:
-    facts, rows = script.facts, script.model.network.output_rows
+    facts = script.facts
     x, y = _row(frame, 0, across, lowered).middle
     frame.text("score title", x, y - 44, "score", size=frame.medium, bold=True)
     for at, guess in enumerate(facts.guesses):
-        tip = ""
-        if not script.config.output_transform:
-            tip = written_out(dot(script.trace["final"][facts.position], rows[guess.id]))
+        tip = written_out(facts.score_of(guess.id))
         x, y = _row(frame, at, across, lowered).middle
-        words = number(float(facts.logits[guess.id]), 1)
+        score = float(facts.logits[guess.id])
+        words = closely(score) if 10 <= abs(score) < 1e4 else number(score, 1)
         frame.text(f"score of {at}", x, y, words, size=frame.pick(24, 16), bold=not at, tip=tip)
 
 
@@ -54,12 +52,18 @@ def scoring(script: Script, frame: Frame) -> Words:
     across = frame.pick((360, 480), (112, 176))
     own = Area(across[0], frame.pick(56, 52), across[1], 36)
     whose = f"last vector of {script.plain_reader}"
-    whose += "" if script.trace.is_off("norm") else ", rescaled"
+    if config.output_transform:
+        whose += ", reworked"
+    elif not script.trace.is_off("norm"):
+        whose += ", rescaled"
+    if config.logit_factor != 1:
+        whose += f", × {config.logit_factor:.3g}"
+    kind = "label" if script.can.classify else "token"
     vector(
         frame,
         "last vector",
         own,
-        script.trace["final"][facts.position],
+        facts.scored_vector,
         f"the {whose}",
         stroke="main",
     )
@@ -75,7 +79,9 @@ def scoring(script: Script, frame: Frame) -> Words:
         room=frame.pick(600, 300),
     )
     frame.text("times", own.middle[0], 116, "×", "muted", frame.pick(30, 24))
-    title = frame.pick("each token's row of weights", "each token's row")
+    title = f"each {kind}'s row{frame.pick(' of weights', '')}"
+    if config.output_transform:
+        title = frame.pick(f"{title}, plus one more weight", "each row, + one weight")
     frame.text("rows title", own.middle[0], 153, title, size=frame.medium, bold=True)
     rows = script.model.network.output_rows[[guess.id for guess in facts.guesses]]
     limit = limit_of(rows[:, : shown(frame)])
@@ -97,14 +103,14 @@ def scoring(script: Script, frame: Frame) -> Words:
         for part in ("equals", "score of"):
             frame.cue(f"{part} {at}", 0.65 + 0.05 * at, 0.8 + 0.05 * at)
     _scores(script, frame, frame.pick((910, 100), (308, 52)), lowered=True)
-    is_negative = float(facts.logits[facts.guesses[-1].id]) < 0
+    is_odd = not 0 <= float(facts.logits[facts.guesses[-1].id]) < 100
     return Words(
-        say("After the last block, the vector gives every token a [[score|logit]]."),
+        say("After the last block, the vector gives every {} a [[score|logit]].", kind),
         sentences(
             "This model reworks it once more first." if config.output_transform else "",
-            f"It meets a row for each of the {config.vocab_size:,} tokens, as a "
-            f"query meets keys. Here are the top {len(facts.guesses)}.",
-            "Only the gaps between scores matter." if is_negative else "",
+            f"It meets a row for each of the {config.n_scores:,} {kind}s, as a query meets keys.",
+            f"Here are the top {len(rows)}." if len(rows) < config.n_scores else "",
+            "Only the gaps between scores matter." if is_odd else "",
         ),
         _link(script),
         moves=2.4,
@@ -116,7 +122,7 @@ def _track(frame: Frame, at: int) -> Area:
 
 
 def _others(script: Script, frame: Frame) -> None:
-    if count := script.config.vocab_size - len(script.guess_names):
+    if count := script.config.n_scores - len(script.guess_names):
         area = _row(frame, len(script.guess_names), frame.pick((110, 200), (1, 100)))
         chip(frame, "others", area, f"{count:,} others", "gap", frame.pick(20, 14))
 
@@ -189,11 +195,14 @@ def temperature(script: Script, frame: Frame) -> Words:
         say("[[Temperature]] sharpens the chances, or evens them out. Drag it."),
         say(
             "Every score is first divided by the temperature. At {}, the favourite has {}. At {:g} "
-            "it has {}, and a chatbot would take more risks.",
+            "it has {}, {}.",
             TEMPERATURES[COLD],
             spoken(by_temperature[COLD][0]),
             TEMPERATURES[hot],
             spoken(by_temperature[hot][0]),
+            "but the same label wins"
+            if script.can.classify
+            else "and a chatbot would take more risks",
         ),
         _link(script),
         variant=PLAIN,
@@ -204,7 +213,29 @@ def temperature(script: Script, frame: Frame) -> Words:
     )
 
 
+def _verdict(script: Script, frame: Frame) -> Words:
+    shares = _chart(script, frame)
+    _bars(frame, shares)
+    first, last = _track(frame, 0), _track(frame, len(shares) - 1)
+    frame.box("winner", first.grown(4), "", "ink", 8)
+    area = Area.around(first.middle[0], last.bottom + 42, frame.pick(240, 150), 40)
+    chip(frame, "verdict", area, script.guess_names[0], "answer", frame.pick(22, 16))
+    frame.text("landed", area.x - 12, area.middle[1], "its answer is", anchor="end")
+    frame.cue("winner", 0.1, 0.4)
+    frame.cue("verdict", 0.4, 0.9, y=first.y)
+    return Words(
+        say("The label with the best chance is its answer: {}.", script.answer),
+        say(
+            "A chatbot would draw by lot here. A [[classifier]] doesn't, so the same text always "
+            "gets the same label. It has to pick one, even if none fits."
+        ),
+        _link(script),
+    )
+
+
 def draw(script: Script, frame: Frame) -> Words:
+    if script.can.classify:
+        return _verdict(script, frame)
     drawn = script.facts.draw
     shares = _chart(script, frame, frame.pick("the chances, laid end to end", "end to end"))
     _bars(frame, shares, [0, *accumulate(shares)])

@@ -4,11 +4,12 @@ from markupsafe import Markup
 
 from ...analysis import attention
 from ...analysis.arithmetic import Products
+from .. import wording
 from ..film.frame import Frame, arrow, curve, straight
 from ..film.parts import first_of, heading, limit_of, shown, vector
 from ..film.reel import Words
 from ..film.shapes import Area
-from ..film.words import chance, number, operand, sentences, spoken
+from ..film.words import chance, closely, number, operand, sentences, spoken
 from ..glossary import explained as say
 from .script import Script
 from .table import Band, Table, token_chip
@@ -165,6 +166,17 @@ def _keys(script: Script, table: Table, band: Band) -> None:
     table.vectors("key", band, script.facts.steps.keys, "key", "key")
 
 
+def _before_comparing(script: Script) -> Markup:
+    facts, config = script.facts, script.config
+    normed = say("Both are then [[rescaled|norm]].") if config.head_norms else ""
+    if f"{facts.layer}.{facts.sublayer}.unrotated_keys" not in script.trace:
+        return sentences(normed)
+    what = "each query and key is"
+    if config.turned_width < config.d_k:
+        what = f"{config.turned_width} of the {config.d_k} numbers in each query and key are"
+    return sentences(normed, f"Here places come in: {what} turned by its place's angle.")
+
+
 def keys(script: Script, frame: Frame) -> Words:
     facts, table = script.facts, table_of(script, frame, marks_clue=False)
     above, below = frame.pick(((80, 40), (240, 40)), ((86, 96), (256, 102)))
@@ -184,16 +196,15 @@ def keys(script: Script, frame: Frame) -> Words:
     _query_waiting(script, table)
     table.one_by_one("arrow", 0.55, 0.85, **{frame.pick("wipe_y", "wipe_x"): 1})
     table.one_by_one("key", 0.6, 1, **{frame.pick("y", "x"): above[0]})
-    is_turned = f"{facts.layer}.{facts.sublayer}.unrotated_keys" in script.trace
-    turning = "Here places come in: each query and key is turned by its place's angle."
     return Words(
         say(
-            "Every token {}offers a label to be found by: its [[key]].",
+            "Every token {}offers a {} to be found by: its [[key]].",
             "of your sentence " if facts.cross else "",
+            "tag" if script.can.classify else "label",  # a classifier's labels are its answers
         ),
         sentences(
             "Keys are made just as the query was, with another grid of weights.",
-            turning if is_turned else "Next, the query is compared with each of them.",
+            _before_comparing(script) or "Next, the query is compared with each of them.",
         ),
         link(script, "qkv"),
         moves=2.4,
@@ -206,11 +217,13 @@ def _scores(script: Script, table: Table, band: Band) -> None:
     for lane, slot in table.tokens:
         if lane < len(facts.shares):
             cell, area = attention.cell(facts.steps, facts.position, lane), table.area(slot, band)
-            words, is_clue = number(cell.score) if cell.visible else "hidden", lane == facts.clue
-            divided = (
-                f", and ÷ √{script.config.d_k} = {number(cell.score)}" if facts.steps.scaled else ""
-            )
-            tip = f"Query × key: {written_out(cell.product)}{divided}"
+            score, is_clue = number(facts.score_for(lane)), lane == facts.clue
+            words = score if cell.visible else "hidden"
+            tip = f"Query × key: {written_out(cell.product)}"
+            if facts.steps.scaled:
+                tip += f", and ÷ {wording.score_divisor(script.config)} = {number(cell.score)}"
+            if bonus := facts.bonus_for(lane):
+                tip += f", and + {operand(bonus)} for its distance = {score}"
             size = frame.pick(23, 17)
             frame.text(
                 f"score {lane}",
@@ -221,6 +234,20 @@ def _scores(script: Script, table: Table, band: Band) -> None:
                 bold=is_clue,
                 tip=tip,
             )
+
+
+def _added_up(script: Script, lane: int, total: float) -> str:
+    facts, config = script.facts, script.config
+    steps, divisor = [], wording.score_divisor(config)
+    if facts.steps.scaled:
+        worked = "" if config.score_factor else f" = {config.score_divisor:.3g}"
+        steps.append(f"divided by {divisor}{worked}, to keep it small")
+    if bonus := facts.bonus_for(lane):
+        steps.append(f"with a bonus of {number(bonus)} for its distance")
+    said = f"All {config.d_k} add up to {closely(total)}."
+    if not steps:
+        return f"{said} That is the score. Most models would first divide it, to keep it small."
+    return f"{said} {', and '.join(steps).capitalize()}, that is {closely(facts.score_for(lane))}."
 
 
 def _compared(script: Script, frame: Frame, lane: int) -> None:
@@ -246,10 +273,7 @@ def _compared(script: Script, frame: Frame, lane: int) -> None:
     frame.text("products", 322, 340, "each pair multiplied", size=19, anchor="end", bold=True)
     if rest := len(own) - len(products):
         frame.text("more pairs", 955, 340, f"and {rest} more", "muted", anchor="start")
-    said = f"All {len(own)} add up to {number(cell.product.total, 1)}."
-    if facts.steps.scaled:
-        root = f"{len(own) ** 0.5:.3g}"
-        said += f" Divided by √{len(own)} = {root}, to keep it small, that is {number(cell.score)}."
+    said = _added_up(script, lane, cell.product.total)
     frame.box("sum panel", Area(240, 380, 800, 52), "panel", radius=12)
     frame.text("added up", 640, 406, said, size=20, room=780)
     for name in ("sum panel", "added up"):
@@ -270,14 +294,20 @@ def scores(script: Script, frame: Frame) -> Words:
     else:
         _compared(script, frame, lane)
     table.one_by_one("score", 0.75, 1)
-    score = float(script.facts.steps.scores[script.facts.position, lane])
+    score = script.facts.score_for(lane)
+    note = "Pairs with the same sign raise the score."
+    if script.facts.bonus_for(lane):
+        note = "Then add the bonus for distance."
+    elif script.facts.cross and script.config.positions == "relative":
+        note = "Distance earns no bonus between two texts."
     return Words(
         say("The better a key fits the query, the higher its score."),
         say(
-            "Multiply their numbers pair by pair, and [[add up|dot product]]. Pairs with the same "
-            "sign raise the score. Take the key of {}, which scores {}.",
+            "Multiply their numbers pair by pair, and [[add up|dot product]]. {} "
+            "Take the key of {}, which scores {}.",
+            note,
             script.cast.name(lane),
-            number(score),
+            closely(score),
         ),
         link(script, "scores"),
         moves=2.8,

@@ -17,7 +17,7 @@ from ..film.frame import Frame
 from ..film.reel import Words
 from ..film.words import quoted
 from ..markup import Event, event
-from .cast import Cast, names_of
+from .cast import Cast, names_of, output_name
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,10 @@ class Script:
     @property
     def answer(self) -> Markup:
         return quoted(self.guess_names[0])
+
+    @property
+    def output(self) -> str:
+        return output_name(self.model)
 
     @property
     def reader(self) -> Markup:

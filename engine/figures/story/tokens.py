@@ -54,7 +54,9 @@ def _is_added(cast: Cast, slot: range) -> bool:
 
 def _goal(script: Script) -> str:
     if script.can.read_source:
-        return "the next word of the translation"
+        return f"the next word of its {script.output}"
+    if script.can.classify:
+        return "which label fits your text"
     return "the missing word" if script.can.fill_blanks else "what comes next"
 
 

@@ -5,13 +5,14 @@ import math
 import torch
 
 from ...model.positions import angles
+from .. import wording
 from ..film.frame import Frame, straight
-from ..film.parts import UNDER_NUMBERS, first_of, heading, legend, limit_of, shown, vector
+from ..film.parts import UNDER_NUMBERS, chip, first_of, heading, legend, limit_of, shown, vector
 from ..film.reel import Words
 from ..film.shapes import Area
 from ..film.words import number, quoted, sentences
 from ..glossary import explained as say
-from .cast import names_of
+from .cast import token_names
 from .script import Script
 from .table import Band, Table
 
@@ -52,7 +53,7 @@ def row(script: Script, frame: Frame) -> Words:
     x, y = frame.pick((610, 92), (226, 10))
     title = frame.pick("A table with a row for each token", "A table: a row for each token")
     heading(frame, "table", x, y, title, first_of(frame, config.d_model), "ink")
-    for at, (id_, name) in enumerate(zip(ids, names_of(script.model, ids), strict=True)):
+    for at, (id_, name) in enumerate(zip(ids, token_names(script.model, ids), strict=True)):
         area, is_own = _row(frame, at), id_ == own
         shape = f"row of {lane}" if is_own else f"row {id_}"
         frame.cue(
@@ -99,7 +100,7 @@ def alike(script: Script, frame: Frame) -> Words:
     facts, cast, lane = script.facts, script.cast, script.facts.example
     rows, found = script.model.network.embedding.table, facts.neighbours
     ids = [cast.ids[lane], *(id_ for id_, _ in found)]
-    names, limit = names_of(script.model, ids), _limit(script, frame) * UNDER_NUMBERS
+    names, limit = token_names(script.model, ids), _limit(script, frame) * UNDER_NUMBERS
     _tokens(script, frame)
     x, y = frame.pick((610, 92), (226, 10))
     under = first_of(frame, script.config.d_model)
@@ -148,12 +149,16 @@ def alike(script: Script, frame: Frame) -> Words:
 def _angles(script: Script, table: Table, numbers: Band, dials: Band) -> None:
     frame, config = table.frame, script.config
     table.heading("place", numbers, frame.pick("where it is", "where"), "its place")
+    width = config.turned_width
     table.heading(
-        "angle", dials, frame.pick("as an angle", "angle"), f"first of {config.d_k // 2}", "main"
+        "angle", dials, frame.pick("as an angle", "angle"), f"first of {width // 2}", "main"
+    )
+    turns = angles(
+        torch.arange(len(script.facts.text)), width, config.position_base, config.rotary_slowing
     )
     for lane, slot in table.tokens:
         frame.text(f"place {lane}", *table.area(slot, numbers).middle, str(lane), size=24)
-        angle = float(angles(torch.tensor([lane]), config.d_k, config.position_base)[0, 0])
+        angle = float(turns[lane, 0])
         (x, y), radius = table.area(slot, dials).middle, frame.pick(28, 16)
         tip = f"{math.degrees(angle):.0f}°"
         dial = Area.around(x, y, 2 * radius, 2 * radius)
@@ -163,25 +168,55 @@ def _angles(script: Script, table: Table, numbers: Band, dials: Band) -> None:
     table.one_by_one("angle", 0.6, 1)
 
 
+def _distances(script: Script, table: Table, steps: Band, bonuses: Band) -> Words:
+    """What one head adds to its scores, when the example token does the reading."""
+    frame, cast, lane = table.frame, script.cast, script.facts.example
+    added = script.facts.distance_bonuses
+    whose = frame.pick(f"from {cast.plain_name(lane)}", "")
+    table.heading("place", steps, frame.pick("how far it is", "how far"), whose)
+    table.heading("bonus", bonuses, "bonus", "of head 0", "attention")
+    for at, slot in table.tokens:
+        far = f"{abs(at - lane)} {'ahead' if at > lane else 'back'}" if at != lane else "itself"
+        area = table.area(slot, steps)
+        frame.text(f"place {at}", *area.middle, far, size=frame.medium, room=area.width)
+        if at <= lane or not script.facts.text.causal:
+            area, bonus = table.area(slot, bonuses), number(float(added[at]))
+            chip(frame, f"bonus {at}", area, bonus, "plain")
+    table.one_by_one("bonus", 0.6, 1)
+    return Words(
+        say("Nothing is added for a token's place. This model goes by distance."),
+        say(
+            "Order matters: “dog bites man” is not “man bites dog”. Later, when {} reads the "
+            "others, each [[head]] adds a learned bonus for [[how far|relative position]] each is.",
+            cast.name(lane),
+        ),
+        script.prompt_link("Explore places", "positions"),
+    )
+
+
 def place(script: Script, frame: Frame) -> Words:
     text, config, cast = script.facts.text, script.config, script.cast
     table = Table(frame, cast, cast.prompt_slots(frame))
-    table.chips({})
+    goes_by_distance = config.positions == "relative" and not text.is_off("positions")
+    table.chips({script.facts.example: "example"} if goes_by_distance else {})
     link = script.prompt_link("Explore places", "positions")
     own, total = text["embedding.scaled"], text["embedding.sum"]
     bands = frame.pick([(90, 44), (220, 44), (350, 44)], [(84, 80), (182, 80), (280, 79)])
     is_scaled = not torch.equal(own, text["embedding.rows"])
-    times = f"its row × {config.d_model**0.5:.3g}" if is_scaled else "its row"
+    times = f"its row × {config.embedding_scale:.3g}" if is_scaled else "its row"
     table.heading("own", bands[0], frame.pick("what it is", "what"), times)
     if "embedding.positions" not in text:
         table.vectors("vector", bands[0], own, "vector")
+        if goes_by_distance:
+            return _distances(script, table, bands[1], bands[2])
         if config.positions == "rotary" and not text.is_off("positions"):
             _angles(script, table, bands[1], bands[2])
             return Words(
                 say("Every token has its vector now, but that doesn't say where it stands."),
                 say(
                     "Order matters: “dog bites man” is not “man bites dog”. "
-                    "This model makes each place into angles, and turns some numbers by them later."
+                    "This model makes each place into angles, and [[turns|rotary position]] some "
+                    "numbers by them later."
                 ),
                 link,
             )
@@ -207,7 +242,8 @@ def place(script: Script, frame: Frame) -> Words:
     for name in ("=", "vector"):
         table.one_by_one(name, 0.7, 1)
     frame.cue(f"row of {script.facts.example}", 0.05, 0.4)
-    segments = "This model also adds which sentence it is in." if config.n_segments else ""
+    also = "which sentence it is in" if config.n_segments > 1 else wording.segment(config)
+    segments = f"This model also adds {also}." if config.n_segments else ""
     return Words(
         say("Each token's place in the text is added to its vector."),
         sentences(

@@ -46,12 +46,18 @@ def names(page: Page) -> None:
         "ChatGPT: a product": "An app built round such a model. Gemini is a different family.",
     }
     html(cards(*(card(title, tag("p", meaning)) for title, meaning in meanings.items())))
-    does = "continues a text" if page.can.write else "fills in blanks"
+    can = page.can
+    jobs = {
+        "reads one text and writes another": can.read_source,
+        "continues a text": can.write,
+        "fills in blanks": can.fill_blanks,
+        "gives a text a label": can.classify,
+    }
     myth(
         "Every chatbot is a GPT.",
         "GPT is one family among many. The model on screen, {}, is a Transformer that {}.",
         catalogue.title(page.choice),
-        "translates" if page.can.read_source else does,
+        next(job for job, does in jobs.items() if does),
     )
 
 

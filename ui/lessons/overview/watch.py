@@ -10,7 +10,7 @@ from engine.analysis.story import Facts
 from engine.figures import story
 from engine.figures.film.reel import reel
 from engine.figures.markup import Event, action, button, event, row
-from engine.figures.story.cast import Cast
+from engine.figures.story.cast import Cast, output_name
 from engine.figures.story.poster import Poster
 from ui.host import bridge
 from ui.server import passes
@@ -46,11 +46,14 @@ def _story(page: Page) -> bytes | None:
     return None
 
 
-def _next_move(page: Page, best: Event) -> tuple[str, Event] | None:
+def _next_move(page: Page, choices: list[Event]) -> tuple[str, Event] | None:
+    if page.can.classify:
+        return "Which words decided it? →", event({"tab": None}, page="why")
     if page.has_ended:
-        return "Translate again", event({WRITTEN: None})
+        verb = "Translate" if output_name(page.model) == "translation" else "Answer"
+        return f"{verb} again", event({WRITTEN: None})
     if page.can.fill_blanks:
-        return ("Fill it in →", best) if prompt.can_fill(page) else None
+        return ("Fill it in →", choices[0]) if prompt.can_fill(page) else None
     return "Add the next token →", action("add")
 
 
@@ -58,10 +61,13 @@ def _poster(page: Page) -> Poster:
     trace, guesses = page.whole, page.guesses()
     lit = len(trace.encoder or ()) + page.token
     cast = Cast(trace, page.position, [lit])
-    choices = [prompt.accepting(page, [guess.id]) for guess in guesses]
+    tokens = [] if page.can.classify else guesses  # a label can't join the text
+    choices = [prompt.accepting(page, [guess.id]) for guess in tokens]
     marked = None if LAYER.raw(page) is None else page.layer
     numbers = passes.compute(flow.flow, trace, cast.lanes)
-    return Poster(cast, numbers, guesses, lit, marked, choices, _next_move(page, choices[0]))
+    return Poster(
+        cast, numbers, guesses, lit, marked, choices, _next_move(page, choices), is_live=True
+    )
 
 
 def _more_moves(page: Page) -> Iterator[Markup]:

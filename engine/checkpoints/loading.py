@@ -3,11 +3,14 @@
 import os
 from pathlib import Path
 
+import msgspec
+import safetensors
 import torch
 
 from ..errors import DamagedFileError, InputError
 from ..gpu_lock import turn_on
 from ..language_model import Model
+from ..model import Config
 from . import native
 from .catalogue import BUNDLED, BUNDLED_FOLDER, DOWNLOADED, HubModel
 
@@ -24,6 +27,13 @@ def load(name_or_path: str | os.PathLike[str], device: str = "cpu") -> Model:
         with turn_on(torch.device(device)):
             model.network.to(device)
     return model
+
+
+def bundled_config(name: str) -> Config:
+    """From the file's header, without reading its weights."""
+    with safetensors.safe_open(BUNDLED_FOLDER / f"{name}.safetensors", "pt") as file:
+        header = msgspec.json.decode(file.metadata()[native.HEADER_KEY])
+    return msgspec.convert(header["config"], Config)
 
 
 def _read(name: str, is_path: bool) -> Model:

@@ -15,6 +15,7 @@ from engine.analysis.overflow import trace_regardless
 from engine.checkpoints import download, pretrained
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
+from engine.checkpoints.loading import bundled_config
 from engine.errors import DamagedFileError, DownloadError
 from engine.memory import require_memory
 from engine.tokenizers import Tokenizer
@@ -190,7 +191,7 @@ def open_model(name: str) -> Model:
 def config_of(name: str) -> Config | None:
     """A catalogue model's settings, if it is on disk."""
     if name in BUNDLED:
-        return open_model(name).config
+        return bundled_config(name)
     with suppress(ValueError):  # a damaged file: opening the model itself says so
         return pretrained.read_config(download.fetch(DOWNLOADED[name])) if is_ready(name) else None
     return None

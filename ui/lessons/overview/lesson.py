@@ -6,8 +6,6 @@ from engine import Edit, InputError
 from engine.analysis import parameters
 from engine.analysis.prediction import Guess
 from engine.checkpoints import catalogue
-from engine.checkpoints.assembly import count_parameters
-from engine.checkpoints.catalogue import NAMES
 from engine.figures import charts, wording
 from engine.figures.base import axis
 from engine.figures.markup import (
@@ -18,11 +16,9 @@ from engine.figures.markup import (
     event,
     fill,
     percent,
-    table,
     tag,
 )
 from engine.model import Transformer
-from ui.server import library, passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import TOKEN
@@ -30,9 +26,10 @@ from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import show_worked
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import chance_without, compared, guesses_with, part_name
-from ui.widgets.text import aside, html, myth, question, takeaway
+from ui.widgets.text import html, myth, question, takeaway
 
 from . import settings
+from .lineage import family
 from .settings import OTHER
 from .watch import hero, save_story, step_within
 
@@ -106,33 +103,6 @@ def sizes(page: Page) -> None:
         total,
         name.lower(),
         percent(count / total),
-    )
-
-
-def family(page: Page) -> None:
-    question(
-        "How do the models differ?",
-        "Less than you might think: one piece of code runs them all. Some are a [[decoder]], some "
-        "an [[encoder]], and they differ in their sizes and in a few choices of parts.",
-    )
-    found = {name: library.config_of(name) for name in NAMES} | {page.model.name: page.config}
-    rows = [
-        (
-            tag("b", name) if name == page.model.name else name,
-            f"{passes.compute(count_parameters, config):,}",
-            *wording.architecture(config).values(),
-        )
-        for name, config in found.items()
-        if config
-    ]
-    html(table(["Model", "Weights", *wording.architecture(page.config)], rows))
-    if missing := [name for name, config in found.items() if not config]:
-        aside("Not downloaded yet, so not listed: {}.", ", ".join(missing))
-    myth(
-        "Stacked encoder blocks predict the next token.",
-        "that takes a decoder, whose [[causal mask]] hides later tokens. Without it, training "
-        "would see the answer. An encoder such as BERT fills in blanks instead. The [[2017 paper]] "
-        "joined the two with [[cross-attention]], as tiny-translator does.",
     )
 
 

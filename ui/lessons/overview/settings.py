@@ -2,12 +2,13 @@
 
 import math
 
-from engine.figures import story
+from engine.figures import lineage, story
 from ui.view import url
 from ui.view.page import Page
-from ui.view.settings import Text, Whole
+from ui.view.settings import Choice, Text, Whole
 from ui.view.shared import ANY_TOKENS, WRITTEN
 from ui.widgets import controls
+from ui.widgets.first_screen import Panel
 
 BEATS = Text("beats", "The beats that a scene covers, as in 4-6")
 FOLLOW = Text(
@@ -42,4 +43,10 @@ BEAT = Whole(
     below=len(story.BEATS) + 1,
     default=lambda page: (stretch(page) or (0,))[0],
 )
+CHANGE = Choice(
+    "change",
+    "From 2017 to today",
+    options={step.change.name: step.milestone.name for step in lineage.STEPS},
+)
+SIZES = Panel("sizes", "Show every model's sizes")
 OTHER = controls.second_prompt()

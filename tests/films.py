@@ -1,6 +1,8 @@
 """Reading a reel as the player does, and checking in a browser what it drew."""
 
 import json
+import math
+import re
 from dataclasses import dataclass
 
 from engine.figures.film.reel import BULKY
@@ -46,6 +48,20 @@ def beats_of(reel):
         )
         for beat in film["beats"]
     ]
+
+
+def assert_fits(beat, screens):
+    """Its words are filled in, and its shapes distinct, legible and within the picture."""
+    assert not re.search(r"\b(nan|inf|None)\b|\[\[|{}", beat.text), beat.text
+    for screen in screens:
+        shapes = beat.frames[screen.name]
+        names = [(shape["kind"], shape["name"]) for shape in shapes]
+        assert shapes and len(set(names)) == len(names), beat.text
+        for shape in (it for it in shapes if "x" in it):
+            assert shape["x"] >= -1 and shape["x"] + shape.get("width", 0) <= screen.width + 1
+            assert shape["y"] >= -1 and shape["y"] + shape.get("height", 0) <= screen.height + 1
+            assert shape.get("size", math.inf) >= screen.small, shape
+            assert not re.search(r"\b(nan|inf)\b", shape.get("words", "")), shape
 
 
 GO_TO = """beat => {

@@ -23,4 +23,6 @@ def by_part(network: Transformer) -> list[tuple[str, int]]:
     counts: Counter[str] = Counter()
     for name, weights in network.named_parameters():
         counts[next(group for word, group in _GROUPS if word in name)] += weights.numel()
+    if network.config.n_experts:
+        counts["Experts"] = counts.pop("Feed-forward")
     return counts.most_common()

@@ -114,14 +114,6 @@ class Facts:
     def shares(self) -> Tensor:
         return self.steps.weights[self.position]
 
-    def bonus_for(self, key: int) -> float:
-        """What the head adds to a score, for how far away the key is."""
-        bias = self.steps.distance_bias
-        return 0.0 if bias is None else float(bias[self.position, key])
-
-    def score_for(self, key: int) -> float:
-        return float(self.steps.scores[self.position, key]) + self.bonus_for(key)
-
     @property
     def favourite(self) -> int:
         return int(self.shares.argmax())

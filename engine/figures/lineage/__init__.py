@@ -11,6 +11,9 @@ from .changes import MILESTONES, Change
 from .diagram import draw
 from .steps import STEPS, Step
 
+__all__ = ["NAMES", "OUTLINE", "SCREENS", "STEPS", "table", "told"]
+
+NAMES = [step.change.name for step in STEPS]
 OUTLINE = [(milestone.name, len(milestone.changes)) for milestone in MILESTONES]
 SCREENS = [WIDE._replace(height=420), TALL._replace(height=550)]
 

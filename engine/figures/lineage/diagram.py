@@ -28,7 +28,7 @@ def _heading(frame: Frame, step: Step) -> None:
 def _join(frame: Frame, start: Point, end: Point) -> None:
     """From the end of the encoder, through the gap between the halves, to cross-attention."""
     gap = frame.pick(232, 184)
-    corners = frame.pick([(start[0], gap), (end[0], gap)], [(gap, start[1]), (gap, end[1])])
+    corners: list[Point] = [frame.pick((x, gap), (gap, y)) for x, y in (start, end)]
     route = straight(start, *corners) + arrow(corners[-1], end)
     frame.line("consults", route, "cross_attention", 2.5)
 

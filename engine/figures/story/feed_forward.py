@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ...analysis import experts
 from ..film.frame import Frame, straight
 from ..film.reel import Words
 from ..film.shapes import Area
@@ -24,12 +25,18 @@ def _link(script: Script) -> tuple[str, Event] | None:
 
 
 def widen(script: Script, frame: Frame) -> Words:
+    if script.config.n_experts:
+        return replace(_network(script).route(frame), link=_link(script))
     caption = say("Now feed-forward: {:,} small detectors test the vector.", script.config.d_ff)
     return replace(_network(script).widen(frame), caption=caption, link=_link(script))
 
 
 def quieten(script: Script, frame: Frame) -> Words:
-    return replace(_network(script).quieten(frame), link=_link(script))
+    words = _network(script).quieten(frame)
+    if script.config.n_experts and not script.is_off("activation"):  # the router had their beat
+        caption = say("In those experts, each [[neuron]] tests the vector, and makes a total.")
+        words = replace(words, caption=caption)
+    return replace(words, link=_link(script))
 
 
 def best_neuron(script: Script, frame: Frame) -> Words:
@@ -55,7 +62,12 @@ def best_neuron(script: Script, frame: Frame) -> Words:
     frame.cue("ring", 0.2, 0.6, **square.grown(40).rounded())
     frame.box("card", card, "panel", "feed_forward", 12)
     top, title = card.y + frame.pick(28, 18), f"neuron {facts.neuron}"
-    frame.text("card", card.middle[0], top, title, "feed_forward", frame.large, bold=True)
+    if script.config.n_experts:
+        title += f", of expert {experts.owner(script.config, facts.neuron)}"
+    room = card.width - 12
+    frame.text(
+        "card", card.middle[0], top, title, "feed_forward", frame.large, room=room, bold=True
+    )
     lines = {
         "what it passes on": strength,
         f"× its weight for “{script.guess_names[0]}”": effect / strength,

@@ -217,13 +217,13 @@ def _scores(script: Script, table: Table, band: Band) -> None:
     for lane, slot in table.tokens:
         if lane < len(facts.shares):
             cell, area = attention.cell(facts.steps, facts.position, lane), table.area(slot, band)
-            score, is_clue = number(facts.score_for(lane)), lane == facts.clue
+            score, is_clue = number(cell.masked), lane == facts.clue
             words = score if cell.visible else "hidden"
             tip = f"Query × key: {written_out(cell.product)}"
             if facts.steps.scaled:
                 tip += f", and ÷ {wording.score_divisor(script.config)} = {number(cell.score)}"
-            if bonus := facts.bonus_for(lane):
-                tip += f", and + {operand(bonus)} for its distance = {score}"
+            if cell.visible and cell.distance_bias is not None:
+                tip += f", and + {operand(cell.distance_bias)} for its distance = {score}"
             size = frame.pick(23, 17)
             frame.text(
                 f"score {lane}",
@@ -236,18 +236,18 @@ def _scores(script: Script, table: Table, band: Band) -> None:
             )
 
 
-def _added_up(script: Script, lane: int, total: float) -> str:
+def _added_up(script: Script, cell: attention.Cell) -> str:
     facts, config = script.facts, script.config
     steps, divisor = [], wording.score_divisor(config)
     if facts.steps.scaled:
         worked = "" if config.score_factor else f" = {config.score_divisor:.3g}"
         steps.append(f"divided by {divisor}{worked}, to keep it small")
-    if bonus := facts.bonus_for(lane):
-        steps.append(f"with a bonus of {number(bonus)} for its distance")
-    said = f"All {config.d_k} add up to {closely(total)}."
+    if cell.distance_bias is not None:
+        steps.append(f"with a bonus of {number(cell.distance_bias)}")
+    said = f"All {config.d_k} add up to {closely(cell.product.total)}."
     if not steps:
         return f"{said} That is the score. Most models would first divide it, to keep it small."
-    return f"{said} {', and '.join(steps).capitalize()}, that is {closely(facts.score_for(lane))}."
+    return f"{said} {', and '.join(steps).capitalize()}, that is {closely(cell.masked)}."
 
 
 def _compared(script: Script, frame: Frame, lane: int) -> None:
@@ -273,7 +273,7 @@ def _compared(script: Script, frame: Frame, lane: int) -> None:
     frame.text("products", 322, 340, "each pair multiplied", size=19, anchor="end", bold=True)
     if rest := len(own) - len(products):
         frame.text("more pairs", 955, 340, f"and {rest} more", "muted", anchor="start")
-    said = _added_up(script, lane, cell.product.total)
+    said = _added_up(script, cell)
     frame.box("sum panel", Area(240, 380, 800, 52), "panel", radius=12)
     frame.text("added up", 640, 406, said, size=20, room=780)
     for name in ("sum panel", "added up"):
@@ -294,9 +294,9 @@ def scores(script: Script, frame: Frame) -> Words:
     else:
         _compared(script, frame, lane)
     table.one_by_one("score", 0.75, 1)
-    score = script.facts.score_for(lane)
+    score = float(script.facts.steps.masked[script.facts.position, lane])
     note = "Pairs with the same sign raise the score."
-    if script.facts.bonus_for(lane):
+    if script.facts.steps.distance_bias is not None:
         note = "Then add the bonus for distance."
     elif script.facts.cross and script.config.positions == "relative":
         note = "Distance earns no bonus between two texts."

@@ -16,7 +16,7 @@ from engine.figures import story
 from engine.figures.film.frame import TALL, WIDE, three_digits
 from tests.awkward import AWKWARD
 from tests.engine.small_models import DESIGNS, TEXT, small_model
-from tests.films import beats_of
+from tests.films import assert_fits, beats_of
 
 FLUENT = "She grew up in France, so she speaks fluent"
 ITALY = "We flew to Italy and ate"
@@ -36,16 +36,7 @@ class Told:
 def assert_sound(told):
     assert len(told.beats) == sum(count for _, count in story.OUTLINE) == 27
     for beat in told.beats:
-        assert not re.search(r"\b(nan|inf|None)\b|\[\[|{}", beat.text), beat.text
-        for screen in (WIDE, TALL):
-            shapes = beat.frames[screen.name]
-            names = [(shape["kind"], shape["name"]) for shape in shapes]
-            assert shapes and len(set(names)) == len(names), beat.text
-            for shape in (it for it in shapes if "x" in it):
-                assert shape["x"] >= -1 and shape["x"] + shape.get("width", 0) <= screen.width + 1
-                assert shape["y"] >= -1 and shape["y"] + shape.get("height", 0) <= screen.height + 1
-                assert shape.get("size", math.inf) >= screen.small, shape
-                assert not re.search(r"\b(nan|inf)\b", shape.get("words", "")), shape
+        assert_fits(beat, (WIDE, TALL))
 
 
 @pytest.mark.parametrize(

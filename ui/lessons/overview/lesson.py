@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine import Edit, InputError
-from engine.analysis import parameters
+from engine.analysis import experts, parameters
 from engine.analysis.prediction import Guess
 from engine.checkpoints import catalogue
 from engine.figures import charts, wording
@@ -19,6 +19,7 @@ from engine.figures.markup import (
     tag,
 )
 from engine.model import Transformer
+from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import TOKEN
@@ -26,7 +27,7 @@ from ui.widgets import chart, controls, layout
 from ui.widgets.arithmetic import show_worked
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import chance_without, compared, guesses_with, part_name
-from ui.widgets.text import html, myth, question, takeaway
+from ui.widgets.text import aside, html, myth, question, takeaway
 
 from . import settings
 from .lineage import family
@@ -104,6 +105,16 @@ def sizes(page: Page) -> None:
         name.lower(),
         percent(count / total),
     )
+    if page.config.n_experts:
+        used = passes.compute(experts.parameters_used, page.config)
+        aside(
+            "A token is sent to {} of each block's {} [[experts|expert]], so it uses {} of the "
+            "weights: {:,}.",
+            page.config.experts_used,
+            page.config.n_experts,
+            percent(used / total),
+            used,
+        )
 
 
 def break_it(page: Page) -> None:

@@ -8,14 +8,15 @@ from engine.checkpoints.catalogue import DOWNLOADED, NAMES
 from engine.figures import lineage, wording
 from engine.figures.lineage import designs
 from engine.figures.lineage.changes import Change
-from engine.figures.markup import Event, table, tag
+from engine.figures.markup import Event, event, table, tag
 from ui.server import library, passes
 from ui.view.page import Page
-from ui.widgets import film, offers
+from ui.view.shared import MODEL, OWN, TAB, TEXT
+from ui.widgets import film
 from ui.widgets.first_screen import opener
 from ui.widgets.text import aside, html, myth, question
 
-from .settings import CHANGE, SIZES
+from .settings import BEAT, CHANGE, SIZES
 
 
 @cache
@@ -25,10 +26,9 @@ def _reel(missing: frozenset[str]) -> str:
         label = f"See it in {title} →"
         if sight.model in missing:
             label = f"Get {title} ({DOWNLOADED[sight.model].megabytes} MB) to see it →"
-        choosing = offers.choosing(sight.model)
         # With the model's own example, since the visitor's text may mean nothing to it.
-        view = {"tab": sight.tab, "text": None, "beat": None, "stack": None}
-        return label, choosing | {"set": choosing["set"] | view, "page": sight.page}
+        view = {MODEL: sight.model, OWN: None, TEXT: None, TAB: sight.tab, BEAT: None}
+        return label, event(view, page=sight.page, action="download", argument=sight.model)
 
     return lineage.told(link).decode()
 
@@ -57,14 +57,13 @@ def family(page: Page) -> None:
         "Less than you might think. Step from the [[2017 paper]] to today's [[models|model]], "
         "one change at a time.",
     )
-    names = [*CHANGE.offered(page)]
     film.show(
         "lineage",
         CHANGE.label,
         lineage.OUTLINE,
         CHANGE,
-        [None, *names],
-        names.index(CHANGE(page)) + 1,
+        [None, *lineage.NAMES],
+        lineage.NAMES.index(CHANGE(page)) + 1,
         lineage.table,
         reel=_reel(frozenset(name for name in DOWNLOADED if not library.is_ready(name))),
     )

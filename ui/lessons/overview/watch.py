@@ -10,7 +10,7 @@ from engine.analysis.story import Facts
 from engine.figures import story
 from engine.figures.film.reel import reel
 from engine.figures.markup import Event, action, button, event, row
-from engine.figures.story.cast import Cast, output_name
+from engine.figures.story.cast import Cast
 from engine.figures.story.poster import Poster
 from ui.host import bridge
 from ui.server import passes
@@ -50,8 +50,7 @@ def _next_move(page: Page, choices: list[Event]) -> tuple[str, Event] | None:
     if page.can.classify:
         return "Which words decided it? →", event({"tab": None}, page="why")
     if page.has_ended:
-        verb = "Translate" if output_name(page.model) == "translation" else "Answer"
-        return f"{verb} again", event({WRITTEN: None})
+        return "Write it again", event({WRITTEN: None})
     if page.can.fill_blanks:
         return ("Fill it in →", choices[0]) if prompt.can_fill(page) else None
     return "Add the next token →", action("add")

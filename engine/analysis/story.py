@@ -127,7 +127,8 @@ class Facts:
     @cached_property
     def clue(self) -> int | None:
         """The token whose value, through this head, helps the answer most. None if none does."""
-        if not self._clues or self.effect < LEAST_EFFECT:
+        # Among a few labels, the answer's own gain lifts the average that it is measured from.
+        if not self._clues or self.effect < LEAST_EFFECT * (1 - 1 / len(self.logits)):
             return None
         at = self._clues[int(self._readings[self.layer, self.head, self._clues].argmax())]
         return at if self.shares[at] >= LEAST_SHARE else None
@@ -144,11 +145,13 @@ class Facts:
 
     @cached_property
     def example(self) -> int:
-        """The prompt's token whose vector is shown: the clue, or else its last ordinary one."""
+        """The prompt's token whose vector is shown: the clue, or else its last word."""
         if self.clue is not None:
             return self.clue
         special = self.trace.model.tokenizer.special_ids
-        return max((at for at, id_ in enumerate(self.text.ids) if id_ not in special), default=0)
+        ordinary = [at for at, id_ in enumerate(self.text.ids) if id_ not in special]
+        words = [at for at in ordinary if any(map(str.isalnum, self.text.tokens[at]))]
+        return max(words or ordinary, default=0)
 
     @property
     def distance_bonuses(self) -> Tensor:

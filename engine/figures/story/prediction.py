@@ -103,13 +103,14 @@ def scoring(script: Script, frame: Frame) -> Words:
         for part in ("equals", "score of"):
             frame.cue(f"{part} {at}", 0.65 + 0.05 * at, 0.8 + 0.05 * at)
     _scores(script, frame, frame.pick((910, 100), (308, 52)), lowered=True)
+    known = script.model.answers.vocab_size  # a table can have spare rows
     is_odd = not 0 <= float(facts.logits[facts.guesses[-1].id]) < 100
     return Words(
         say("After the last block, the vector gives every {} a [[score|logit]].", kind),
         sentences(
             "This model reworks it once more first." if config.output_transform else "",
-            f"It meets a row for each of the {config.n_scores:,} {kind}s, as a query meets keys.",
-            f"Here are the top {len(rows)}." if len(rows) < config.n_scores else "",
+            f"It meets a row for each of the {known:,} {kind}s, as a query meets keys.",
+            f"Here are the top {len(rows)}." if len(rows) < known else "",
             "Only the gaps between scores matter." if is_odd else "",
         ),
         _link(script),
@@ -122,7 +123,7 @@ def _track(frame: Frame, at: int) -> Area:
 
 
 def _others(script: Script, frame: Frame) -> None:
-    if count := script.config.n_scores - len(script.guess_names):
+    if (count := script.model.answers.vocab_size - len(script.guess_names)) > 0:
         area = _row(frame, len(script.guess_names), frame.pick((110, 200), (1, 100)))
         chip(frame, "others", area, f"{count:,} others", "gap", frame.pick(20, 14))
 

@@ -217,7 +217,7 @@ def _scores(script: Script, table: Table, band: Band) -> None:
     for lane, slot in table.tokens:
         if lane < len(facts.shares):
             cell, area = attention.cell(facts.steps, facts.position, lane), table.area(slot, band)
-            score, is_clue = number(cell.masked), lane == facts.clue
+            score, is_clue = closely(cell.masked), lane == facts.clue
             words = score if cell.visible else "hidden"
             tip = f"Query × key: {written_out(cell.product)}"
             if facts.steps.scaled:

@@ -170,7 +170,7 @@ def numbers(script: Script, frame: Frame) -> Words:
         say(
             "The model has a fixed list of {:,} tokens, and {} is number {} on it. "
             "From here on it sees no letters.",
-            script.config.vocab_size,
+            script.model.tokenizer.vocab_size,
             cast.name(example),
             cast.ids[example],
         ),

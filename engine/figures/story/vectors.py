@@ -216,7 +216,10 @@ def place(script: Script, frame: Frame) -> Words:
                 say(
                     "Order matters: “dog bites man” is not “man bites dog”. "
                     "This model makes each place into angles, and [[turns|rotary position]] some "
-                    "numbers by them later."
+                    "numbers by them later.{}",
+                    " Its slowest turns are slowed further, to suit long texts."
+                    if config.rotary_slowing
+                    else "",
                 ),
                 link,
             )

@@ -9,6 +9,8 @@ import torch
 from pytest import approx
 
 from engine.analysis import parameters
+from engine.analysis.story import Facts
+from engine.figures.film.words import closely
 from tests.engine.figures.test_story import Told
 from tests.engine.small_models import TEXT, small_model
 
@@ -79,7 +81,9 @@ def test_parts_side_by_side_are_drawn_abreast():
     assert beat.values("normed") == approx(expected, rel=6e-3)
     assert "top row" in beat.words("normed title") and "doesn't wait" in beat.text
     assert "rescaled. Here places come in: 4 of the 8 numbers" in told["keys"].text
-    assert told["place"].words("angle note") == "first of 2"
+    assert (
+        told["place"].words("angle note") == "first of 2" and "slowed further" in told["place"].text
+    )
 
 
 def test_a_mixture_shows_each_lanes_experts():
@@ -102,6 +106,15 @@ def test_a_classifier_gives_its_best_label_and_stops():
     assert f"is its answer: “{best}”" in told["draw"].text and "is done" in told["joins"].text
     assert not told["draw"].shapes("dart", "box")
     assert "right label" in told["training"].words("step 2").replace("\n", " ")
+
+
+def test_without_a_clue_the_example_is_a_word_and_not_the_full_stop(load_model):
+    trace = load_model("tiny").trace("The dog slept.", "attention")
+    assert trace.tokens[Facts(trace, len(trace) - 1).example].strip() == "slept"
+
+
+def test_large_scores_keep_the_digit_that_tells_them_apart():
+    assert [*map(closely, (1074.66, -47619.31, 3.456))] == ["1074.7", "−47619.3", "3.46"]
 
 
 @pytest.mark.parametrize(

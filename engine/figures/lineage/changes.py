@@ -131,7 +131,7 @@ _T5 = [
             "“The word before” means the same anywhere in a text. So no place is added to a "
             "token, and each [[head]] learns a bonus for [[how far|relative position]] it looks."
         ),
-        Sight("flan-t5", "positions"),
+        Sight("flan-t5", "positions", "distance"),
     ),
     Change(
         "rms",

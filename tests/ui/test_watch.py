@@ -59,3 +59,11 @@ def test_attention_opens_on_the_head_that_helps_on_the_example():
 def test_an_outlined_block_is_explained():
     shown = show("overview", model="tiny")
     assert "outlined" not in shown.text and "Block 2 is outlined" in shown.set(layer=2).text
+
+
+def test_a_label_cannot_be_added_to_the_text():
+    shown = show("overview", model="sentiment", text="I loved it.", tab="follow")
+    assert "labels your text “POSITIVE”" in shown.text and "is the start mark" in shown.text
+    assert "event" not in shown.beat().shapes("odds 0 track", "box")[0]
+    assert "event" in shown.beat().shapes("block 0", "box")[0]
+    assert shown.press("Which words decided it? →").state.page == "why"

@@ -94,8 +94,10 @@ class Poster:
             lanes.odds(odds_title(cast.model), rows, self.choices)
         how = say(
             "This [[model]] cuts your text into [[tokens]], and makes each a [[vector]]. Each "
-            "runs along its own line through the [[blocks]], and the guess comes out at the end. "
-            "Press Play to watch how."
+            "runs along its own line through the [[blocks]], and {}. Press Play to watch how.",
+            "the label comes out of the first"
+            if abilities.of(cast.model).classify
+            else "the guess comes out at the end",
         )
         is_small = cast.model.name in BUNDLED
         line = sentences(how, "It knows only a small made-up world." if is_small else "")

@@ -1,12 +1,10 @@
 """The diagram of what has changed since 2017, against the models that it names."""
 
-from dataclasses import asdict
 from itertools import pairwise
 from pathlib import Path
 
 import huggingface_hub as hub
 import pytest
-from pytest import approx
 
 from engine.checkpoints import pretrained
 from engine.checkpoints.assembly import count_parameters
@@ -39,7 +37,7 @@ def real_config(pytestconfig, skip_or_fail):
 
 @pytest.mark.parametrize(("name", "config"), designs.BY_NAME.items(), ids=designs.BY_NAME)
 def test_the_written_settings_are_the_real_ones(real_config, name, config):
-    assert asdict(config) == approx(asdict(real_config(name)))
+    assert config == real_config(name)
     assert count_parameters(config) == DOWNLOADED[name].parameters
 
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 from pytest import approx
 
-from engine import Add
+from engine import Add, Edit
 from engine.analysis.prediction import best_of
 from engine.analysis.story import Facts
 from engine.figures import story
@@ -101,7 +101,8 @@ def test_a_long_prompt_shows_the_lanes_that_matter_and_counts_the_rest(load_mode
 def test_every_design_has_a_story_with_any_part_off(design):
     model = small_model(design)
     parts = ["positions", "attention", "feed_forward", "activation", "norm", "residual"]
-    for edits in ([], parts[:2], parts[2:4], parts[4:], ["score_scale", "head.2.0"]):
+    own = [it for it in (Edit("score_scale"), Edit("expert", 2, 1)) if it.fits(model.config)]
+    for edits in ([], parts[:2], parts[2:4], parts[4:], [*own, "head.2.0"]):
         assert_sound(Told(model, TEXT, edits, output="le"))
 
 

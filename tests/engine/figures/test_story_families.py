@@ -54,7 +54,7 @@ def test_undivided_scores_and_bonuses_for_distance():
     stack, example = told.trace.encoder.stack.distance_bias, told.facts.example
     for at in range(len(WORDS)):
         learned = stack.table[stack.groups(torch.tensor(at - example)), 0]
-        assert numbers_in(told["place"].words(f"bonus {at}")) == approx([learned], abs=0.006)
+        assert numbers_in(told["place"].words(f"bonus {at}")) == approx([float(learned)], abs=0.006)
     assert not any("translat" in beat.text for beat in told.beats)
 
 
@@ -86,13 +86,13 @@ def test_parts_side_by_side_are_drawn_abreast():
     )
 
 
-def test_a_mixture_shows_each_lanes_experts():
-    told = told_by("experts", d_model=8)
+def test_a_mixture_shows_each_lanes_experts(load_model):
+    told = Told(load_model("tiny-experts"), "We flew to Italy and ate")
     shares = told.trace[f"{told.facts.layer}.feed_forward.router_shares"]
     for lane, own in enumerate(shares.tolist()):
         assert told["inside"].values(f"network {lane}") == approx(own, rel=6e-3)
-    assert "A router picks 2 of the 6 experts" in told["widen"].text
-    assert told["best_neuron"].words("card").endswith(f"expert {told.facts.neuron // 8}")
+    assert "A router picks 2 of the 8 experts" in told["widen"].text
+    assert told["best_neuron"].words("card").endswith(f"expert {told.facts.neuron // 64}")
 
 
 def test_a_classifier_gives_its_best_label_and_stops():

@@ -18,6 +18,7 @@ from engine.figures.markup import (
     percent,
     tag,
 )
+from engine.figures.story.cast import Cast
 from engine.model import Transformer
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson, closing
@@ -67,6 +68,8 @@ def follow(page: Page) -> None:
     trace, token, layer = page.whole, page.token, page.layer
     choosing = [event({TOKEN: at}) for at in range(len(trace))]
     html(chips(page.model.tokenizer, trace.ids, choosing, token))
+    if mark := Cast(trace, token).mark(len(trace.encoder or ()) + token):
+        aside("Here {} is the {}.", page.chip, mark)
     controls.layer(page)
     left, right = st.columns(2)
     verb = "gives" if page.is_off("residual") else "adds"
@@ -98,12 +101,14 @@ def sizes(page: Page) -> None:
     labels = [name for name, _ in parts]
     across = axis("weights", showticklabels=False, range=[0, 1.45 * parts[0][1]])
     chart.show("parameters", charts.ranking("Weights by part", labels, [bars], across, height=260))
-    total, (name, count) = page.model.n_parameters, parts[0]
+    total, most = page.model.n_parameters, parts[0][1]
+    largest = [name.lower() for name, count in parts if count == most]
     takeaway(
-        "Of its {:,} weights, the largest share is in {}: {}.",
+        "Of its {:,} weights, the largest share is in {}: {}{}.",
         total,
-        name.lower(),
-        percent(count / total),
+        " and in ".join(largest),
+        percent(most / total),
+        " each" if len(largest) > 1 else "",
     )
     if page.config.n_experts:
         used = passes.compute(experts.parameters_used, page.config)

@@ -33,6 +33,11 @@ def closely(value: float) -> str:
     return f"{value:.1f}".replace("-", "−") if 10 <= abs(value) < 1e7 else number(value)
 
 
+def significant(value: float) -> str:
+    """Three digits however small it is, for a factor whose product is written beside it."""
+    return f"{value:#.3g}".replace("-", "−") if 0 < abs(value) < 1 else number(value)
+
+
 def operand(value: float) -> str:
     """In a sum that is written out, where a small number mustn't become zero."""
     written = number(value) if abs(value) >= 0.095 else number(value, 3)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from ...analysis import experts
 from ..film.frame import Frame, straight
+from ..film.lettering import width_of
 from ..film.reel import Words
 from ..film.shapes import Area
-from ..film.words import number, sentences
+from ..film.words import sentences, significant
 from ..glossary import explained as say
 from ..markup import Event, counted
 from ..steps.feed_forward import Network
@@ -75,10 +76,10 @@ def best_neuron(script: Script, frame: Frame) -> Words:
     }
     for at, (what, value) in enumerate(lines.items()):
         y = card.y + frame.pick(82 + 52 * at, 48 + 27 * at)
-        frame.text(f"what {at}", card.x + 12, y, what, anchor="start", room=card.width - 76)
-        frame.text(
-            f"is {at}", card.right - 12, y, number(value), "ink", frame.large, "end", bold=True
-        )
+        written = significant(value)
+        room = card.width - 34 - width_of(written, frame.large)
+        frame.text(f"what {at}", card.x + 12, y, what, anchor="start", room=room)
+        frame.text(f"is {at}", card.right - 12, y, written, "ink", frame.large, "end", bold=True)
     return Words(
         say("Of the neurons that fire, number {} helps {} most.", facts.neuron, script.answer),
         sentences(

@@ -45,7 +45,8 @@ def _networks(script: Script, lanes: Lanes, span: Span) -> None:
             laid, tip = frame.pick(own, own[:, None]), "The share of expert {cell}: {value}"
             frame.cells(name, area.grown(-3), laid, 0, "feed_forward", "feed_forward", tip=tip)
         else:
-            frame.box(name, area, "feed_forward_fill", "feed_forward", 6)
+            fill = "" if script.config.n_experts else "feed_forward_fill"
+            frame.box(name, area, fill, "feed_forward", 6)
 
 
 def _in_turn(script: Script, lanes: Lanes) -> None:

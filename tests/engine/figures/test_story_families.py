@@ -93,6 +93,8 @@ def test_a_mixture_shows_each_lanes_experts(load_model):
         assert told["inside"].values(f"network {lane}") == approx(own, rel=6e-3)
     assert "A router picks 2 of the 8 experts" in told["widen"].text
     assert told["best_neuron"].words("card").endswith(f"expert {told.facts.neuron // 64}")
+    output, weight, points = (numbers_in(told["best_neuron"].words(f"is {n}"))[0] for n in range(3))
+    assert output * weight == approx(points, rel=0.008)
 
 
 def test_a_classifier_gives_its_best_label_and_stops():

@@ -17,6 +17,7 @@ from .experts import Routed
 from .feed_forward import fires, require_neuron
 
 LONGEST = 40  # tokens in a passage
+ANSWERED_AT_ONCE = 4  # passages, where a decoder must first write its text, a token at a time
 _ENDS = regex.compile(
     r"[\n\r\u2028\u2029]|(?<=[.!?])(?<!\b\p{Lu}\p{Ll}{0,2}\.) (?=\p{Lu})|(?<=[。！？])"
 )
@@ -34,11 +35,11 @@ def cut(model: Model, text: str) -> list[Ids]:
     return different
 
 
-def groups(passages: Sequence[Ids]) -> list[tuple[Ids, ...]]:
+def groups(passages: Sequence[Ids], are_answered: bool = False) -> list[tuple[Ids, ...]]:
     """Batches that are quick to compute. Like lengths go together, so that little is padding."""
     waiting, found = sorted(passages, key=len, reverse=True), []
     while waiting:
-        size = max(1, TOKENS_AT_ONCE // 2 // len(waiting[0]))
+        size = ANSWERED_AT_ONCE if are_answered else max(1, TOKENS_AT_ONCE // 2 // len(waiting[0]))
         found.append(tuple(waiting[:size]))
         del waiting[:size]
     return found

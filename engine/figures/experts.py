@@ -21,7 +21,7 @@ def _percentages(trace: Spec) -> Spec:
 
 def _shades(values: Tensor) -> Spec:
     """Pale enough to read numbers on."""
-    return {"colour": "@main_fill", "limit": float(values.max()), "xgap": 1, "ygap": 1}
+    return {"colour": "@main_fill", "limit": charts.typical_limit(values), "xgap": 1, "ygap": 1}
 
 
 def routes(shares: Tensor, labels: Sequence[str], token: int, expert: int) -> Plot:

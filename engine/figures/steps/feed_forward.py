@@ -47,6 +47,11 @@ class Network:
         is_mixture = self.trace.model.config.n_experts
         return experts.routing(self.trace, self.layer, self.token) if is_mixture else None
 
+    @property
+    def _picked(self) -> str:
+        assert self.routing
+        return f"{len(self.routing.chosen)} of {len(self.routing.scores)} experts"
+
     def _room(self, frame: Frame) -> Area:
         return frame.pick(Area(310, 58, 540, frame.height - 66), Area(14, 112, 332, 200))
 
@@ -84,7 +89,7 @@ class Network:
         vector(frame, "normed", own, self.own("input"), f"the {whose}", stroke="main")
         how, where = "× learned numbers", "into every neuron →"
         if self.routing:
-            picked = f"{len(self.routing.chosen)} of {len(self.routing.scores)} experts"
+            picked = self._picked
             how, where = frame.pick("the router", f"the router picks {picked}"), f"picks {picked} →"
         if frame.is_tall:
             frame.line("widens", arrow((270, 44), (270, 76)), "muted")
@@ -116,7 +121,7 @@ class Network:
             self._going_in(frame, area)
             tiles.outlines()
             tiles.neurons(values, self._limit(values), **more)
-            title = f"{self.count:,} of {len(values):,} neurons are used"
+            title = f"{self._picked} work: {self.count:,} neurons"
         else:
             (area, columns, rows), drawn = self._layout(frame), self._drawn
             self._going_in(frame, area)

@@ -1,5 +1,8 @@
 """Passages that are read in one batch get the numbers that each would get alone."""
 
+from copy import copy
+from dataclasses import replace
+
 import pytest
 import torch
 from pytest import approx
@@ -33,6 +36,18 @@ def test_a_batch_is_read_as_its_passages_are_alone(design, block):
     expected = torch.cat([alone(model, block, ids) for ids in group])
     assert len(group) == 3
     assert_close(passages.read(model, block, group).outputs, expected, 1e-4)
+
+
+def test_a_decoder_answers_the_source_as_it_would_a_prompt():
+    """With the mark that ends a source, and with none added to its own text."""
+    model = small_model("relative", context=12)
+    model = replace(model, tokenizer=copy(model.tokenizer))
+    model.tokenizer.framed = lambda ids: [*ids, 9]
+    reading = passages.read(model, Block(1), [tuple(model.own_tokens("a cat"))])
+    trace = model.trace("a cat", output=reading.texts[0][1:])
+    assert trace.encoder.ids[-1] == 9
+    totals, outputs = (feed_forward.stage(trace, 1, it) for it in ("expanded", "activated"))
+    assert_close(reading.outputs, outputs * (totals > 0), 1e-4)
 
 
 def test_it_stops_at_the_block_that_is_asked_for():

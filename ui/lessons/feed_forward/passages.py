@@ -37,6 +37,7 @@ SHOWN, SHOWN_IN_A_TALK = 6, 4
 IN_ITS_COLOUR = "--gf-main: var(--gf-feed_forward)"
 MADE_UP_SENTENCES = 150
 MOST_UNKNOWN = 0.01  # of the sample's tokens, before that is worth a warning
+ONE_ANSWERED_IN = 4  # of the sample's passages: a large decoder writes for seconds on each few
 MOST_PASSAGES, MOST_TOKENS = 1000, 10_000
 LARGEST_FILE = 1 * MB  # no encoding takes that much for a text that is short enough
 
@@ -162,7 +163,10 @@ def _strongest(page: Page, neuron: int) -> None:
     cut = passes.compute(passages.cut, page.model, text)
     if is_own:
         _require_room(page, cut)
-    if not (readings := _read(page, block_of(page), passages.groups(cut))):
+    are_answered = page.can.read_source and not page.in_encoder
+    if are_answered and not is_own and prompt.learned_from(page) == "usual":
+        cut = cut[::ONE_ANSWERED_IN]
+    if not (readings := _read(page, block_of(page), passages.groups(cut, are_answered))):
         return
     found = passages.ranked(readings, neuron)
     top = found.passages[: SHOWN_IN_A_TALK if page.presenting else SHOWN]

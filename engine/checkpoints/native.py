@@ -22,6 +22,7 @@ from .assembly import assemble
 
 FORMAT_VERSION = 2
 HEADER_KEY = "glassformer"
+LARGEST_FACTOR = 10**6
 MOST_EXPERTS = 64  # anyone can upload a checkpoint, and the pages draw every expert
 
 
@@ -161,6 +162,9 @@ def from_bytes(data: bytes, name: str) -> Model:
         raise InputError(
             f"{name} has {config.n_experts:,} experts, and the limit is {MOST_EXPERTS}."
         )
+    for factor in ("embedding_factor", "score_factor", "logit_factor"):
+        if not 1 / LARGEST_FACTOR <= (getattr(config, factor) or 1) <= LARGEST_FACTOR:
+            raise InputError(f"{name} has a damaged header: its {factor} is absurd.")
     network = assemble(config, weights)
     if spare := sorted(weights.keys() - network.state_dict().keys()):
         raise InputError(f"{name} has a damaged header: its settings have no use for {spare[0]}.")

@@ -145,6 +145,8 @@ def test_bad_weights_are_refused(change, cause):
         ({"tied_output": True}, "no use for.*output_table"),
         ({"causal": False}, "disagree"),
         ({"a_later_setting": 1}, "unknown.*a_later_setting"),
+        ({"logit_factor": 1e308}, "logit_factor is absurd"),
+        ({"score_factor": 1e-320}, "score_factor is absurd"),
     ],
 )
 def test_settings_that_the_weights_cannot_back_are_refused(settings, cause):

@@ -74,8 +74,10 @@ def samples(model: Model, data: Dataset) -> list[tuple[str, str, str | None]]:
     """Prompts, what the model makes of each, and the right answer where there is one."""
     try:
         if isinstance(data, Examples):
+            between = " → " if model.objective == "translate" else ""  # a task has its own "="
             return [
-                (asked, _written(model, asked, 0), answer) for asked, answer in data.questions[:3]
+                (asked + between, _written(model, asked, 0), answer)
+                for asked, answer in data.questions[:3]
             ]
         if model.objective == "next":
             return [(model.example, _written(model, model.example, 0.8), None)]

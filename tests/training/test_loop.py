@@ -13,7 +13,7 @@ from engine.checkpoints.native import to_bytes
 from engine.errors import InputError
 from engine.model import Probe
 from engine.run.sampling import seeded
-from engine.training import corpora, loop
+from engine.training import corpora, inspection, loop
 from engine.training.datasets import IGNORED
 from engine.training.loop import Trainer, TrainingStoppedError
 from engine.training.recipes import FAST, PAPER, customised, paper_peak_rate, suited
@@ -53,6 +53,12 @@ def test_fast_learns_to_answer_unseen_questions(trained, task):
 def test_the_other_objectives_learn(trained, small, datasets, objective):
     data = datasets[objective]
     assert trained(data, small(steps=100)).score().loss < 0.75 * data.uniform_loss
+
+
+def test_a_sample_translation_stands_apart_from_its_source(small, datasets):
+    data = datasets["translate"]
+    (shown, _, right), *_ = inspection.samples(Trainer(data, small()).snapshot(), data)
+    assert (shown.removesuffix(" → "), right) == data.questions[0] != (shown, right)
 
 
 def test_a_seed_gives_the_same_model_beside_other_runs(trained, small, data):

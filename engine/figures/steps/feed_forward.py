@@ -121,7 +121,7 @@ class Network:
             self._going_in(frame, area)
             tiles.outlines()
             tiles.neurons(values, self._limit(values), **more)
-            title = f"{self._picked} work: {self.count:,} neurons"
+            title = f"{self._picked} in use: {self.count:,} neurons"
         else:
             (area, columns, rows), drawn = self._layout(frame), self._drawn
             self._going_in(frame, area)

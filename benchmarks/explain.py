@@ -36,6 +36,7 @@ NAMES = "<|endoftext|>When Mary and John went to the store, John gave a drink to
 TARGETS = {"stream": 50, "heads": 20, "gradients": 2}
 SAMPLE = 12  # of the peer's passes, where all of them would take minutes
 PEER_TOKENS_AT_ONCE = 512
+LONG = 64  # tokens, from which each side is timed only once
 QUESTIONS = {  # with the answer and any rival, and the word that gives it away
     "She grew up in France, so she speaks fluent": (" French", " France"),
     "He was born in Tokyo, the capital of": (" Japan", " Tokyo"),
@@ -147,7 +148,7 @@ class Contest:
     def patching(self, case: Case, site: str) -> Row:
         clean, changed = self.prompts(case)
         results, times = [], []
-        for _ in range(self.repeats + 1 if case.tokens <= 64 else 1):
+        for _ in range(self.repeats + 1 if case.tokens < LONG else 1):
             self.ours.forget()
             start = time.perf_counter()
             results.append(engine.explain.patch(self.ours, clean, changed, *self.pair, site))
@@ -189,8 +190,8 @@ class Contest:
             )
             found["theirs"] = shares[0].sum(dim=-1).float()
 
-        if case.tokens <= 64:
-            times = medians(self.ours.forget, self.repeats if case.tokens < 64 else 1, ours, theirs)
+        if case.tokens < LONG:
+            times = medians(self.ours.forget, self.repeats, ours, theirs)
         else:
             self.ours.forget()
             times = [seconds(side, None) for side in (ours, theirs)]

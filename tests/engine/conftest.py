@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 
+import engine
 from engine.checkpoints import catalogue, download
 from tests.engine.small_models import save_published
 
@@ -44,6 +45,20 @@ def _originals(tmp_path_factory):
         return folder
 
     return save
+
+
+@pytest.fixture(scope="session")
+def pair(tmp_path_factory):
+    """A small random model of a family, as we load it and as `transformers` has it."""
+
+    @cache
+    def both(family):
+        folder = tmp_path_factory.mktemp(family)
+        grouped = {"num_key_value_heads": 2} if family == "llama" else {}
+        reference = save_published(folder, family, num_hidden_layers=3, **grouped)
+        return engine.load(folder), reference
+
+    return both
 
 
 @pytest.fixture

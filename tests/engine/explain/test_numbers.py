@@ -1,22 +1,21 @@
 """Explanations against published values, Captum, hooks on `transformers`, and whole passes."""
 
-from functools import cache, partial
+from functools import partial
 
 import pytest
 import torch
 from captum.attr import IntegratedGradients
 from pytest import approx
 
-import engine
 from engine import Add, Replace, explain
 from engine.analysis.head_ranking import strongest
 from engine.analysis.why import parts, sweeps, words
 from engine.analysis.why.question import Question
-from tests.engine.small_models import DESIGNS, assert_close, save_published, small_model
+from tests.engine.small_models import DESIGNS, assert_close, small_model
 
 NAMES = "<|endoftext|>When Mary and John went to the store, John gave a drink to"
 SWAPPED = NAMES.replace("John gave", "Mary gave")
-CLEAN, CHANGED, AT = [40, 41, 42, 43, 44, 45], [40, 41, 77, 43, 44, 45], 4
+CLEAN, CHANGED, AT = [40, 41, 42, 43, 44, 45], [40, 41, 150, 99, 44, 45], 4
 # The module whose input or output is that site, in layer {}.
 HOOKS = {
     "gpt2": ("transformer.h.{}", "transformer.h.{}.attn.c_proj", "transformer.h.{}.mlp"),
@@ -59,18 +58,6 @@ def test_the_published_patching(load_model):
     expected = {(10, 7): -0.461, (8, 10): 0.253, (9, 9): 0.245, (8, 6): 0.220}
     expected |= {(11, 10): -0.181, (7, 9): 0.178, (5, 5): 0.178, (7, 3): 0.139}
     assert by_head(heads.values, 8) == approx(expected, abs=6e-4)
-
-
-@pytest.fixture(scope="module")
-def pair(tmp_path_factory):
-    @cache
-    def both(family):
-        folder = tmp_path_factory.mktemp(family)
-        grouped = {"num_key_value_heads": 2} if family == "llama" else {}
-        reference = save_published(folder, family, **grouped)
-        return engine.load(folder), reference
-
-    return both
 
 
 def lead(logits, rival):
@@ -119,8 +106,8 @@ def test_patching_against_hooks(pair, family, site):
         with hook:
             return float(lead(reference(torch.tensor([ids])).logits[0, AT], 9))
 
-    expected = torch.zeros(2, 4 if site == "heads" else len(CLEAN))
-    for layer in range(2):
+    expected = torch.zeros(3, 4 if site == "heads" else len(CLEAN))
+    for layer in range(3):
         kept = []
         clean = hooked(CLEAN, layer, lambda x, kept=kept: kept.append(x) or x)
         changed = hooked(CHANGED, layer, lambda x: x)

@@ -1,15 +1,13 @@
 """Edits, reruns and gradients give what hooks on a `transformers` model give."""
 
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from itertools import count
 
 import pytest
 import torch
 
-import engine
 from engine import Add, Replace, run
-from tests.engine.small_models import assert_close, save_published
+from tests.engine.small_models import assert_close
 
 IDS = list(range(40, 60))
 D_K = 8
@@ -44,18 +42,6 @@ HOOKS = {
     },
 }
 SITES = [(family, name) for family, names in HOOKS.items() for name in names]
-
-
-@pytest.fixture(scope="module")
-def pair(tmp_path_factory):
-    @cache
-    def both(family):
-        folder = tmp_path_factory.mktemp(family)
-        grouped = {"num_key_value_heads": 2} if family == "llama" else {}
-        reference = save_published(folder, family, num_hidden_layers=3, **grouped)
-        return engine.load(folder), reference
-
-    return both
 
 
 def noise(*shape, seed=0):

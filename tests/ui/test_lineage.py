@@ -8,6 +8,7 @@ from ui.server import library
 def test_every_change_links_to_a_tab_that_exists():
     for sight in (step.change.sight for step in lineage.STEPS):
         assert sight.tab in (None, *tab_names(sight.page))
+        assert sight.page != "overview"  # which would stay scrolled down to this tab
 
 
 def test_a_link_opens_its_page_with_the_models_own_example():

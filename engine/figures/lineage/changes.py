@@ -44,7 +44,7 @@ _PAPER = [
             "An [[encoder]] reads a sentence. A [[decoder]] writes the translation, and consults "
             "it. Along the blue line, each part of a [[block]] adds to every token's numbers."
         ),
-        Sight("tiny-translator", "overview"),
+        Sight("tiny-translator", "block"),
     )
 ]
 _GPT2 = [
@@ -121,7 +121,7 @@ _T5 = [
             "The task is written into the text, as in “translate English to German: …”. So one "
             "model can translate, sum up and answer questions."
         ),
-        Sight("flan-t5", "overview"),
+        Sight("flan-t5", "next_token"),
     ),
     Change(
         "distance",
@@ -208,6 +208,6 @@ MILESTONES = [
     Milestone("GPT-2", 2019, "the smallest GPT-2", designs.GPT2, _GPT2),
     Milestone("BERT", 2018, "BERT base", designs.BERT, _BERT),
     Milestone("T5", 2019, "Flan-T5 small", designs.FLAN_T5, _T5),
-    Milestone("Llama", 2023, "SmolLM2", designs.SMOLLM2, _LLAMA),
+    Milestone("Llama", 2023, "SmolLM2, built like it", designs.SMOLLM2, _LLAMA),
     Milestone("Mixture", 2024, "Granite MoE", designs.GRANITE_MOE, _MIXTURE),
 ]

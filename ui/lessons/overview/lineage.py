@@ -16,7 +16,7 @@ from ui.widgets import film
 from ui.widgets.first_screen import opener
 from ui.widgets.text import aside, html, myth, question
 
-from .settings import BEAT, CHANGE, SIZES
+from .settings import CHANGE, SIZES
 
 
 @cache
@@ -27,7 +27,7 @@ def _reel(missing: frozenset[str]) -> str:
         if sight.model in missing:
             label = f"Get {title} ({DOWNLOADED[sight.model].megabytes} MB) to see it →"
         # With the model's own example, since the visitor's text may mean nothing to it.
-        view = {MODEL: sight.model, OWN: None, TEXT: None, TAB: sight.tab, BEAT: None}
+        view = {MODEL: sight.model, OWN: None, TEXT: None, TAB: sight.tab}
         return label, event(view, page=sight.page, action="download", argument=sight.model)
 
     return lineage.told(link).decode()

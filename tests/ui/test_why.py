@@ -80,7 +80,7 @@ def test_each_example_shows_what_it_says(load_model, example):
     for text, word, rank in ((example.text, example.answer, 1), (example.other, example.rival, 2)):
         trace = model.trace(text)
         best = trace.logits_at(trace.predicts_at if at is None else at).topk(rank).indices
-        assert word in [model.tokenizer.token(int(id_)).strip() for id_ in best]
+        assert word in [model.answers.token(int(id_)).strip() for id_ in best]
     before, after = re.search(
         r"from (?:over )?([\d.]+)% to (?:under )?([\d.]+)%\. Each", shown.text
     ).groups()

@@ -35,7 +35,8 @@ def _sections(here: Stage) -> Markup:
 def _strip(page: Page, here: Stage) -> Markup:
     beside = [stage for stage in STAGES.values() if stage.section == here.section]
     if len(beside) == 1:
-        return tag("h1", QUESTION) + joined(frame_parts.about_the_prompt(page))
+        asked = "How does a language model label a text?" if page.can.classify else QUESTION
+        return tag("h1", asked) + joined(frame_parts.about_the_prompt(page))
     links = (_link(each.label, each, "page" if each is here else None) for each in beside)
     strip = tag("nav", *links, aria_label=here.section, class_="gf-pipeline" if here.beat else None)
     if not here.beat:

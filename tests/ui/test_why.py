@@ -31,7 +31,7 @@ def test_the_first_screen_gives_the_chance_with_a_token_erased(load_model):
     pizza, sushi = (float(chances[model.encode(word)]) for word in ("pizza", "sushi"))
     shown = show("why", model="tiny", text=ATE, tab="predict")
     assert "Why would it say “pizza”?" in shown.text
-    assert "After “ate” itself, “italy” matters most" in shown.text
+    assert "After “ate” itself, “italy” helps most" in shown.text
     assert f"falls from over 99% to {pizza:.0%}." in shown.text
     shown.set(rival="Sushi")
     assert "“pizza” rather than “sushi”?" in shown.text

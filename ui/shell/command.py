@@ -68,5 +68,7 @@ def run(args: argparse.Namespace) -> int:
     saved.write(path, result.data.decode())
     print(f"Saved {path}: {counted(len(talk.scenes), 'scene')}, {readable_size(len(result.data))}.")
     if result.gaps:
-        print(*result.gaps, "`glassformer fetch` downloads a model.", sep="\n", file=sys.stderr)
+        print(*result.gaps, sep="\n", file=sys.stderr)
+    if any(offline.NOT_DOWNLOADED in gap for gap in result.gaps):
+        print("`glassformer fetch` downloads a model.", file=sys.stderr)
     return 1 if result.gaps else 0

@@ -25,6 +25,7 @@ def note_the_start() -> None:
 
 def start_again(_: str) -> None:
     if start := state.view().start:
+        state.view().of(start[0]).clear()  # a link leaves private settings as they are
         changes.open_link(*start)
 
 

@@ -35,6 +35,7 @@ from .offline_pieces import Spec, guesses_in, saved_piece
 from .prompt_check import check_prompt
 
 PAUSE_SECONDS = 0.1
+NOT_DOWNLOADED = "which had not been downloaded"
 MOST_REDRAWS, MOST_RETRIES = 50, 20
 # Within these, a scene is drawn for each place of a slider, so that its words follow the figure.
 MOST_STOPS, SLIDER_SECONDS = 64, 10
@@ -75,7 +76,7 @@ class _Maker:
         wanted = lesson.named(name).model_for(values.get(MODEL.name) or library.default_name())
         page = model_choice.open_page(name)
         if page.missing in NAMES:
-            raise InputError(f"It needs {catalogue.title(wanted)}, which had not been downloaded.")
+            raise InputError(f"It needs {catalogue.title(wanted)}, {NOT_DOWNLOADED}.")
         if page.choice != wanted:
             own = wanted == OWN_MODEL
             title = "a model that was trained here" if own else url.quoted(Path(wanted).name)
@@ -118,6 +119,8 @@ class _Maker:
             if not page.afterwards and not state.view().again:
                 break
             _pause()
+        else:
+            raise InputError("It takes too long to work out. Give it a shorter prompt.")
         boxes, pieces = drawn.laid_out()
         return _Drawn(page, boxes, [saved_piece(it, drawn, self.file) for it in pieces], is_whole)
 
@@ -131,15 +134,8 @@ class _Maker:
             there = self.draw(name, {**values, slider["name"]: written(value)})
             if there.layout != drawn.layout or time.monotonic() > deadline:
                 return None
-            changed.append(there.pieces)
-        return [
-            {
-                str(at): self.file.number(piece)
-                for at, piece in enumerate(pieces)
-                if not piece.get("sliders")
-            }
-            for pieces in changed
-        ]
+            changed.append({at: it for at, it in enumerate(there.pieces) if not it.get("sliders")})
+        return [{str(at): self.file.number(it) for at, it in each.items()} for each in changed]
 
     def filed(self, drawn: _Drawn) -> Spec:
         return {"layout": drawn.layout, "pieces": [*map(self.file.number, drawn.pieces)]}
@@ -174,6 +170,7 @@ class _Maker:
 
     def add(self, scene: Scene, values: Mapping[str, str]) -> str | None:
         """Says what is missing from the scene, if anything."""
+        state.view().values.clear()  # or an earlier scene's private settings would stay
         try:
             content, is_whole = self.patiently(scene.page, values)
             gap = None if is_whole else "It shows a message in place of its figure."

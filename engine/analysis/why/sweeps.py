@@ -10,6 +10,10 @@ from ...run import Trace
 
 T = TypeVar("T")
 PART = 22e9  # multiplications: about as many as 256 tokens take in GPT-2
+TOKEN_OVERHEAD, SHARE = (
+    100_000,
+    500,
+)  # as multiplications: a token in a block, and one attention share
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ def cost(trace: Trace, first_token: int, position: int, first_layer: int = 0) ->
     """Roughly how many multiplications it takes to run a trace again from there."""
     config = trace.model.config
     each = config.d_model * (4 * config.d_model + (3 if config.gated else 2) * config.d_ff)
+    each += TOKEN_OVERHEAD + SHARE * config.n_heads * len(trace)  # all there is to a narrow model
     if trace.encoder:
         layers, tokens = trace.n_layers + config.n_encoder_layers, len(trace) + len(trace.encoder)
         return each * layers * tokens

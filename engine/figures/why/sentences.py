@@ -36,7 +36,7 @@ def erasing(subject: Subject, found: words.Replaced) -> Markup:
     falls = fill("falls from {} to <b>{}</b>", before, " or ".join(dict.fromkeys(after)))
     return fill(
         "{} most. Without {}, the chance of {} {}.",
-        named + (" matter" if len(lanes) > 1 else " matters"),
+        named + (" help" if len(lanes) > 1 else " helps"),
         "one of them" if len(lanes) > 1 else "it",
         subject.answer,
         fill("falls, though it is still {}", before) if before in after else falls,
@@ -130,6 +130,8 @@ def held(subject: Subject) -> Markup:
 def _journey(subject: Subject, found: patching.Restored, changed: list[int]) -> Markup:
     source = max(changed, key=lambda lane: float(found.values[0, lane]))
     start, end = subject.token(source), subject.token(subject.end)
+    if source == subject.end and len(changed) > 1:
+        return fill("Of the changed tokens, {} counts most, and the guess is made there.", end)
     if source == subject.end:
         return fill("You changed {}, where the guess is made, so the clue needn't travel.", end)
     last, first = patching.handover(found.values, source, subject.end)

@@ -28,7 +28,7 @@ export class Scene {
 
   // The same scene, as Python drew it for one of a question's answers.
   after(choice) {
-    const next = new Scene(this.root, { ...this.scene, ...this.scene.choices[choice] }, this.pool);
+    const next = new Scene(this.root, { ...this.scene, ...this.scene.choices[choice], stops: {} }, this.pool);
     this.root.querySelector(`[data-choice="${choice}"]`).focus();
     return next;
   }

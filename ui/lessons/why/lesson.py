@@ -19,6 +19,7 @@ from .words import hero, two_tests
 
 
 def predict(page: Page) -> None:
+    asking.if_alone(page)
     subject = asking.subject(page)
     totals = shares(subject).totals
 
@@ -31,6 +32,7 @@ def predict(page: Page) -> None:
 
 
 def maths(page: Page) -> None:
+    asking.if_alone(page)
     subject = asking.subject(page)
     others = r"z_{\text{rival}}" if subject.rival else r"\ln \sum_{j \ne \text{answer}} e^{z_j}"
     layout.maths_and_code(

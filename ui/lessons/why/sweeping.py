@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from torch import Tensor
 
-from engine import Trace
+from engine import InputError, Trace
 from engine.analysis.flow import lane_ids
 from engine.analysis.why.sweeps import Sweep
 from engine.figures.markup import button, event, row, tag
@@ -38,7 +38,10 @@ def advance(page: Page, name: str, sweep: Sweep[T]) -> tuple[T, float]:
     key = passes.identity([sweep.work, *map(_lasting, sweep.arguments)]), [*sweep.parts]
     done = layout.remembered(name, key, dict[Hashable, Tensor])
     waiting = [part for part in sweep.parts if part not in done]
-    if len(sweep.parts) <= SHORT:  # these are remembered for other visitors too
+    is_saving = state.view().is_saving  # so nobody could press Go on
+    if is_saving and len(sweep.parts) > UNASKED:
+        raise InputError("It takes too long to work out. Give it a shorter prompt.")
+    if len(sweep.parts) <= SHORT or is_saving:  # these are remembered for other visitors too
         for part in waiting:
             done[part] = passes.compute(sweep.work, *sweep.arguments, part)
     elif waiting and not STOPPED(page):

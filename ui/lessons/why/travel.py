@@ -127,7 +127,7 @@ def _sweep(page: Page, subject: Subject, text: str) -> None:
     )
     if abs(found.clean_lead - found.corrupted_lead) < SMALL_GAP:
         notice("That change hardly matters to this answer, so these are shares of very little.")
-    elif found.corrupted_lead > found.clean_lead:
+    if found.corrupted_lead > found.clean_lead:
         notice(
             "That change helps this answer. So here, 100% means that "
             "the lead falls back to what it is for your prompt."

@@ -16,7 +16,8 @@ MOST_WIDTH = 2**24
 def skeleton(config: Config) -> Transformer:
     """The network's shapes, with no memory behind them."""
     sizes = (config.vocab_size, config.context, config.d_model, config.d_ff, config.n_segments)
-    widest = max(*sizes, config.n_heads * config.d_k)
+    trained = config.rotary_slowing.trained_context if config.rotary_slowing else 0
+    widest = max(*sizes, config.n_heads * config.d_k, config.farthest_distance, trained)
     if config.n_layers + config.n_encoder_layers > MOST_LAYERS or widest > MOST_WIDTH:
         raise InputError(
             f"The model's size is absurd: {config.n_layers + config.n_encoder_layers:,} layers "

@@ -30,7 +30,7 @@ def _labels(settings: Settings) -> tuple[str, ...]:
     named = settings.get("id2label") or {}
     count = len(named) or settings.get("num_labels", 2)
     if not 2 <= count <= 100_000:
-        raise InputError(f"This model has num_labels = {count}. A classifier needs at least 2.")
+        raise InputError(f"This model has num_labels = {count}. It must be from 2 to 100,000.")
     return tuple(named[str(id_)] if named else f"LABEL_{id_}" for id_ in range(count))
 
 

@@ -12,9 +12,9 @@ from huggingface_hub import constants as hub_constants
 from huggingface_hub import errors as hub_errors
 from tqdm import tqdm
 
-from ..errors import InputError
+from ..errors import DamagedFileError, InputError
 from ..memory import require_memory
-from . import cache, layout, refusals
+from . import cache, layout, pretrained, refusals
 from .assembly import count_parameters
 from .catalogue import DOWNLOADED, NAMES, HubModel
 from .families import describe
@@ -132,7 +132,12 @@ def _prepare_unlisted(source: HubModel, folder: Path, get: Callable[[str], Path]
         except hub_errors.EntryNotFoundError as error:
             if (answer := refusals.answer_in(error)) is None or answer.status_code != 404:
                 raise
-    layout.tokenizer_files(folder)
+    try:
+        pretrained.read_tokenizer(folder, source)
+    except InputError:
+        raise
+    except Exception as error:  # `tokenizers` raises plain Exception
+        raise DamagedFileError(f"The tokenizer of {source.title} is damaged: {error}.") from error
 
 
 def _reporting(progress: Progress) -> type:

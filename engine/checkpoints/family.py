@@ -34,7 +34,7 @@ def require(settings: Settings, **supported: object) -> None:
 
 def activation(settings: Settings, name: str, default: str) -> Activation:
     if settings.get(name, default) not in _ACTIVATIONS:
-        raise unsupported(name, settings[name])
+        raise unsupported(name, settings.get(name, default))
     return _ACTIVATIONS[settings.get(name, default)]
 
 
@@ -55,6 +55,12 @@ def tasks(settings: Settings) -> list[str]:
     """What its last layer is for, as in Bert*ForMaskedLM*. A bare model has none."""
     named = (re.search(r"For([A-Z]\w+)", name) for name in settings.get("architectures") or ())
     return [found[1] for found in named if found]
+
+
+def refuse_architecture(settings: Settings, name: str) -> None:
+    """For one that has no last layer to predict with."""
+    if settings.get("architectures") == [name]:
+        raise unsupported("architectures", [name])
 
 
 def _as_stored(name: str, tensor: Tensor, _: Settings) -> Iterator[tuple[str, Tensor]]:

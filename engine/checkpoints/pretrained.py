@@ -48,7 +48,8 @@ def read_tokenizer(folder: Path, source: HubModel) -> Tokenizer:
         read_json(folder / layout.ADDED_TOKENS),
         end_ids,
     )
-    if (settings := read_json(folder / layout.CONFIG)).get("is_encoder_decoder"):
+    if read_config(folder).n_encoder_layers:
+        settings = read_json(folder / layout.CONFIG)
         # What it writes begins with this, and what it reads never does.
         start = settings.get("decoder_start_token_id")
         tokenizer.roles["bos"] = int(settings.get("pad_token_id") or 0 if start is None else start)

@@ -12,9 +12,9 @@ from .hub import HubTokenizer
 
 Settings = Mapping[str, Any]
 GPT2, BERT = "GPT2Tokenizer", "BertTokenizer"
-ROBERTA, T5 = "RobertaTokenizer", "T5Tokenizer"
+ROBERTA, T5, NEOX = "RobertaTokenizer", "T5Tokenizer", "GPTNeoXTokenizer"
 _USUAL_CLASSES = {"gpt2": GPT2, "bert": BERT, "distilbert": BERT, "roberta": ROBERTA, "t5": T5}
-_USUAL_CLASSES |= {"llama": "LlamaTokenizer", "gpt_neox": "GPTNeoXTokenizer", "granitemoe": GPT2}
+_USUAL_CLASSES |= {"llama": "LlamaTokenizer", "gpt_neox": NEOX, "granitemoe": GPT2}
 _USUAL_CLASSES |= dict.fromkeys(["qwen2", "qwen3"], "Qwen2Tokenizer")
 _SAME_RULES = {"DistilBertTokenizer": BERT, "ElectraTokenizer": BERT}
 _VOCABULARIES = {GPT2: ["vocab.json", "merges.txt"], BERT: ["vocab.txt"]}
@@ -113,6 +113,22 @@ def _from_vocabulary(
     return inner
 
 
+def _follow_class(kind: str, inner: tokenizers.Tokenizer, settings: Settings) -> None:
+    """What these classes do whatever their tokenizer.json says, as older files leave it out."""
+    cuts = tokenizers.pre_tokenizers
+    if kind == T5:  # SentencePiece drops spare spaces
+        inner.pre_tokenizer = cuts.Sequence([cuts.WhitespaceSplit(), cuts.Metaspace()])
+    if kind in (ROBERTA, NEOX):
+        inner.pre_tokenizer = cuts.ByteLevel(
+            add_prefix_space=bool(settings.get("add_prefix_space"))
+        )
+    named = _named_tokens(settings)
+    if kind == ROBERTA and {"sep_token", "cls_token"} <= named.keys():
+        after, before = (named[key].content for key in ("sep_token", "cls_token"))
+        ends = ((text, inner.token_to_id(text)) for text in (after, before))
+        inner.post_processor = processors.RobertaProcessing(*ends, trim_offsets=False)
+
+
 def build(
     folder: Path,
     config: Settings,
@@ -132,9 +148,7 @@ def build(
         usual = _USUAL_TOKENS.get(kind) or _USUAL_TOKENS[GPT2] | _USUAL_TOKENS[BERT]
         present = {key: text for key, text in usual.items() if inner.token_to_id(text) is not None}
         settings = {**present, **settings}
-        if kind == T5:  # older files leave out that SentencePiece drops spare spaces
-            cuts = tokenizers.pre_tokenizers
-            inner.pre_tokenizer = cuts.Sequence([cuts.WhitespaceSplit(), cuts.Metaspace()])
+        _follow_class(kind, inner, settings)
     else:
         _require_plain(kind, folder, settings)
         settings = {**_USUAL_TOKENS[kind], **settings}

@@ -1,6 +1,9 @@
 """The published families give the numbers that `transformers` gives."""
 
+import json
+
 import pytest
+import tokenizers
 import torch
 import transformers
 
@@ -177,3 +180,19 @@ def test_real_weights_of_each_later_family(name, task, text, load_model):
         assert_same_pass(trace, reference, tolerance, scale=lambda x: x.log_softmax(dim=-1))
     if model.config.causal:
         assert_same_generation(model, reference, text)
+
+
+@pytest.mark.parametrize("prefix", [False, True])
+def test_roberta_reads_a_pair_as_its_tokenizer_class_does(tmp_path, prefix):
+    reference = save_published(tmp_path, "roberta", type_vocab_size=2, pad_token_id=1)
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    entries = {
+        entry: id_ for id_, entry in enumerate(["<s>", "<pad>", "</s>", "<mask>", *alphabet])
+    }
+    bare = tokenizers.ByteLevelBPETokenizer(entries, [])
+    bare.add_special_tokens([*entries][:4])
+    bare.save(str(tmp_path / "tokenizer.json"))
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"add_prefix_space": prefix}))
+    trace = engine.load(tmp_path).trace("ab</s>cd")
+    assert trace.ids == transformers.AutoTokenizer.from_pretrained(tmp_path)("ab</s>cd").input_ids
+    assert_same_pass(trace, reference, 5e-5)

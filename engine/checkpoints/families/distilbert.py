@@ -2,10 +2,11 @@
 
 from ...model import Config
 from ..bert_style import EMBEDDINGS, ID_BUFFERS, TASKS, encoder
-from ..family import Family, Settings, activation
+from ..family import Family, Settings, activation, refuse_architecture
 
 
 def _config(settings: Settings) -> Config:
+    refuse_architecture(settings, "DistilBertModel")
     return Config(
         **encoder(settings),
         vocab_size=settings["vocab_size"],

@@ -16,9 +16,13 @@ _EXPERTS = re.compile(
 )
 
 
+def _multiplier(settings: Settings) -> float:
+    return float(settings.get("residual_multiplier", 1.0))
+
+
 def _config(settings: Settings) -> Config:
     n_experts = settings.get("num_local_experts", 8)
-    float(settings.get("residual_multiplier", 1.0))  # so that a bad one is refused early
+    _multiplier(settings)  # so that a bad one is refused early
     all_experts = n_experts * settings["intermediate_size"]
     return replace(
         Config(**design({**settings, "intermediate_size": all_experts})),
@@ -33,7 +37,7 @@ def _config(settings: Settings) -> Config:
 
 def _unpacked(name: str, tensor: Tensor, settings: Settings) -> Iterator[tuple[str, Tensor]]:
     """Experts go side by side. Each sublayer's multiplier goes into its last matrix."""
-    multiplier, experts = settings.get("residual_multiplier", 1.0), _EXPERTS.fullmatch(name)
+    multiplier, experts = _multiplier(settings), _EXPERTS.fullmatch(name)
     if experts and experts[2]:  # (expert, gate then value, d_model)
         for part, half in zip(("gate_proj", "up_proj"), tensor.chunk(2, dim=1), strict=True):
             yield f"{experts[1]}.mlp.{part}.weight", half.flatten(0, 1)

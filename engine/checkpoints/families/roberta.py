@@ -1,12 +1,13 @@
 """RoBERTa: BERT with GPT-2's kind of tokenizer, and positions that are counted past padding."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from torch import Tensor
 
 from ...model import Config
 from ..bert_style import BLOCK, EMBEDDINGS, ID_BUFFERS, TASKS, design
-from ..family import Family, Settings, require
+from ..family import Family, Settings, refuse_architecture, require
 
 
 def _unused_places(settings: Settings) -> int:
@@ -15,13 +16,17 @@ def _unused_places(settings: Settings) -> int:
 
 
 def _config(settings: Settings) -> Config:
+    refuse_architecture(settings, "RobertaModel")
     require(settings, hidden_act="gelu")  # which its last layer uses whatever the blocks do
     context = settings["max_position_embeddings"] - _unused_places(settings)
-    return Config(**design(settings) | {"context": context}, positions_skip_padding=True)
+    own: dict[str, Any] = {"context": context, "n_segments": 1}  # its tokenizer marks no second
+    return Config(**design(settings) | own, positions_skip_padding=True)
 
 
 def _unpacked(name: str, tensor: Tensor, settings: Settings) -> Iterator[tuple[str, Tensor]]:
-    yield name, tensor[_unused_places(settings) :] if "position_embeddings" in name else tensor
+    if "position_embeddings" in name:
+        tensor = tensor[_unused_places(settings) :]
+    yield name, tensor[:1] if "token_type_embeddings" in name else tensor
 
 
 FAMILY = Family(

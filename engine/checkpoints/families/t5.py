@@ -1,10 +1,11 @@
 """T5 and Flan-T5: an encoder and a decoder, with relative positions and no biases."""
 
 from ...model import Config
-from ..family import Family, Settings, activation, require
+from ..family import Family, Settings, activation, refuse_architecture, require
 
 
 def _config(settings: Settings) -> Config:
+    refuse_architecture(settings, "T5EncoderModel")
     require(settings, is_encoder_decoder=True)
     kind = settings.get("feed_forward_proj", "relu")
     named = "gelu_new" if kind == "gated-gelu" else kind.removeprefix("gated-")
@@ -29,7 +30,7 @@ def _config(settings: Settings) -> Config:
         norm="rms",
         norm_position="pre",
         norm_eps=settings.get("layer_norm_epsilon", 1e-6),
-        activation=activation({"dense_act_fn": named, **settings}, "dense_act_fn", named),
+        activation=activation(settings, "dense_act_fn", named),
         gated=settings.get("is_gated_act", kind.startswith("gated-")),
         attention_bias=False,
         feed_forward_bias=False,

@@ -30,6 +30,11 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
+def _cached(word: str) -> str:
+    """The library would store a formula's result such as #N/A as that error."""
+    return f"\u200b{word}" if word.startswith("#") else word
+
+
 class _Writer:
     """`write_string` never reads a word as a formula, a number or a link."""
 
@@ -74,11 +79,11 @@ class _Writer:
             self.sheet.write_string(row, column, text, style)
         elif label.grid != "word":
             formula = f"=INDEX({self.down('word')},{self.address(label)}+1)"
-            self.sheet.write_formula(row, column, formula, style, text)
+            self.sheet.write_formula(row, column, formula, style, _cached(text))
         elif (row, column) == self.place(label):
             self.sheet.write_string(row, column, text, self.styles["word"])
         else:
-            self.sheet.write_formula(row, column, f"={self.address(label)}", style, text)
+            self.sheet.write_formula(row, column, f"={self.address(label)}", style, _cached(text))
 
     def labels(self, grid: Grid) -> Iterator[tuple[int, int, Label]]:
         top, left = self.corners[grid.name]
@@ -123,7 +128,7 @@ class _Writer:
         guess = f"=INDEX({self.down('word')},MATCH(MAX({chances}),{chances},0))"
         sheet.write_string(4, 0, "Next word", styles["title"])
         sheet.write_formula(
-            4, 1, guess, styles["label"], done.setup.words[done.chances.index(best)]
+            4, 1, guess, styles["label"], _cached(done.setup.words[done.chances.index(best)])
         )
         sheet.write_formula(4, 2, f"=MAX({chances})", styles["share"], best)
         sheet.freeze_panes(5, 0)

@@ -76,4 +76,6 @@ def test_words_stay_text():
     ]
     formulas = [cell.value for row in sheet.iter_rows() for cell in row if cell.data_type == "f"]
     assert len(formulas) > 300
+    as_saved = opened(RESPELLED, data_only=True).active
+    assert not [cell for row in as_saved.iter_rows() for cell in row if cell.data_type == "e"]
     assert not [each for each in formulas if '"' in each or "a.example" in each]

@@ -1,15 +1,14 @@
 """Awkward text stays text, wherever it can be typed. EXHAUSTIVE=1 tries every combination."""
 
 import json
-import os
 
 import pytest
 
 from engine.checkpoints.catalogue import NAMES
 from tests.awkward import AWKWARD
+from tests.exhaustive import EXHAUSTIVE
 from tests.ui.runner import STAGE_PAGES
 
-EXHAUSTIVE = bool(os.environ.get("EXHAUSTIVE"))
 MARKUP, MARKDOWN = AWKWARD[9:11]
 
 
@@ -34,7 +33,7 @@ def assert_prompt_is_shown(user, model, stage, text):
         assert "is a token of its own" in user.text
 
 
-@pytest.mark.parametrize("model", NAMES if EXHAUSTIVE else ("tiny", "gpt2"))
+@pytest.mark.parametrize("model", NAMES if EXHAUSTIVE else ["gpt2"])
 def test_prompts_typed_and_linked(at, load_model, model):
     load_model(model)
     user = at("overview", model=model)

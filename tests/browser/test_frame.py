@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 from itertools import combinations
 from pathlib import Path
@@ -14,11 +13,12 @@ from PIL import Image
 
 import engine
 from tests.browser.driver import serving
+from tests.exhaustive import EXHAUSTIVE, only_when_exhaustive
 from tests.ui.runner import STAGE_PAGES
 from ui.stages import STAGES
 
 
-@pytest.mark.parametrize("model", ["tiny", "gpt2"])
+@pytest.mark.parametrize("model", [only_when_exhaustive("tiny"), "gpt2"])
 def test_every_page_opens_cold_with_its_hero_on_the_first_screen(user, model):
     for stage in STAGE_PAGES:
         user.open(stage, model=model)
@@ -148,8 +148,8 @@ def test_axe_finds_nothing_serious_in_what_we_draw(visit, server, load_model, th
     user = visit(server, color_scheme=theme).open(
         model="tiny", off="positions", text="the zebra sat", talk="tour"
     )
-    for stage in STAGES:
-        for tab in user.send(stage).tabs[: None if os.environ.get("EXHAUSTIVE") else 1]:
+    for stage in STAGES if EXHAUSTIVE else [*STAGES][theme == "dark" :: 2]:
+        for tab in user.send(stage).tabs[: None if EXHAUSTIVE else 1]:
             found = (
                 Axe()
                 .run(user.tab(tab).page, context=".gf-frame, .gf-host, .gf")

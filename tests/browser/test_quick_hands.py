@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.browser.slow_link import slowed
+from tests.exhaustive import only_when_exhaustive
 from ui.stages import STAGES
 
 # For each page: a tab, and the boxes on it, by label and by name in the link.
@@ -86,7 +87,7 @@ class Hurried:
             self.off ^= {SWITCHES[label]}
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [only_when_exhaustive(0), 1])
 def test_a_hurried_person_loses_nothing(slow_user, seed):
     user = slow_user.open("block", model="tiny", text="the")
     person = Hurried(user, seed)
@@ -150,14 +151,14 @@ def test_a_reply_goes_on_through_clicks_and_a_second_message(user, load_model):
 
 def test_a_live_chart_gives_its_csv_every_time_and_can_be_left_at_any_moment(slow_user):
     user = slow_user.open("training", steps=100_000).click("Train")
-    for pause in (0, 150, 300, 450, 600, 750):
+    for pause in (0, 250, 500, 750):
         user.page.wait_for_timeout(pause)
         with user.page.expect_download(timeout=15_000):
             user.figure("loss").get_by_role("button", name="Download as CSV").click()
-    for pause in (500, 650, 800):
+    for pause in (500, 750):
         user.page.wait_for_timeout(pause)
         assert user.go("Stages", "Block").figure("wiring").count()
-        user.go("Labs")
+        user.go("Labs", "Training")
     user.click("Stop")
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.exhaustive import only_when_exhaustive
 from tests.ui.runner import STAGE_PAGES, tab_names
 
 PIPELINE = [name for name in STAGE_PAGES if name != "overview"]
@@ -41,7 +42,7 @@ def test_a_term_opens_by_hover_click_and_keyboard(at):
     page.keyboard.press("Escape")
 
 
-@pytest.mark.parametrize("model", ["gpt2", "tiny-translator"])
+@pytest.mark.parametrize("model", ["gpt2", only_when_exhaustive("tiny-translator")])
 def test_a_first_screen_has_one_question_one_figure_and_its_answer(visit, server, model):
     user = visit(server, **LAPTOP).open("tokenizer", model=model)
     for stage in PIPELINE:

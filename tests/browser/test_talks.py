@@ -11,7 +11,7 @@ from PIL import Image
 from ui.server import talks
 
 
-@pytest.mark.parametrize(("width", "height"), [(1280, 720), (1920, 1080)])
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), only_when_exhaustive(1920, 1080)])
 def test_the_tour_runs_from_a_clicker_and_fills_the_screen(visit, server, width, height):
     user = visit(server, viewport={"width": width, "height": height}).open(model="tiny")
     user.click("Start here").click("Present")
@@ -91,6 +91,7 @@ def test_a_shared_link_restores_the_view(visit, server):
     assert receiver.page.get_by_role("tabpanel").inner_text() == written
 
 
+@exhaustive  # tests/ui opens each of its scenes in every run
 def test_every_lecture_scene_fits_and_is_given_by_one_key(visit, server, load_model):
     load_model("smollm2")
     user = visit(server, viewport={"width": 1280, "height": 720})

@@ -90,7 +90,7 @@ def test_own_text_trains_and_stays_private(visit, server):
     upload(owner.settle(), "notes.txt", SECRET.replace("\n", "\r\n").encode("cp1252"))
     owner.page.get_by_text(f"notes.txt, {len(SECRET):,} characters").wait_for()
     assert "Zoë’s café keeps a secret" in finished(owner.settle().click("Train")).text
-    owner.click("Open it on the other pages").go("Labs").click("Train it more")
+    owner.click("Open it on the other pages").go("Labs", "Training").click("Train it more")
     assert "at step 160" in finished(owner).text and "café keeps a secret" in owner.text
     assert owner.drawn("loss", "x", 1)[0] == 0
 

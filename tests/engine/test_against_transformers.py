@@ -10,8 +10,8 @@ import transformers
 import engine
 from engine.checkpoints import download
 from tests.awkward import AWKWARD
-from tests.catalogue import only_when_exhaustive
 from tests.engine.small_models import TEXT, assert_close, save_published
+from tests.exhaustive import only_when_exhaustive
 
 LONG_TEXT = "When Mary and John went to the store in 2024, John gave a drink to her, naïvely. " * 4
 LLAMA_3 = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0, "low_freq_factor": 1.0}

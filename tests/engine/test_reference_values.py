@@ -10,8 +10,8 @@ from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import DOWNLOADED
 from engine.model.positions import angles, rotate, rotation
 from engine.run.sampling import Sampling, distribution
-from tests.catalogue import each_of
 from tests.engine.small_models import assert_close
+from tests.exhaustive import each_of
 
 
 @pytest.fixture(scope="module")

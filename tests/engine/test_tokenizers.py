@@ -18,7 +18,7 @@ from engine.tokenizers import BytePairTokenizer, CharacterTokenizer, WordTokeniz
 from engine.tokenizers.bpe import CHUNK_PATTERN
 from engine.tokenizers.bpe_trainer import learn_merges, tokenizer_from
 from tests.awkward import AWKWARD
-from tests.catalogue import each_of
+from tests.exhaustive import each_of
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 FRAGMENTS = [

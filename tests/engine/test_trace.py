@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from engine import Config, InputError, memory
 from engine.checkpoints.catalogue import NAMES
 from tests.awkward import AWKWARD
-from tests.catalogue import each_of
 from tests.engine.small_models import DECODERS, DESIGNS, TEXT, assert_close, small_model
+from tests.exhaustive import each_of
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 token_ids = st.lists(st.integers(0, 30), min_size=1, max_size=40)
@@ -97,7 +97,8 @@ def test_awkward_prompts_give_finite_numbers_or_ask_for_words(name, load_model):
     model = load_model(name)
     for text in [*AWKWARD, "half a pair: \ud83d"]:
         if model.tokenizer.encode(text):
-            assert model.trace(text).next_logits.isfinite().all()
+            output = [] if name == "flan-t5" else None  # it can go on for 511 tokens
+            assert model.trace(text, output=output).next_logits.isfinite().all()
         else:
             assert not text.strip()
             with pytest.raises(InputError, match="empty"):

@@ -52,6 +52,7 @@ async function paint(state) {
   }
   state.size = sizeOf(state);
   if (spec.kind === "plot") await drawPlot(state);
+  if (state.spec !== spec) return; // a newer one is waiting for its turn
   state.host.dataset.painted = performance.now();
   if (state.host.isConnected && state.size !== sizeOf(state)) paint(state); // it changed meanwhile
 }

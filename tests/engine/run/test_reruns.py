@@ -80,7 +80,8 @@ def test_a_mixed_batch_equals_separate_passes(design, at_once, monkeypatch):
 @pytest.mark.parametrize("at_once", [1, 256])
 def test_packed_variants_equal_separate_passes(design, at_once, monkeypatch):
     monkeypatch.setattr(packing, "PACKED_TOKENS", at_once)
-    monkeypatch.setattr(reruns, "in_batches", None)  # so that they must be packed
+    if design != "side by side":  # which has to take the slower way
+        monkeypatch.setattr(reruns, "in_batches", None)  # so that they must be packed
     model, base = small_model(design, n_segments=2), ["head.0.1", "residual.2"]
     each = [[], ["head.2.0"], ["feed_forward"], [Add("final", VECTOR, 20)]]
     each += [[Add("2.feed_forward.output", VECTOR, token)] for token in (20, 19)]

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import engine
 from engine.figures import story
+from tests.exhaustive import EXHAUSTIVE
 from tests.films import FLAWS, GO_TO
 
 LAST = len(story.BEATS)
@@ -167,7 +168,8 @@ def test_nothing_overlaps_or_is_clipped(visit, server, load_model, screen):
     user = visit(server, reduced_motion="reduce", **screen).open(model="tiny")
     long = "When Mary and John went to the store, John gave an extraordinarily 東京 drink to"
     views = [{"model": name} for name in ("tiny", "gpt2", "bert", "smollm2", "tiny-translator")]
-    for view in [*views, {"model": "gpt2", "text": long}]:
+    views.append({"model": "gpt2", "text": long})
+    for view in views if EXHAUSTIVE else views[screen is LAPTOP :: 2]:
         load_model(view["model"])
         user.send(**{"text": None, "beat": 1} | view)
         for beat in range(LAST, -1, -1):

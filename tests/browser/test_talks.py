@@ -8,6 +8,7 @@ import zxingcpp
 from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 
+from tests.exhaustive import exhaustive, only_when_exhaustive
 from ui.server import talks
 
 

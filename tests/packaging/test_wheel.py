@@ -10,6 +10,7 @@ import psutil
 import pytest
 from packaging.requirements import Requirement
 
+from tests.exhaustive import only_when_exhaustive
 from tests.packaging.installation import ROOT, Installation, run
 
 # Takes the place of the app, to report what a page would find.
@@ -71,7 +72,7 @@ def test_one_package_and_one_command_are_installed(installed):
     assert [name for name in added if not name.lower().endswith("activate")] == ["glassformer"]
 
 
-@pytest.mark.parametrize("how", ["installed", "installed_from_git"])
+@pytest.mark.parametrize("how", ["installed", only_when_exhaustive("installed_from_git")])
 def test_the_engine_and_the_command_work_outside_the_checkout(how, request):
     installation = request.getfixturevalue(how)
     script = "from glassformer import engine; print(engine.load('tiny').trace('The cat').tokens)"

@@ -18,9 +18,10 @@ from engine.training.datasets import IGNORED
 from engine.training.loop import Trainer, TrainingStoppedError
 from engine.training.recipes import FAST, PAPER, customised, paper_peak_rate, suited
 from engine.training.tasks import TASKS
+from tests.exhaustive import only_when_exhaustive
 
 
-@pytest.mark.parametrize("tokens", ["char", "word", "bpe"])
+@pytest.mark.parametrize("tokens", ["char", only_when_exhaustive("word"), "bpe"])
 def test_fast_beats_the_bigram_table(trained, tokens):
     data = corpora.from_world(tokens, context=32, count=4000)
     assert trained(data, replace(FAST, steps=120)).score().loss < data.bigram_loss - 0.2

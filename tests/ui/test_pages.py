@@ -17,6 +17,7 @@ from engine.analysis import head_ranking
 from engine.errors import DownloadError
 from engine.run.edits import PARTS
 from tests.engine.small_models import save_published
+from tests.exhaustive import EXHAUSTIVE
 from tests.ui.runner import STAGE_PAGES, WITHOUT_JOBS, show, tab_names
 from ui.lessons.tokenizer import bench
 from ui.server import downloads, passes, talks, visitors
@@ -43,7 +44,8 @@ VIEWS = {
 @pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 def test_every_tab_shows_finite_numbers(load_model, view):
     load_model(view["model"])
-    for stage in STAGE_PAGES:
+    is_large = view["model"] in ("smollm2", "distilgpt2") and not EXHAUSTIVE
+    for stage in (name for name in STAGE_PAGES if not (is_large and name == "why")):
         assert len(tab_names(stage)) >= 6
         for tab in tab_names(stage):
             shown = show(stage, **view, tab=tab)

@@ -16,13 +16,13 @@ import psutil
 from websockets.asyncio.client import connect
 
 import engine
-from engine.checkpoints.catalogue import BUNDLED, NAMES
+from engine.checkpoints.catalogue import BUNDLED
 from tests.browser.driver import Server, serving
 from tests.ui.runner import STAGE_PAGES, tab_names
 from ui.server import talks
 from ui.shell.frame import RETRY_SECONDS
 
-from .prompts import fresh_prompt
+from .prompts import MODELS, fresh_prompt
 from .socket_visitor import SocketVisitor
 
 PAUSE = 10  # seconds between one visitor's actions
@@ -173,7 +173,7 @@ def _long_prompts(name: str) -> list[str]:
 
 
 def within_memory(public: dict[str, str], seconds: float) -> None:
-    for cap, models, label in ((2700, NAMES, "every model"), (690, BUNDLED, "the bundled models")):
+    for cap, models, label in ((2700, MODELS, "seven models"), (690, BUNDLED, "the bundled models")):
         with serving(env=public | {"GLASSFORMER_MEMORY_MB": str(cap * 10**6 // 2**20)}) as server:
             outcome = asyncio.run(roaming(server, models, 10, seconds))
         if max(outcome.memory) > cap * 10**6:

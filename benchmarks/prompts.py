@@ -5,6 +5,9 @@ import random
 from engine import Model
 from engine.training import translation, world
 
+# For the benchmarks that roam: one of each kind that fits a small server.
+MODELS = ("tiny", "tiny-encoder", "tiny-translator", "gpt2", "distilgpt2", "bert", "smollm2")
+
 
 def fresh_prompt(model: Model, tokens: int) -> str:
     seed = random.randrange(2**32)

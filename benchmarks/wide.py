@@ -8,14 +8,13 @@ import statistics
 import time
 from collections.abc import Iterator, Sequence
 
-from engine.checkpoints.catalogue import NAMES
 from engine.tokenizers.corpus_trainer import train_on_corpus
 from engine.training import corpora
 from tests.ui.runner import STAGE_PAGES, show, tab_names
 from ui.host import bridge
 from ui.server import library
 
-from .prompts import fresh_prompt
+from .prompts import MODELS, fresh_prompt
 
 SIZES = (8, 64, 256)
 COSTLY_CONTROLS: dict[str, list[dict[str, object]]] = {
@@ -75,7 +74,7 @@ def large_texts() -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=NAMES)
+    parser.add_argument("models", nargs="*", default=MODELS)
     parser.add_argument("--slowest", type=int, default=10)
     args = parser.parse_args(argv)
     os.environ["GLASSFORMER_PUBLIC"] = "false"

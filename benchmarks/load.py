@@ -173,7 +173,10 @@ def _long_prompts(name: str) -> list[str]:
 
 
 def within_memory(public: dict[str, str], seconds: float) -> None:
-    for cap, models, label in ((2700, MODELS, "seven models"), (690, BUNDLED, "the bundled models")):
+    for cap, models, label in (
+        (2700, MODELS, "seven models"),
+        (690, BUNDLED, "the bundled models"),
+    ):
         with serving(env=public | {"GLASSFORMER_MEMORY_MB": str(cap * 10**6 // 2**20)}) as server:
             outcome = asyncio.run(roaming(server, models, 10, seconds))
         if max(outcome.memory) > cap * 10**6:

@@ -124,9 +124,9 @@ def _follow_class(kind: str, inner: tokenizers.Tokenizer, settings: Settings) ->
         )
     named = _named_tokens(settings)
     if kind == ROBERTA and {"sep_token", "cls_token"} <= named.keys():
-        after, before = (named[key].content for key in ("sep_token", "cls_token"))
-        ends = ((text, inner.token_to_id(text)) for text in (after, before))
-        inner.post_processor = processors.RobertaProcessing(*ends, trim_offsets=False)
+        ends = (named[key].content for key in ("sep_token", "cls_token"))
+        after, before = ((text, inner.token_to_id(text) or 0) for text in ends)
+        inner.post_processor = processors.RobertaProcessing(after, before, trim_offsets=False)
 
 
 def build(

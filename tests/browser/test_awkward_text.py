@@ -37,7 +37,7 @@ def assert_prompt_is_shown(user, model, stage, text):
 def test_prompts_typed_and_linked(at, load_model, model):
     load_model(model)
     user = at("overview", model=model)
-    for number, stage in enumerate(STAGE_PAGES):
+    for number, stage in [*enumerate(STAGE_PAGES)][:: 1 if EXHAUSTIVE else 2]:
         user.send(stage, text="cat")
         for text in AWKWARD if EXHAUSTIVE else AWKWARD[(number + 2 * (model == "gpt2")) % 9 :: 9]:
             # A text box holds no carriage returns.
@@ -87,7 +87,7 @@ def test_chat_messages(user, load_model):
         user.click("New conversation")
 
 
-@pytest.mark.parametrize("tokens", ["char", "word", "bpe"] if EXHAUSTIVE else ["bpe"])
+@pytest.mark.parametrize("tokens", ["char", "word", "bpe"] if EXHAUSTIVE else ["char"])
 def test_training_on_them(user, tokens):
     user.open("training", steps=30, tokens=tokens, context=16)
     user.type(" ".join([MARKUP, MARKDOWN, *AWKWARD] * 8), "Paste your own text").click("Train")

@@ -10,6 +10,7 @@ from http.client import HTTPConnection
 import pytest
 
 from tests.browser.driver import ROOT, free_port, serving, wait_for_port
+from tests.exhaustive import exhaustive
 from tests.mock_hub import mock_hub
 
 
@@ -17,6 +18,7 @@ def leave(user):
     user.page.goto("about:blank")  # before its server goes
 
 
+@exhaustive
 def test_from_no_network_to_gpt2_as_the_default(visit, load_model, tmp_path):
     load_model("gpt2")
     with mock_hub("down") as hub:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.exhaustive import only_when_exhaustive
+from tests.exhaustive import EXHAUSTIVE, only_when_exhaustive
 from tests.ui.runner import STAGE_PAGES, tab_names
 
 PIPELINE = [name for name in STAGE_PAGES if name != "overview"]
@@ -59,7 +59,7 @@ def test_a_projector_gets_large_text(visit, server):
         assert user.send(stage).page.evaluate(SMALLEST_TEXT) >= 17.9, stage
 
 
-@pytest.mark.parametrize("stage", PIPELINE)
+@pytest.mark.parametrize("stage", PIPELINE if EXHAUSTIVE else ["attention", "block", "why"])
 def test_nothing_on_a_phone_is_small_or_scrolls_sideways(visit, server, stage):
     user = visit(server, **PHONE).open(stage, model="gpt2")
     assert bottom(user.page.locator(ANSWER)) < 844

@@ -14,6 +14,7 @@ from engine.model import Probe
 from engine.training import corpora
 from tests.browser.driver import Visitor, free_port, serving
 from tests.browser.oracle import number_after, worked
+from tests.exhaustive import exhaustive
 
 SECRET = "Zoë’s café keeps a secret recipe.\nNobody else may read it.\n" * 40
 
@@ -107,6 +108,7 @@ def test_own_text_trains_and_stays_private(visit, server):
     )
 
 
+@exhaustive
 def test_a_pair_without_the_mask_collapses(user):
     finished(user.open("training", tab="without").click("No causal mask"))
     intact, unmasked = (user.drawn("pair", "y", trace)[-1] for trace in (1, 3))
@@ -157,6 +159,7 @@ def test_a_refused_upload_is_seen_and_the_next_is_taken(user):
     assert not user.page.get_by_role("alert").count()
 
 
+@exhaustive
 def test_an_open_page_learns_of_a_restart(visit, browser):
     port, public = free_port(), {"GLASSFORMER_PUBLIC": "true", "GLASSFORMER_FETCH_GPT2": "false"}
     with serving(env=public, port=port) as server:

@@ -15,6 +15,7 @@ from huggingface_hub import constants
 import engine
 from engine.training import bundled, world
 from tests.browser.driver import free_port
+from tests.exhaustive import exhaustive
 from tests.packaging.installation import ROOT, first_page, run
 
 BLOCKS = {
@@ -78,6 +79,7 @@ def test_make_run_and_make_test(block, clone):
 
 
 @blocks(("README.md", 1))
+@exhaustive
 def test_the_commands_for_windows_with_this_systems_paths(block, clone):
     lines = block.replace("\\Scripts\\", "/bin/").splitlines()
     create, install, serve, install_more, test = lines

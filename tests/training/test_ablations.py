@@ -6,6 +6,7 @@ import pytest
 
 from engine.training.ablations import ABLATIONS
 from engine.training.loop import TrainingStoppedError
+from tests.exhaustive import only_when_exhaustive
 
 
 @pytest.mark.parametrize("name", ABLATIONS)
@@ -17,7 +18,8 @@ def test_a_pair_differs_in_one_setting(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "steps"), [("positions", 100), ("residual", 80), ("score_scale", 100)]
+    ("name", "steps"),
+    [("positions", 100), only_when_exhaustive("residual", 80), ("score_scale", 100)],
 )
 def test_the_intact_model_learns_far_more(trained, name, steps):
     pair = ABLATIONS[name]

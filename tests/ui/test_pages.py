@@ -43,8 +43,10 @@ VIEWS = {
 
 @pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 def test_every_tab_shows_finite_numbers(load_model, view):
+    if view is VIEWS["256 tokens"] and not EXHAUSTIVE:
+        pytest.skip("set EXHAUSTIVE=1")
     load_model(view["model"])
-    is_large = view["model"] in ("smollm2", "distilgpt2") and not EXHAUSTIVE
+    is_large = view["model"] in ("smollm2", "bert") and not EXHAUSTIVE
     for stage in (name for name in STAGE_PAGES if not (is_large and name == "why")):
         assert len(tab_names(stage)) >= 6
         for tab in tab_names(stage):

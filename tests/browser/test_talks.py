@@ -33,7 +33,8 @@ def test_the_tour_runs_from_a_clicker_and_fills_the_screen(visit, server, width,
     box.fill("We flew to Japan and ate")
     box.press("ArrowLeft")
     box.press("Enter")
-    assert user.settle().view["scene"] == str(number - 2) and "sushi" in user.text
+    assert user.settle().view["scene"] == str(number - 2) and "Japan" in user.view["text"]
+    user.figure("overview").get_by_text("sushi").first.wait_for()  # a caption follows its film
     user.page.keyboard.press("PageDown")
     assert user.settle().view["scene"] == str(number - 1)
 

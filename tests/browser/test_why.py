@@ -16,7 +16,7 @@ def test_from_a_rival_to_the_head_that_read_the_name_and_back(at):
     user.click("Open this head on the Attention page")
     assert "block 10, head 7" in user.text and "looks most at ·Mary" in user.text
     user.page.go_back()
-    expect(user.page.get_by_text("Block 10, head 7")).to_be_visible()
+    expect(user.page.get_by_text("Block 10, head 7", exact=True)).to_be_visible()
 
 
 def test_a_long_sweep_goes_on_by_itself_until_it_is_stopped(at):

@@ -35,7 +35,9 @@ STAGES = {
         Stage("by_hand", "By hand", "Labs"),
         Stage("why", "Why?", "Labs"),
         Stage("training", "Training", "Labs"),
+        Stage("fine_tuning", "Fine-tuning", "Labs"),
         Stage("chat", "Chat", "Labs"),
+        Stage("inference", "Inference", "Labs"),
         Stage("worksheets", "Worksheets", "Labs"),
     )
 }

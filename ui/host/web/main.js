@@ -9,7 +9,7 @@ import { jsonIn } from "./held.js";
 import { drawSheet } from "./sheet.js";
 
 export async function start(root) {
-  const own = ["streamlit", "frame", "lessons", "by_hand", "exercises", "why", "presenting", "embed"].map((name) => new URL(`${name}.css`, import.meta.url));
+  const own = ["streamlit", "frame", "lessons", "by_hand", "exercises", "why", "fine_tuning", "teaching", "inference", "presenting", "embed"].map((name) => new URL(`${name}.css`, import.meta.url));
   const engines = ["theme", "glossary", "player", "figure"].map((name) => `${root.figures}${name}.css`);
   await Promise.all([startFigures(root), ...[...engines, ...own].map((href) => new Promise((done) => {
     document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href, onload: done, onerror: done }));

@@ -1,0 +1,5 @@
+"""What a reply costs."""
+
+from ui.shell.frame import show
+
+show("inference")

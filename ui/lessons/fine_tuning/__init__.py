@@ -1,0 +1,1 @@
+"""How a text predictor becomes an assistant."""

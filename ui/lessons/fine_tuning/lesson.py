@@ -1,12 +1,15 @@
 """How a text predictor becomes an assistant."""
 
-from ui.view.lesson import Experiment, Lesson
+from ui.view.lesson import Lesson
 from ui.view.page import Page
-from ui.widgets.text import lesson
+from ui.widgets.text import headline
+
+from .prefer import PREFER
+from .teach import TEACH
 
 
 def hero(page: Page) -> None:
-    lesson("How a text predictor becomes an assistant.", "")
+    headline(page, "How does a text predictor become an assistant?", "")
 
 
-LESSON = Lesson("fine_tuning", hero, [Experiment("first", "First", lambda page: None)], needs="nothing")
+LESSON = Lesson("fine_tuning", hero, [TEACH, PREFER], needs="nothing")

@@ -11,6 +11,7 @@ runs = [
     ["engine_speed"],
     ["explain"],
     ["browser_speed"],
+    ["first_visit"],
     ["story"],
     ["wide"],
     ["load"],

@@ -12,9 +12,9 @@ INTERNALS = re.compile(
 MAY_KNOW = [
     "access.py",
     "bridge.py",
+    "delivery.py",
     "recorder.py",
     "serving.py",
-    "talk_file.py",
     "web/streamlit.css",
     "web/streamlit.js",
 ]

@@ -17,9 +17,9 @@ from engine import figures
 from engine.figures.wire import encode
 from engine.tokenizers.base import well_formed
 
-from . import recorder
+from . import delivery, recorder
+from .delivery import WEB
 
-WEB = Path(__file__).parent / "web"
 FRAME = "frame"  # the component that events come back through
 MOST_LINGERING, LINGER_SECONDS = 3, 10
 WORTH_HOLDING = 10_000  # bytes
@@ -74,11 +74,14 @@ def _serve(name: str, folder: Path) -> str:
     """Serve a folder under a name that changes with its scripts, so that no browser is stale."""
     files = sorted(path for path in folder.iterdir() if path.suffix in (".js", ".css"))
     stamps = repr([(path.name, path.stat().st_size, path.stat().st_mtime) for path in files])
-    return declare_component(f"{name}{zlib.crc32(stamps.encode()):x}", path=folder).name
+    name = declare_component(f"{name}{zlib.crc32(stamps.encode()):x}", path=folder).name
+    delivery.offer(f"component/{name}", folder)
+    return name
 
 
 @cache
 def _component(_runtime: object) -> Callable[..., Any]:
+    delivery.install()  # with `streamlit run`, no code of ours has run before the first page
     plotly_js = figures.plotly_js().parent
     folders = [_serve("web", WEB), _serve("figures", figures.WEB), _serve("plotly", plotly_js)]
     return st.components.v2.component(

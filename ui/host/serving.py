@@ -10,6 +10,7 @@ from pathlib import Path
 from streamlit import config, runtime
 from streamlit.web import cli
 
+from . import delivery
 from .access import is_loopback, setting
 
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "::1"]
@@ -41,5 +42,6 @@ def serve(script: Path, flags: Sequence[str]) -> None:
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
     config.on_config_parsed(_answer_only_to_loopback_names, force_connect=True)
+    delivery.install()
     threading.Thread(target=_import_engine_once_serving, daemon=True).start()
     cli.main(["run", str(script), *flags], prog_name="streamlit")

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import streamlit as st
 
 from engine.figures import saved
 from engine.figures.wire import encode
 
-from .bridge import WEB
+from .delivery import STREAMLITS, WEB
 
-_STREAMLITS = Path(st.__file__).parent / "static" / "static"
+_STREAMLITS = STREAMLITS / "static"
 _SCRIPTS = ("talk.js", "talk_scene.js", "fitting.js", "sheet.js")
 _NOT_FOR_FILES = ("streamlit.css", "embed.css")
 _LAST_STYLES = ("presenting.css", "talk.css")

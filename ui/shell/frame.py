@@ -10,7 +10,7 @@ from engine.errors import EmptyPromptError
 from engine.figures.markup import action, button, event, joined, row
 
 from .. import assets
-from ..host import bridge
+from ..host import bridge, delivery
 from ..server import library, startup
 from ..server.passes import BusyError
 from ..stages import STAGES
@@ -33,9 +33,6 @@ from .prompt_check import check_prompt
 
 HEARTBEAT_SECONDS = 15  # a run isn't abandoned while its owner has any page open
 RETRY_SECONDS = 3
-# It is shown before our stylesheets have arrived.
-PLACEHOLDER = """<p role="status" style="margin-top:30vh;text-align:center;font-size:1.3rem">
-<b style="display:block;font-size:2rem">Glassformer</b>Getting the model ready…</p>"""
 DIALOGS = {
     "share": ("Share this view", sharing.dialog),
     "talks": ("Talks", talk_editor.dialog),
@@ -139,7 +136,7 @@ def show(name: str) -> None:
     if not view.visitor:
         with link:
             bridge.mount(bridge.FRAME, {"kind": "hello", "run": view.runs})
-        body.html(PLACEHOLDER)
+        body.html(delivery.WELCOME)
         return
     with notices:
         try:

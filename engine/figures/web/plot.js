@@ -2,15 +2,18 @@
 import { drawLabels } from "./labels.js";
 import { surroundings } from "./surroundings.js";
 
+const RETRY_MS = 3000;
 let loading = null;
 const palettes = new Map();
 
 export const phone = matchMedia("(max-width: 640px)");
 export const narrow = (spec) => (phone.matches ? spec.narrow : undefined);
 
+// It is large, and a poor link may drop it, so it is asked for until it has come.
 async function loadPlotly() {
   const src = await surroundings.plotly();
-  await new Promise((done, fail) => document.head.append(Object.assign(document.createElement("script"), { src, onload: done, onerror: fail })));
+  const arrives = (done) => document.head.append(Object.assign(document.createElement("script"), { src, onload: () => done(true), onerror: () => done(false) }));
+  while (!(await new Promise(arrives))) await new Promise((done) => setTimeout(done, RETRY_MS));
 }
 
 // Python names colours ("@query"); the stylesheet says what they are in the current theme.
@@ -67,7 +70,9 @@ function steadyMargin(state, data, layout) {
 }
 
 export async function drawPlot(state) {
+  state.canvas.classList.toggle("gf-coming", !window.Plotly);
   await (loading ??= loadPlotly());
+  state.canvas.classList.remove("gf-coming");
   const { spec, frame, canvas, host } = state;
   if (!host.isConnected) return;
   const paint = painter(host);

@@ -50,6 +50,11 @@ export async function drawFilm(host, spec, root) {
   const arrived = { poster: parsed("poster"), reel: parsed("reel") };
   if (changed("address")) {
     delete host.dataset.painted;
+    if (!before.key && spec.address) {
+      player.load(arrived, spec.beat); // on a slow link, the poster doesn't wait for the rest
+      delete arrived.poster;
+      measure();
+    }
     const answer = spec.address && (await fetch(root.app + spec.address).catch(() => null));
     const reel = answer?.ok ? await answer.json().catch(() => null) : null;
     if (film.spec.address === spec.address) {

@@ -58,6 +58,7 @@ function drawPart(part, html) {
 
 export function drawFrame(spec) {
   attach();
+  document.getElementById("gf-welcome")?.remove();
   for (const part of parts) drawPart(part, spec.parts[part.dataset.part] ?? "");
   drawDialog(spec.dialog, spec.parts.dialog);
   const isBusy = drafts.has(commit) || awaiting("text");

@@ -9,4 +9,6 @@ def hero(page: Page) -> None:
     lesson("What a reply costs.", "")
 
 
-LESSON = Lesson("inference", hero, [Experiment("first", "First", lambda page: None)], needs="nothing")
+LESSON = Lesson(
+    "inference", hero, [Experiment("first", "First", lambda page: None)], needs="nothing"
+)

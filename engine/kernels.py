@@ -16,6 +16,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from . import pauses
+from .packed import Packed
+
 USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
     "AVX2",
     "AVX512",
@@ -73,6 +76,10 @@ class _DifferentiableProduct(torch.autograd.Function):
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x Wᵀ + b."""
+    if x.is_cpu:
+        pauses.offer()
+    if type(weight) is Packed and x.dim() > 1 and x.dtype == torch.float32:
+        return weight.product(x) if bias is None else weight.product(x) + bias
     suits = USE_ONEDNN and x.is_cpu and x.dtype == torch.float32 and x.dim() > 1
     is_long = weight.stride(0) == 1 and x.numel() >= MANY_TOKENS * x.size(-1)
     if not suits or is_long or x.numel() * weight.size(0) < SMALLEST_PRODUCT:

@@ -1,12 +1,12 @@
 """A Transformer together with its tokenizer: text in, traces and tokens out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from .errors import EmptyPromptError, InputError
 from .memory import require_memory
-from .run import generation, tracing
+from .run import generation, together, tracing
 from .run.edits import Edit, Edits, parsed
 from .run.patches import TensorEdit, fitted
 from .run.runnable import Runnable
@@ -147,7 +147,7 @@ class Model(Runnable):
         seed: int | None = None,
         edits: Edits = (),
         bos: bool = False,
-    ) -> Iterator[generation.Step]:
+    ) -> generation.Writing:
         """Yield tokens one at a time. Each is a string; joined, they are the continuation."""
         if self.objective == "classify":
             raise InputError(
@@ -173,8 +173,35 @@ class Model(Runnable):
             )
         sampling, (off, changes) = Sampling(temperature, top_k, top_p), parsed(edits, self.config)
         patches = fitted(changes, self.config, 1 if translates else len(ids), len(ids))
-        steps = generation.steps(self, ids, count, sampling, off, seed, patches=patches)
-        return (step for step in steps if step.stop != "end")
+        return generation.Writing(self, ids, count, sampling, off, seed, (), patches, False)
+
+    def generate_many(
+        self,
+        texts: Iterable[Prompt],
+        max_new_tokens: int | None = None,
+        temperature: float = 1.0,
+        *,
+        top_k: int = 0,
+        top_p: float = 1.0,
+        seed: int | Sequence[int] | None = None,
+        edits: Edits = (),
+        bos: bool = False,
+    ) -> list[list[generation.Step]]:
+        """What `generate` gives for each text, written side by side. Each may have its own seed."""
+        if isinstance(texts, str):
+            raise InputError("generate_many takes a list of texts. For one text, use generate.")
+        prompts, edits = list(texts), list(edits) if isinstance(edits, Iterator) else edits
+        seeds = list(seed) if isinstance(seed, Iterable) else [seed] * len(prompts)
+        if len(seeds) != len(prompts):
+            raise InputError(f"There are {len(prompts):,} texts and {len(seeds):,} seeds.")
+        begin = partial(self.generate, top_k=top_k, top_p=top_p, edits=edits, bos=bos)
+        begun = []
+        for number, (text, own) in enumerate(zip(prompts, seeds, strict=True), 1):
+            try:
+                begun.append(begin(text, max_new_tokens, temperature, seed=own))
+            except InputError as error:
+                raise InputError(f"Text {number:,}: {error}") from error
+        return together.write_all(begun)
 
 
 def model_of(trace: Trace) -> Model:

@@ -13,6 +13,7 @@ from ..kernels import rooms_for_inference
 from ..language_model import Model
 from ..memory import release_freed, require_memory
 from ..model import Config
+from ..packed import Packed, fits_16_bits
 from ..run.runnable import Objective
 from ..tokenizers import BytePairTokenizer, Tokenizer
 from . import layout
@@ -79,16 +80,23 @@ def _stored_tensors(folder: Path) -> Iterator[tuple[str, Tensor]]:
 
 
 def _read_weights(
-    folder: Path, family: Family, config: Config
+    folder: Path, family: Family, config: Config, editable: bool
 ) -> tuple[dict[str, Tensor], dict[str, str]]:
     """By our names: the weights, each copied straight to its final place, and their own names."""
-    rooms, weights, origins = rooms_for_inference(skeleton(config)), {}, dict[str, str]()
+    rooms, origins = rooms_for_inference(skeleton(config)), dict[str, str]()
+    weights: dict[str, Tensor] = {}
+    scoring = "embedding.table" if config.tied_output else "output_table"
+    # The experts' matrices are used a slice at a time.
+    whole = {name for name in rooms if not (config.n_experts and ".compress." in name)}
+    packable = set() if editable else {*whole, scoring}
     settings = read_json(folder / layout.CONFIG)
     for theirs, tensor in _stored_tensors(folder):
         for ours, part in family.rename(theirs, tensor, settings, bool(config.labels)):
             if ours in origins:
                 raise InputError(f"This model stores one weight twice: {origins[ours]}, {theirs}.")
-            if part.is_floating_point():
+            if ours in packable and part.dim() == 2 and fits_16_bits(part):
+                part = Packed.of(part, keeps_plain=ours == scoring)
+            elif part.is_floating_point():
                 fits = ours in rooms and rooms[ours].shape == part.shape
                 part = rooms[ours].copy_(part) if fits else part.float()
             weights[ours], origins[ours] = part, theirs
@@ -122,7 +130,7 @@ def _objective(config: Config) -> Objective:
     return "next" if config.causal else "classify" if config.labels else "masked"
 
 
-def read(folder: Path, name: str, source: HubModel) -> Model:
+def read(folder: Path, name: str, source: HubModel, editable: bool = False) -> Model:
     try:
         for needed in (layout.CONFIG, *layout.weight_files(folder)):
             if not (folder / needed).exists():
@@ -130,7 +138,7 @@ def read(folder: Path, name: str, source: HubModel) -> Model:
         family, config = describe(read_json(folder / layout.CONFIG))
         require_memory(4 * count_parameters(config), name)
         tokenizer, template = read_tokenizer(folder, source), _chat_template(folder)
-        weights, origins = _read_weights(folder, family, config)
+        weights, origins = _read_weights(folder, family, config, editable)
     except InputError:
         raise
     except PermissionError as error:

@@ -21,6 +21,17 @@ class KVCache:
         self.layers[layer], self.length = (k, v), k.size(-2)
         return k, v
 
+    def up_to(self, length: int) -> "KVCache":
+        """A cache of the first tokens only."""
+        layers = self.layers.items()
+        kept = {name: (k[..., :length, :], v[..., :length, :]) for name, (k, v) in layers}
+        return KVCache(min(length, self.length), kept)
+
+    def of_rows(self, rows: Tensor | list[int]) -> "KVCache":
+        """A cache of some of a batch's texts, each as often as it is named."""
+        kept = {name: (k[rows], v[rows]) for name, (k, v) in self.layers.items()}
+        return KVCache(self.length, kept)
+
 
 @dataclass(frozen=True)
 class Context:

@@ -27,7 +27,7 @@ from engine.figures.markup import (
     tag,
     verbatim,
 )
-from engine.run import generation
+from engine.run.generation import Writing
 from engine.tokenizers import display
 from ui.server import passes, remote_chat
 from ui.server.conversation import Conversation, Turn
@@ -281,7 +281,7 @@ def maths(page: Page) -> None:
     layout.maths_and_code(
         page,
         [r"\text{reply}_n \sim p(\cdot \mid \text{template},\ \text{reply}_{<n})"],
-        [Conversation.prepare, generation.steps],
+        [Conversation.prepare, Writing.predict, Writing.choose],
         {"ids": [len(shown_turn(page).ids)]},
         "Token number n of the reply is drawn (∼) from the model's chances, p, given the joined "
         "conversation and the reply so far.",

@@ -10,13 +10,14 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import sync_playwright
 
 import engine
+from engine.lazy import cached_property
 from tests.browser.driver import IDLE, Visitor, launch, serving
 from tests.ui.runner import STAGE_PAGES
 from ui.stages import STAGES

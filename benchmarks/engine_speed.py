@@ -10,7 +10,6 @@ import argparse
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -20,6 +19,7 @@ import engine
 from engine import kernels
 from engine.analysis import head_ranking
 from engine.checkpoints import download
+from engine.lazy import cached_property
 
 from .timing import Row, medians, print_table
 

@@ -14,7 +14,6 @@ import statistics
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -28,6 +27,7 @@ from engine.analysis.head_ranking import strongest
 from engine.analysis.why import words
 from engine.analysis.why.question import Question
 from engine.checkpoints import catalogue, download
+from engine.lazy import cached_property
 from engine.training import world
 
 from .timing import Row, medians, print_table, seconds

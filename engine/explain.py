@@ -6,7 +6,7 @@ itself in a notebook, and has `save(path)` and `to_pandas()`.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ from .figures.why import stills
 from .figures.why.subject import Subject
 from .gpu_lock import turn_on
 from .language_model import Model, Prompt
+from .lazy import cached_property
 from .run import Trace
 from .run.edits import Edits, parsed
 from .show import position_in

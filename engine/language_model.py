@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 from .errors import EmptyPromptError, InputError
+from .lazy import cached_property
 from .memory import require_memory
 from .run import generation, together, tracing
 from .run.edits import Edit, Edits, parsed
@@ -31,6 +32,7 @@ class Model(Runnable):
     example: str = ""  # a prompt like its training text
     steps: int = 0  # training steps taken here
     chat_template: str | None = None
+    family: str = ""  # its `model_type` on the hub, if it was read from there
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, {self.n_parameters:,} parameters)"

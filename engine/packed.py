@@ -60,7 +60,7 @@ def forget_transposes() -> bool:
 
 
 def _times(x: Tensor, packed: object) -> Tensor:
-    result: Tensor = torch.ops.quantized.linear_dynamic_fp16.default(x, packed)
+    result: Tensor = torch.ops.quantized.linear_dynamic_fp16.default._op(x, packed)
     return result
 
 
@@ -94,7 +94,7 @@ class Packed(Tensor):
         return cls(_Store(weight, keeps_plain))
 
     @classmethod
-    def __torch_dispatch__(  # type: ignore[override]
+    def __torch_dispatch__(
         cls, work: Any, _types: object, given: Any = (), named: Any = None
     ) -> Any:
         if work._schema.is_mutable and isinstance(given[0], cls):
@@ -106,9 +106,15 @@ class Packed(Tensor):
         return work(*given, **named)
 
     @property
-    def data(self) -> Tensor:  # type: ignore[override]
+    def data(self) -> Tensor:
         """torch's own would hide a change from `product`."""
         return self.detach()
+
+    @data.setter
+    def data(self, new: Tensor) -> None:
+        """As when a network is moved to a GPU: this becomes a plain matrix."""
+        if new is not self:
+            torch.utils.swap_tensors(self, torch.nn.Parameter(new, self.requires_grad))
 
     def numpy(self, *, force: bool = False) -> Any:
         return self.clone().numpy(force=force)
@@ -122,7 +128,7 @@ class Packed(Tensor):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self.clone().__reduce_ex__(protocol)
 
-    def __repr__(self, *, tensor_contents: object = None) -> str:
+    def __repr__(self, *, tensor_contents: Any = None) -> Any:
         return repr(self.clone())
 
     def product(self, x: Tensor) -> Tensor:

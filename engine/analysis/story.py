@@ -1,7 +1,6 @@
 """The numbers of the story: which head, token and neuron mattered, and what each of them did."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -9,6 +8,7 @@ from torch import Tensor
 from .. import abilities
 from ..errors import NumbersOverflowedError
 from ..language_model import Model, model_of
+from ..lazy import cached_property
 from ..run.sampling import seeded, tempered
 from ..run.trace import Trace, attention_name
 from . import attention, direct_effect, embeddings

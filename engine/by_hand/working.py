@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..checkpoints.assembly import skeleton
+from ..lazy import cached_property
 from ..run.probing import probe_for
 from .design import D_K, HEADS, Setup
 

@@ -15,7 +15,9 @@ from . import native
 from .catalogue import BUNDLED, BUNDLED_FOLDER, DOWNLOADED, HubModel
 
 
-def load(name_or_path: str | os.PathLike[str], device: str = "cpu", *, editable: bool = False) -> Model:
+def load(
+    name_or_path: str | os.PathLike[str], device: str = "cpu", *, editable: bool = False
+) -> Model:
     """Open a catalogue model, a checkpoint file, a model folder or a hub id.
 
     Weights that were published in 16 bits stay so, and are read-only, unless it is `editable`.

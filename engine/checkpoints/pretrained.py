@@ -159,4 +159,5 @@ def read(folder: Path, name: str, source: HubModel, editable: bool = False) -> M
         _objective(config),
         about=source.about,
         chat_template=template,
+        family=read_json(folder / layout.CONFIG)["model_type"],
     )

@@ -1,10 +1,11 @@
 """What a pass carries besides the tokens' vectors. It belongs to the caller, not the model."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import torch
 from torch import Tensor
+
+from ..lazy import cached_property
 
 
 @dataclass

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import torch
 from torch import Tensor
 
 from ..gpu_lock import takes_turns
+from ..lazy import cached_property
 from ..model import Config, Transformer
 from ..tokenizers import Tokenizer
 from ..tokenizers.labels import Labels

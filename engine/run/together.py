@@ -47,7 +47,9 @@ class _Rows(KVCache):
 
     def extend(self, layer: str, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         first = 2 * int(layer[:-1])
-        return self.kept[first].scatter_(2, self.at, k), self.kept[first + 1].scatter_(2, self.at, v)
+        return self.kept[first].scatter_(2, self.at, k), self.kept[first + 1].scatter_(
+            2, self.at, v
+        )
 
 
 class Batch:
@@ -72,7 +74,9 @@ class Batch:
             finals = [self._read(0, [len(it.ids) - 1 for it in self.texts])] if self.texts else []
             if new:
                 finals.append(self._admit(new))
-            scores = self.model.network.logits(torch.cat(finals)) if finals else []
+            if not finals:
+                return {}
+            scores = self.model.network.logits(torch.cat(finals))
             return {text: _chosen(text, own) for text, own in zip(self.texts, scores, strict=True)}
 
     def _keep_only(self, wanted: Sequence[Writing]) -> None:
@@ -100,7 +104,7 @@ class Batch:
             could_share_later = max(shared[first:], default=0) >= start + WORTH_SHARING
             if starts and (could_share_later or widest * (len(starts) + 1) > TOKENS_A_STEP):
                 break
-            row = self._kept[len(self.texts)].zero_()  # a masked NaN of another's would still spread
+            row = self._kept[len(self.texts)].zero_()  # an old NaN would spread, even if masked
             if start:
                 row[:, :, :start] = self._kept[shared.index(start), :, :, :start]
             self.texts.append(text)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import cast
 
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..gpu_lock import takes_turns
+from ..lazy import cached_property
 from ..model import Context, Probe, Stack
 from ..model.attention import attention_weights
 from ..model.block import Block

@@ -1,13 +1,17 @@
 """Making a trace, with as much as can be taken from an earlier one."""
 
 import threading
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
+
+import torch
 
 from ..errors import NumbersOverflowedError
 from ..gpu_lock import takes_turns
 from ..kernels import without_autograd
 from ..model.names import site_of
 from .edits import Edit
+from .many_texts import padded_texts, segments_of_each
 from .patches import Patch
 from .probing import probe_for, require_reached
 from .resuming import EMBEDDING, Resumed, depth_of, first_difference, shared_length
@@ -56,6 +60,29 @@ def record(
     # Not the trace itself: it refers to the model, which would then never be freed.
     thread.last = (ids, off, patches, chunks) if worth_keeping and not reuse else None
     return trace
+
+
+@takes_turns
+@without_autograd()
+def record_many(model: Runnable, texts: Sequence[list[int]]) -> list[Trace]:
+    """A trace of each text, and its prediction, from one pass. One that overflows is given too."""
+    ids, real = padded_texts(model, texts)
+    probe = probe_for(model.config, model.without, keep=None)
+    model.network(ids, probe, real=real, segments=segments_of_each(model, ids))
+    recorded = probe.plan.recorded
+    distinct = {
+        id(tensor): tensor.expand(len(ids), *tensor.shape[1:]) for tensor in recorded.values()
+    }
+    traces = []
+    for row, text in enumerate(texts):
+        # Copies, so that no trace holds on to another's numbers.
+        own = {key: x[row : row + 1, ..., : len(text), :].clone() for key, x in distinct.items()}
+        chunk = Chunk({name: own[id(tensor)] for name, tensor in recorded.items()}, len(text))
+        traces.append(Trace(model, text, frozenset(), (), (chunk,)))
+    scores = model.logits(torch.stack([trace["final"][trace.predicts_at] for trace in traces]))
+    for trace, logits in zip(traces, scores, strict=True):
+        vars(trace)["next_logits"] = logits.clone()
+    return traces
 
 
 def _afresh(

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from itertools import groupby
 
 import tokenizers
 
+from ..lazy import cached_property
 from .base import Tokenizer, well_formed
 from .bpe import spelled_bytes
 

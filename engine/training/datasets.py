@@ -4,12 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..lazy import cached_property
 from ..run.runnable import Objective
 from ..run.sampling import seeded
 from ..tokenizers import Tokenizer

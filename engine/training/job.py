@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
 
 from ..errors import InputError
 from ..language_model import Model
+from ..lazy import cached_property
 from .inspection import OpenedStep, open_step
 from .loop import Progress, Score, Trainer, TrainingStoppedError
 

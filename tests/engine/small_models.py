@@ -1,5 +1,7 @@
 """Small models with random weights, in our own form and in the form `transformers` saves."""
 
+from copy import copy
+from dataclasses import replace
 from string import ascii_lowercase
 
 import tokenizers
@@ -81,6 +83,13 @@ def small_model(design="paper", **changes):
     objective = "classify" if config.labels else objective
     network = assemble(config, random_weights(skeleton(config).named_parameters()))
     return Model(design, network, tokenizer, objective)
+
+
+def endless(model):
+    """Random weights might otherwise draw the end token at once."""
+    model = replace(model, tokenizer=copy(model.tokenizer))
+    model.tokenizer.end_ids = frozenset()
+    return model
 
 
 def with_weights(model, change):

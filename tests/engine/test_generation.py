@@ -1,4 +1,3 @@
-from copy import copy
 from dataclasses import replace
 
 import pytest
@@ -9,7 +8,7 @@ from engine import InputError
 from engine.run import generation
 from engine.run.sampling import Sampling
 from engine.tokenizers import WordTokenizer
-from tests.engine.small_models import DECODERS, TEXT, small_model, with_weights
+from tests.engine.small_models import DECODERS, TEXT, endless, small_model, with_weights
 
 
 def always_predicting(id_, design="paper"):
@@ -26,9 +25,7 @@ def always_predicting(id_, design="paper"):
 @pytest.mark.parametrize("edits", [(), "mask", "head.0.1"])
 @pytest.mark.parametrize("design", [*DECODERS, "translator", "relative"])
 def test_each_step_is_what_a_whole_pass_predicts(design, edits):
-    model, written = small_model(design), []
-    model = replace(model, tokenizer=copy(model.tokenizer))
-    model.tokenizer.end_ids = frozenset()  # or random weights might end at once
+    model, written = endless(small_model(design)), []
     prompt = model.encode(TEXT)
     for step in model.generate(TEXT, 8, temperature=2, top_k=5, seed=1, edits=edits):
         ids = prompt if model.config.n_encoder_layers else prompt + written

@@ -21,6 +21,7 @@ from tests.exhaustive import EXHAUSTIVE
 from tests.ui.runner import STAGE_PAGES, WITHOUT_JOBS, show, tab_names
 from ui.lessons.tokenizer import bench
 from ui.server import downloads, passes, talks, visitors
+from ui.server.sizes import size_of
 from ui.view import lesson
 
 LONG = "the cat chased the mouse and the dog " * 32
@@ -265,7 +266,7 @@ def test_a_sentence_follows_the_model_on_screen(load_model, stage, view, says):
 def test_a_remembered_part_of_the_ranking_holds_only_its_own_numbers(load_model):
     trace = load_model("tiny").trace("the cat sat")
     part = head_ranking.chances_without(trace, 2, False, head_ranking.groups(trace)[0])
-    assert part.untyped_storage().nbytes() == passes.size_of(part) == 16
+    assert part.untyped_storage().nbytes() == size_of(part) == 16
 
 
 @pytest.mark.parametrize("stage", STAGE_PAGES)

@@ -16,13 +16,13 @@ from tests.mock_chat_service import KEY, mock_chat_service
 from ui.server import library, remote_chat, visitors
 from ui.server.limits import MB, Limits, read_limits, shared_limits
 from ui.server.own_talk import OwnTalk
-from ui.server.passes import BusyError, Queue
 from ui.server.shelf import Shelf
+from ui.server.worker import BusyError, Queue
 
 
-def blocked_queue(most_waiting=8):
+def blocked_queue(most_waiting=8, asker=None):
     queue, release, started = Queue(most_waiting, 10**6), threading.Event(), threading.Event()
-    queue.submit(None, lambda: (started.set(), release.wait()))
+    queue.submit(None, lambda: (started.set(), release.wait()), asker)
     started.wait()
     return queue, release
 

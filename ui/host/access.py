@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import threading
 from collections.abc import Mapping
 from contextvars import ContextVar
 from urllib.parse import urlsplit
@@ -42,6 +43,12 @@ def came_from_elsewhere(headers: Mapping[str, str]) -> bool:
     except ValueError:
         return True
     return not is_local or any(name.startswith(_SET_BY_PROXIES) for name in given)
+
+
+def session() -> str:
+    """A name for the browser tab being served, or else for this thread."""
+    context = get_script_run_ctx(suppress_warning=True)
+    return context.session_id if context else threading.current_thread().name
 
 
 def is_forwarded() -> bool:

@@ -6,7 +6,7 @@ import threading
 from collections import OrderedDict
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import engine
@@ -18,14 +18,18 @@ from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
 from engine.checkpoints.loading import bundled_config
 from engine.errors import DamagedFileError, DownloadError
 from engine.memory import require_memory
+from engine.packed import forget_transposes
+from engine.run import tracing
 from engine.tokenizers import Tokenizer
 
 from . import downloads, passes, room
 from .downloads import Download
 from .limits import MB, limits, shared_limits
 from .room import Need
+from .worker import Share
 
 _HUB_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([^/?#]+(?:/[^/?#]+)?)")
+SHORT_PROMPT, BATCH_TOKENS = 32, 160  # different visitors' short prompts share a pass
 LOADING_PEAK = 1.15  # times a model's size
 _loaded: OrderedDict[str, Model] = OrderedDict()  # least recently used first
 _changed_at: dict[str, float | None] = {}
@@ -67,8 +71,9 @@ def _budget() -> int:
     return shared_limits().model_memory_mb * MB
 
 
-def fits(name: str) -> bool:
-    return _size(name) <= _budget()
+def fits(*names: str) -> bool:
+    """All at once."""
+    return sum(map(_size, set(names))) <= _budget()
 
 
 def default_name() -> str:
@@ -127,7 +132,7 @@ def drop_all() -> None:
 
 
 def _room_for(size: int, need: Need, in_use: Model | None = None) -> AbstractContextManager[None]:
-    sacrifices = [passes.queue().forget_largest, lambda: _drop_oldest(but=in_use)]
+    sacrifices = [passes.queue().forget_largest, forget_transposes, lambda: _drop_oldest(in_use)]
     return room.shared.taken(size, need, sacrifices, passes.stop_if_superseded)
 
 
@@ -145,13 +150,15 @@ def trace(
 ) -> Trace:
     """Queued and remembered like any result, once there is memory for it. It may overflow."""
     arguments = model, ids, edits, output
-    is_known = passes.queue().has(passes.identity((trace_regardless, *arguments)))
+    is_known = passes.queue().has(key := passes.identity((trace_regardless, *arguments)))
     # What it writes by itself can run on to the end of its context, in one stack of the two.
     runs_on = model.config.n_encoder_layers > 0 and output is None
     n_tokens = (len(ids) + model.config.context) // 2 if runs_on else len(ids)
     size = 0 if is_known else model.trace_size(n_tokens)
+    is_plain = not edits and not model.config.n_encoder_layers and len(ids) <= SHORT_PROMPT
+    share = Share(tracing.record_many, model, ids, len(ids) / BATCH_TOKENS) if is_plain else None
     with _room_for(size, Need.SECOND_TRACE if is_second else Need.TRACE, model):
-        traced = passes.compute(trace_regardless, *arguments, reuse=reuse)
+        traced = passes.run(partial(trace_regardless, *arguments, reuse=reuse), key, share)
     model.forget()  # the worker's own copy would lie outside every budget
     return traced
 

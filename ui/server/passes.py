@@ -1,140 +1,30 @@
-"""The one queue through which every visitor's heavy work goes, and its remembered results."""
+"""How a page has heavy work done: through the one queue, with its results remembered."""
 
-import dataclasses
 import itertools
 import threading
+import time
 import weakref
-from collections import deque
-from collections.abc import Callable, Hashable, Iterator
-from concurrent.futures import Future, wait
-from functools import cache
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache, partial
+from typing import ParamSpec, TypeVar, cast
 
 import streamlit as st
-from cachetools import LRUCache
 
 from engine import InputError, Model, Trace
+from engine.run import together
+from engine.run.generation import Step, Writing
 from engine.tokenizers import Tokenizer
 from engine.training.datasets import Dataset
 
+from ..host.access import session
+from . import writers
 from .limits import MB, shared_limits
+from .worker import BusyError as BusyError
+from .worker import Queue, Share
 
 P = ParamSpec("P")
 T = TypeVar("T")
-SMALLEST_ENTRY = 50_000  # bytes charged, so that the number of entries is bounded too
-
-
-class BusyError(InputError):
-    """Too much work is waiting."""
-
-    may_pass_later = True
-
-    def __init__(self) -> None:
-        super().__init__("The server is busy with other visitors. Try again in a moment.")
-
-
-@dataclasses.dataclass(eq=False)
-class _Job:
-    key: Hashable | None
-    work: Callable[[], Any]
-    result: Future[Any] = dataclasses.field(default_factory=Future)
-    waiting: int = 1
-
-
-def size_of(value: object) -> int:
-    if hasattr(value, "nbytes"):
-        return int(value.nbytes)
-    if dataclasses.is_dataclass(value) and not isinstance(value, Model):
-        value = vars(value)
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return sum(map(size_of, value))
-    return 50 + len(value) if isinstance(value, str | bytes) else 50
-
-
-class Queue:
-    """One worker. Equal requests share one computation; one that nobody waits for is dropped."""
-
-    def __init__(self, most_waiting: int, most_bytes: int) -> None:
-        self.most_waiting = most_waiting
-        self.results: LRUCache[Hashable, Any] = LRUCache(
-            most_bytes, getsizeof=lambda value: max(size_of(value), SMALLEST_ENTRY)
-        )
-        self._jobs: deque[_Job] = deque()  # the first one is running
-        self._changed = threading.Condition()
-        threading.Thread(target=self._serve, name="passes", daemon=True).start()
-
-    @property
-    def idle(self) -> bool:
-        return not self._jobs
-
-    def submit(self, key: Hashable | None, work: Callable[[], Any]) -> _Job:
-        with self._changed:
-            if key in self.results:
-                job = _Job(key, work)
-                job.result.set_result(self.results[key])
-                return job
-            for job in self._jobs:
-                if key is not None and job.key == key:
-                    job.waiting += 1
-                    return job
-            if sum(job.waiting > 0 for job in self._jobs) >= self.most_waiting:
-                raise BusyError
-            self._jobs.append(job := _Job(key, work))
-            self._changed.notify()
-            return job
-
-    def run(self, key: Hashable | None, work: Callable[[], T], check: Callable[[], object]) -> T:
-        """Wait for the result. `check` is called meanwhile, and raises if it isn't wanted now."""
-        job = self.submit(key, work)
-        try:
-            while wait([job.result], timeout=0.02).not_done:
-                check()
-        finally:
-            with self._changed:
-                job.waiting -= 1
-        result: T = job.result.result()
-        return result
-
-    def forget(self) -> None:
-        with self._changed:
-            self.results.clear()
-
-    def forget_largest(self) -> bool:
-        with self._changed:
-            sizes = {key: size_of(result) for key, result in self.results.items()}
-            largest = max(sizes, key=sizes.__getitem__, default=None)
-            return largest is not None and self.results.pop(largest, None) is not None
-
-    def has(self, key: Hashable) -> bool:
-        """Is it done, or under way?"""
-        with self._changed:
-            return key in self.results or any(job.key == key for job in self._jobs)
-
-    def _serve(self) -> None:
-        while True:
-            self._serve_next()
-
-    def _serve_next(self) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._jobs)
-            if not (job := self._jobs[0]).waiting:
-                self._jobs.popleft()
-                return
-        try:
-            result = job.work()
-        except BaseException as error:  # it belongs to whoever asked; the worker carries on
-            with self._changed:
-                self._jobs.popleft()
-            job.result.set_exception(error)
-            return
-        with self._changed:
-            self._jobs.popleft()
-            if job.key is not None and self.results.getsizeof(result) <= self.results.maxsize:
-                self.results[job.key] = result
-        job.result.set_result(result)
-
+DRAWING_SECONDS = 0.04  # between two showings of a growing text, for each text that is growing
 
 _starting = threading.Lock()
 _serials: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
@@ -166,18 +56,90 @@ def stop_if_superseded() -> None:
     st.session_state.get("tab")
 
 
+def run(work: Callable[[], T], key: Hashable | None = None, share: Share | None = None) -> T:
+    """In this visitor's turn. With a key, it is shared and remembered."""
+    return queue().run(key, work, stop_if_superseded, session(), share)
+
+
 def compute(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
     """`function(*arguments)`, queued and remembered. Keyword arguments must not affect it."""
-    key = identity((function, *arguments))
-    return queue().run(key, lambda: function(*arguments, **named), stop_if_superseded)
+    return run(partial(function, *arguments, **named), identity((function, *arguments)))
 
 
 def compute_ahead(function: Callable[P, object], *arguments: P.args, **named: P.kwargs) -> None:
     if queue().idle:
-        queue().submit(identity((function, *arguments)), lambda: function(*arguments, **named))
+        queue().submit(identity((function, *arguments)), partial(function, *arguments, **named))
+
+
+def _first_of(items: Iterator[T]) -> list[T]:
+    return [*itertools.islice(items, 1)]
+
+
+def _in_turns(sources: Sequence[Iterator[T]]) -> Iterator[list[list[T]]]:
+    while any(new := [run(partial(_first_of, each)) for each in sources]):
+        yield new
+
+
+def _batched(texts: Sequence[Writing]) -> Iterator[list[list[Step]]]:
+    with writers.seated(texts) as seats:
+        ended = {seat for seat in seats if not seat.text.left}
+        while going := [seat for seat in seats if seat not in ended]:
+            for kind in {writers.next_kind(seat) for seat in going if not seat.unread}:
+                key = identity((writers.step, *kind))
+                work = partial(writers.step, kind)
+                queue().run(key, work, stop_if_superseded, session(), keeps=False)
+            stop_if_superseded()
+            new: list[list[Step]] = [[] for _ in seats]
+            for seat, own in zip(seats, new, strict=True):
+                while seat.unread:
+                    if isinstance(outcome := seat.unread.popleft(), InputError):
+                        raise outcome
+                    if outcome is None or outcome.stop:
+                        ended.add(seat)
+                    own += [] if outcome is None else [outcome]
+            if any(new):
+                yield new
+
+
+def _arriving(sources: Sequence[Iterator[T]]) -> Iterator[list[list[T]]]:
+    """Again and again, what each has newly given. Texts are written along with other visitors'."""
+    texts = [it for it in sources if isinstance(it, Writing) and together.can_join(it)]
+    if texts and len(texts) == len(sources):
+        return cast(Iterator[list[list[T]]], _batched(texts))
+    return _in_turns(sources)
 
 
 def stream(items: Iterator[T]) -> Iterator[T]:
-    """Long work, one item to a turn, so that others get theirs and it can be interrupted."""
-    while batch := queue().run(None, lambda: [*itertools.islice(items, 1)], stop_if_superseded):
-        yield batch[0]
+    """Long work, an item to a turn, so that others get theirs and it can be interrupted."""
+    for (new,) in _arriving([items]):
+        yield from new
+
+
+def stream_together(sources: Sequence[Iterator[T]]) -> Iterator[list[T | None]]:
+    """Each one's first item, then each one's second, and so on. None, for one that has no more."""
+    unread, at = [list[T]() for _ in sources], 0
+    for new in _arriving(sources):
+        for own, more in zip(unread, new, strict=True):
+            own += more
+        while all(len(own) > at or _has_ended(own) for own in unread) and any(
+            len(own) > at for own in unread
+        ):
+            yield [own[at] if at < len(own) else None for own in unread]
+            at += 1
+    yield from map(list, itertools.zip_longest(*(own[at:] for own in unread)))
+
+
+def _has_ended(items: Sequence[object]) -> bool:
+    return bool(items) and isinstance(items[-1], Step) and items[-1].stop is not None
+
+
+def in_bursts(items: Iterator[T]) -> Iterator[list[T]]:
+    """As `stream`, but a crowd gets several at a time: drawing each costs more than writing."""
+    burst, due = list[T](), 0.0
+    for (new,) in _arriving([items]):
+        burst += new
+        if time.monotonic() >= due:
+            yield burst
+            burst, due = [], time.monotonic() + DRAWING_SECONDS * (writers.count() - 1)
+    if burst:
+        yield burst

@@ -3,13 +3,14 @@
 import re
 import tomllib
 import zlib
-from functools import cache, cached_property
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import msgspec
 import tomli_w
 
 from engine import InputError
+from engine.lazy import cached_property
 from engine.training.text_files import decode_exactly
 
 from .. import assets

@@ -3,11 +3,11 @@
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
 
 from engine import Edit
+from engine.lazy import cached_property
 
 from . import progress, shared
 from .settings import Setting

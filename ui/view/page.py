@@ -3,7 +3,6 @@
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import streamlit as st
 from markupsafe import Markup
@@ -15,6 +14,7 @@ from engine.errors import NumbersOverflowedError
 from engine.figures import glosses
 from engine.figures.markup import placed_chip
 from engine.language_model import Prompt
+from engine.lazy import cached_property
 
 from ..server import library, passes
 from ..server.limits import prompt_tokens

@@ -38,8 +38,8 @@ def coloured(
 def streamed(steps: Iterator[Step], draw: Callable[[list[Step]], Markup]) -> list[Step]:
     """Show each token as it comes."""
     place, written = st.empty(), []
-    for step in passes.stream(steps):
-        written.append(step)
+    for burst in passes.in_bursts(steps):
+        written += burst
         with place:
             html(draw(written))
     place.empty()

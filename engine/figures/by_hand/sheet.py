@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from markupsafe import Markup
 
 from ...by_hand import Worked, findings
 from ...by_hand.formulas import Cell, Formula
 from ...by_hand.grids import Grid, Label, grids_of, spelled
+from ...lazy import cached_property
 from ..base import Spec
 from ..markup import fill, joined, percent, tag
 from .steps import Line, Step

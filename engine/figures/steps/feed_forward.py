@@ -1,13 +1,13 @@
 """One token through one feed-forward network. The story draws its chapter with this too."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from torch import Tensor
 
 from ...analysis import experts, feed_forward
 from ...analysis.norms import reads_through_a_norm
+from ...lazy import cached_property
 from ...run.trace import Trace
 from ..film.frame import Frame, arrow, curve, straight
 from ..film.parts import first_of, heading, legend, limit_of, shown, vector

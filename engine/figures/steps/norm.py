@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from markupsafe import Markup
 from torch import Tensor
 
 from ...analysis.norms import mean_and_spread, root_mean_square
+from ...lazy import cached_property
 from ..film.frame import Frame, straight
 from ..film.reel import Words
 from ..film.shapes import Area

@@ -3,13 +3,13 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from markupsafe import Markup
 
 from ... import abilities
 from ...analysis import flow
 from ...language_model import Model, model_of
+from ...lazy import cached_property
 from ...run.trace import Trace
 from ...tokenizers import display
 from ...training import translation

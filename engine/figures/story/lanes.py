@@ -6,12 +6,12 @@ Lanes run across a wide screen and down a phone's, so places are given as along 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import torch
 
 from ...analysis.flow import Flow
+from ...lazy import cached_property
 from ..charts import typical_limit
 from ..film.frame import Frame, curve, straight
 from ..film.parts import heading, odds_row, shown, vector

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 from markupsafe import Markup
 
@@ -11,6 +10,7 @@ from ...analysis import flow
 from ...analysis.norms import reads_through_a_norm
 from ...analysis.story import Facts
 from ...language_model import Model, model_of
+from ...lazy import cached_property
 from ...model import Config
 from ...run.trace import Trace
 from ..film.frame import Frame

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from markupsafe import Markup
 from torch import Tensor
@@ -11,6 +10,7 @@ from ...analysis import flow
 from ...analysis.why import sweeps
 from ...analysis.why.question import Question
 from ...language_model import model_of
+from ...lazy import cached_property
 from ...run import Trace
 from .. import glosses
 from ..film.words import number, quoted

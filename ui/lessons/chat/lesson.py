@@ -70,8 +70,10 @@ def reply(page: Page, number: int, turn: Turn) -> None:
 def finish(page: Page, number: int, turn: Turn, place: DeltaGenerator) -> None:
     """A click interrupts this, and the page that follows takes it up again."""
     try:
-        for at, step in enumerate(passes.stream(turn.remaining(page.model)), len(turn.steps)):
-            turn.steps[at : at + 1] = [step]  # another tab may be writing the same reply
+        at = len(turn.steps)
+        for burst in passes.in_bursts(turn.remaining(page.model)):
+            turn.steps[at : at + len(burst)] = burst  # another tab may be writing the same reply
+            at += len(burst)
             with place:
                 reply(page, number, turn)
     except InputError as error:

@@ -3,12 +3,13 @@
 from ui.server.conversation import Conversation
 from ui.view.page import Page
 from ui.view.settings import PRIVATE, Number, Text, Whole
-from ui.view.shared import TALK
+from ui.view.shared import OWN, OWN_MODEL, TALK
 
 
 def conversation(page: Page) -> Conversation:
     """A talk has one of its own, so that a private chat isn't put before an audience."""
-    name = f"{page.choice} in a talk" if TALK(page) else page.choice
+    model = f"{page.choice} {OWN(page)}" if page.choice == OWN_MODEL else page.choice
+    name = f"{model} in a talk" if TALK(page) else model
     return page.visitor.conversations.setdefault(name, Conversation())
 
 

@@ -48,7 +48,7 @@ def advance(page: Page, name: str, sweep: Sweep[T]) -> tuple[T, float]:
         until = time.monotonic() + TURN_SECONDS
         for part in waiting:
             work = partial(sweep.work, *sweep.arguments, part)
-            done[part] = passes.queue().run(None, work, passes.stop_if_superseded)
+            done[part] = passes.run(work)
             if len(done) % UNASKED == 0 and len(done) < len(sweep.parts):
                 page.set({STOPPED: 1})
             if STOPPED(page) or time.monotonic() >= until:

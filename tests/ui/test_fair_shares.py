@@ -1,0 +1,100 @@
+"""Who gets the worker next, and what visitors do together."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from engine import pauses
+from engine.run.together import Batch
+from tests.engine.small_models import endless, small_model
+from tests.ui.test_serving import blocked_queue
+from ui.server import passes, worker, writers
+from ui.server.worker import Queue, Share
+
+
+def test_one_who_has_used_much_waits_for_those_who_have_not():
+    (queue, release), order = blocked_queue(asker="greedy"), []
+    time.sleep(0.3)
+    with queue._changed:  # so that all three come at one moment, however slow the machine
+        names = ["greedy", "first", "second"]
+        jobs = [queue.submit(None, lambda it=it: order.append(it), it) for it in names]
+        for job in jobs:
+            job.since = jobs[0].since
+    release.set()
+    [job.result.result(5) for job in jobs]
+    assert order == ["first", "second", "greedy"]
+
+
+def test_a_long_job_pauses_for_a_short_one_and_its_clock_stands_still(monkeypatch):
+    monkeypatch.setattr(worker, "LONG", 0.01)
+    queue, begun, overtaken = Queue(8, 10**6), threading.Event(), threading.Event()
+
+    def long_job():
+        lag, end = time.perf_counter() - pauses.clock(), time.monotonic() + 20
+        begun.set()
+        while not overtaken.is_set() and time.monotonic() < end:
+            pauses.offer()
+            time.sleep(0.001)
+        return overtaken.is_set(), time.perf_counter() - pauses.clock() - lag
+
+    long = queue.submit(None, long_job, "slow")
+    begun.wait()
+    queue.run(None, lambda: (time.sleep(0.1), overtaken.set()), list, "quick")
+    was_overtaken, paused = long.result.result(30)
+    assert was_overtaken and paused >= 0.1
+
+
+def test_jobs_that_wait_together_run_as_batches_and_each_gets_its_own():
+    (queue, release), batches = blocked_queue(), []
+
+    def many(common, each):
+        batches.append(each)
+        return [f"{common}{it}" for it in each]
+
+    asked = [("a", 1), ("b", 2), ("a", 3), ("a", 4), ("a", 5), ("a", 6)]
+    jobs = [queue.submit(it, lambda: "alone", it, Share(many, *it, 0.3)) for it in asked]
+    release.set()
+    assert [job.result.result(5) for job in jobs] == ["a1", "alone", "a3", "a4", "a5", "a6"]
+    assert batches == [[1, 3, 4], [5, 6]] and queue.results["a", 3] == "a3"
+
+
+@pytest.mark.parametrize("most_bytes", [writers.MOST_BYTES, 1])
+def test_visitors_write_together_and_each_gets_their_own_text(most_bytes, monkeypatch):
+    monkeypatch.setattr(writers, "MOST_BYTES", most_bytes)
+    monkeypatch.setattr(passes, "stop_if_superseded", list)
+    models, sizes, step = [small_model("rotary"), small_model("paper")], [], Batch.step
+
+    def counted(batch, texts):
+        all_seated.wait(20)
+        sizes.append(len(texts))
+        return step(batch, texts)
+
+    def begin(n):
+        return models[n % 2].generate("abc" * (n + 1), 9, seed=n)
+
+    monkeypatch.setattr(Batch, "step", counted)
+    all_seated, end = threading.Event(), time.monotonic() + 20
+    with ThreadPoolExecutor(6) as pool:
+        written = pool.map(lambda n: list(passes.stream(begin(n))), range(6))
+        while writers.count() < 6 and time.monotonic() < end:
+            time.sleep(0.005)
+        all_seated.set()
+    assert list(written) == [list(begin(n)) for n in range(6)]
+    assert max(sizes) == 1 if most_bytes == 1 else max(sizes) > 1
+    assert not writers.count() and not writers._batches
+
+
+@pytest.mark.parametrize("edits", [(), "head.0.1"])
+def test_texts_of_different_lengths_come_round_by_round(edits, monkeypatch):
+    monkeypatch.setattr(passes, "stop_if_superseded", list)
+
+    def begin():
+        return [
+            endless(small_model("rotary")).generate("abc", n, 0, edits=edits) for n in (1, 3, 0)
+        ]
+
+    (one,), three, _ = map(list, begin())
+    rounds = [[one, three[0], None], [None, three[1], None], [None, three[2], None]]
+    assert list(passes.stream_together(begin())) == rounds

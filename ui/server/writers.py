@@ -1,0 +1,81 @@
+"""The texts that visitors are having written. Those of one model share each step's pass."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from engine.run import together
+from engine.run.generation import Writing
+from engine.run.runnable import Runnable
+from engine.run.together import Batch, Outcome
+
+from .limits import MB
+
+MOST_BYTES = 192 * MB  # of all keys and values; later texts wait their turn
+SHORTEST = 128  # tokens: texts are grouped by the power of two that holds them
+Kind = tuple[Runnable, int]
+
+
+@dataclass(eq=False)
+class Seat:
+    text: Writing
+    kind: Kind
+    unread: deque[Outcome] = field(default_factory=deque)
+
+
+_seats: list[Seat] = []  # in the order that they came
+_batches: dict[Kind, Batch] = {}
+_lock = threading.Lock()
+
+
+def count() -> int:
+    return len(_seats)
+
+
+@contextmanager
+def seated(texts: Sequence[Writing]) -> Iterator[list[Seat]]:
+    """Only `step` may advance them from now on."""
+    longest = max(SHORTEST, *map(together.length_needed, texts))
+    own = [Seat(text, (text.model, 2 ** (longest - 1).bit_length())) for text in texts]
+    with _lock:
+        _seats.extend(own)
+    try:
+        yield own
+    finally:
+        with _lock:
+            _seats[:] = [seat for seat in _seats if seat not in own]
+            for kind in _batches.keys() - {seat.kind for seat in _seats}:
+                del _batches[kind]
+
+
+def _served() -> list[Seat]:
+    served, room = list[Seat](), MOST_BYTES
+    for seat in (seat for seat in _seats if seat.text.left > 0):
+        room -= together.bytes_a_text(*seat.kind)
+        if served and (room < 0 or len(served) == together.MOST_TEXTS):
+            break
+        served.append(seat)
+    return served
+
+
+def next_kind(own: Seat) -> Kind:
+    """Its own, or while it waits for room, that of the first text in its way."""
+    with _lock:
+        served = _served()
+    return own.kind if own in served or not served else served[0].kind
+
+
+def step(kind: Kind) -> None:
+    """Never run twice at once for one kind: the queue shares equal requests."""
+    with _lock:
+        seats = {seat.text: seat for seat in _served() if seat.kind == kind}
+        if not seats:
+            return
+        batch = _batches.pop(kind, None) or Batch(*kind)  # one that fails isn't put back
+    for text, outcome in batch.step([*seats]).items():
+        seats[text].unread.append(outcome)
+    with _lock:
+        if any(seat.kind == kind and seat.text.left > 0 for seat in _seats):
+            _batches[kind] = batch

@@ -7,13 +7,10 @@ import statistics
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import psutil
-from websockets.asyncio.client import connect
 
 import engine
 from engine.checkpoints.catalogue import BUNDLED
@@ -23,7 +20,7 @@ from ui.server import talks
 from ui.shell.frame import RETRY_SECONDS
 
 from .prompts import MODELS, fresh_prompt
-from .socket_visitor import SocketVisitor
+from .socket_visitor import SocketVisitor, visiting
 
 PAUSE = 10  # seconds between one visitor's actions
 MOST_SECONDS = 900
@@ -48,15 +45,6 @@ class Outcome:
             f"| {slow:.2f} s | {aim} | {len(self.faults)} {set(self.faults) or ''} "
             f"| {max(self.memory) / 1e6:,.0f} MB | {', '.join(f'{m / 1e6:,.0f}' for m in thirds)} |"
         )
-
-
-@asynccontextmanager
-async def visiting(server: Server, page: str, query: str) -> Any:
-    address = server.url.replace("http", "ws") + "/_stcore/stream"
-    async with connect(address, max_size=None, proxy=None, open_timeout=60) as socket:
-        visitor = SocketVisitor(socket)
-        await visitor.open(page, query)
-        yield visitor
 
 
 Action = Callable[[SocketVisitor], Awaitable[float]]

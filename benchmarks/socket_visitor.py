@@ -1,12 +1,18 @@
 """A visitor without a browser: Streamlit's own messages, over a real websocket."""
 
+import asyncio
 import json
 import secrets
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.asyncio.client import connect
+
+from tests.browser.driver import Server
 
 
 class SocketVisitor:
@@ -14,53 +20,90 @@ class SocketVisitor:
         self.socket, self.name, self.sent = socket, secrets.token_hex(16), 0
         self.frame: dict[str, Any] = {}
         self.faults: list[str] = []
-        self.seen = b""  # everything in the last answer
+        self.parts: list[tuple[float, bytes]] = []  # of the last answer, each with when it came
         self._frame_id, self._page, self._query = "", "", ""
+        self._pending: list[dict[str, Any]] = []
+        self._asked_at, self._is_answered = 0.0, True
+
+    @property
+    def seen(self) -> bytes:
+        return b"".join(part for _, part in self.parts)
 
     async def open(self, page: str, query: str = "") -> float:
         message = BackMsg()
         message.rerun_script.page_name = page
         self._query = query
-        return await self._ask(message) + await self._send(hello={"visitor": self.name})
+        await self._ask(message)
+        taken = await self.answer()
+        await self._send(hello={"visitor": self.name})
+        return taken + await self.answer()
+
+    async def tell(self, **event: object) -> None:
+        """Send what a click would, with whatever hasn't been acknowledged, and don't wait."""
+        self.sent += 1
+        self._pending.append({"number": self.sent, **event})
+        await self._send(events=self._pending)
 
     async def act(self, **event: object) -> float:
-        """Send what a click would, and return the seconds until the page has been sent in full."""
-        self.sent += 1
-        return await self._send(events=[{"number": self.sent, **event}])
+        await self.tell(**event)
+        return await self.answer()
 
-    async def _send(self, **inbox: object) -> float:
+    async def answer(self) -> float:
+        """Read until the page has been sent in full. The seconds since it was asked for."""
+        while not self._is_answered:
+            self._read(await self.socket.recv())
+        return self.parts[-1][0] - self._asked_at
+
+    async def stay(self, seconds: float) -> None:
+        """Do nothing but ask again whenever the page says to, as the browser does."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while await self.answer() and self.frame.get("again"):
+                    await asyncio.sleep(self.frame["again"])
+                    await self._send(events=self._pending)
+                await asyncio.Future()
+
+    async def _send(self, **inbox: object) -> None:
         message = BackMsg()
         message.rerun_script.widget_states.widgets.add(
             id=self._frame_id, json_value=json.dumps({"inbox": inbox})
         )
-        return await self._ask(message)
+        await self._ask(message)
 
-    async def _ask(self, message: BackMsg) -> float:
+    async def _ask(self, message: BackMsg) -> None:
         message.rerun_script.page_script_hash = self._page
         message.rerun_script.query_string = self._query
-        began, parts = time.perf_counter(), []
+        self._asked_at, self._is_answered, self.parts = time.monotonic(), False, []
         await self.socket.send(message.SerializeToString())
-        while True:
-            parts.append(await self.socket.recv())
-            answer = ForwardMsg.FromString(parts[-1])
-            self._read(answer)
-            ended = answer.HasField("script_finished")
-            if ended and answer.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
-                self.seen = b"".join(parts)
-                return time.perf_counter() - began
 
-    def _read(self, answer: ForwardMsg) -> None:
+    def _read(self, data: bytes) -> None:
+        self.parts.append((time.monotonic(), data))
+        answer = ForwardMsg.FromString(data)
         if answer.HasField("navigation"):
             self._page = answer.navigation.page_script_hash
         if answer.HasField("page_info_changed"):
             self._query = answer.page_info_changed.query_string
+        if answer.HasField("script_finished"):
+            is_whole = answer.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
+            self._is_answered = is_whole and not self._pending
         element = answer.delta.new_element
         if element.HasField("exception"):
             self.faults.append(element.exception.message)
         elif element.HasField("html") and "server is busy" in element.html.body:
             self.faults.append("busy")
+        elif element.bidi_component.id.endswith("-end"):
+            self.frame |= json.loads(element.bidi_component.bytes.rpartition(b"\n")[2])
         elif element.bidi_component.id.endswith("-frame"):
-            self._frame_id, self.frame = (
-                element.bidi_component.id,
-                json.loads(element.bidi_component.bytes),
-            )
+            self._frame_id = element.bidi_component.id
+            self.frame = json.loads(element.bidi_component.bytes)
+            handled = self.frame.get("handled", 0)
+            self._pending = [event for event in self._pending if event["number"] > handled]
+
+
+@asynccontextmanager
+async def visiting(server: Server, page: str, query: str) -> AsyncIterator[SocketVisitor]:
+    address = server.url.replace("http", "ws") + "/_stcore/stream"
+    async with connect(address, max_size=None, proxy=None, open_timeout=60) as socket:
+        visitor = SocketVisitor(socket)
+        await visitor.open(page, query)
+        yield visitor

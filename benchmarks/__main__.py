@@ -10,6 +10,7 @@ path = parser.parse_args().shakespeare
 runs = [
     ["engine_speed"],
     ["explain"],
+    ["lora"],
     ["browser_speed"],
     ["first_visit"],
     ["story"],

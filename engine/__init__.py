@@ -26,11 +26,12 @@ __all__ = [
     "load",
     "save",
     "show",
+    "tuning",
 ]
 
 
 def __getattr__(name: str) -> ModuleType:
-    """These two bring in every figure, which most programs never need."""
-    if name not in ("explain", "show"):
+    """These bring in every figure or the training code, which most programs never need."""
+    if name not in ("explain", "show", "tuning"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return import_module(f".{name}", __name__)

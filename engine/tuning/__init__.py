@@ -33,7 +33,7 @@ def _texts(given: Sequence[Any], count: int, wanted: str) -> Sequence[str]:
 
 
 def _trained(trainer: Trainer) -> Adapter:
-    for _ in range(trainer.recipe.steps):
+    for _ in range(trainer.steps):
         trainer.step()
     return trainer.adapter.copy()
 
@@ -41,7 +41,7 @@ def _trained(trainer: Trainer) -> Adapter:
 def teach(model: Model, examples: Iterable[Sequence[Any]], **recipe: Any) -> Adapter:
     """Make each reply likelier after its prompt. The keywords are `Recipe`'s."""
     listed = [
-        it if isinstance(it, Example) else Example(*_texts(it, 2, "(prompt, reply)"), earlier=())  # type: ignore[misc]
+        it if isinstance(it, Example) else Example._make((*_texts(it, 2, "(prompt, reply)"), ()))
         for it in examples
     ]
     return _trained(Imitation(model, all_scored(model, listed), Recipe(**recipe)))

@@ -89,7 +89,9 @@ class Adapter:
         if model in self._models:
             return self._models[model]
         if not self.thin.keys() <= set(sites_of(model)):
-            raise InputError(f"This adapter was made for {self.base}, and doesn't fit {model.name}.")
+            raise InputError(
+                f"This adapter was made for {self.base}, and doesn't fit {model.name}."
+            )
         layers = {}
         for site, (a, b) in self.thin.items():
             a, b = a.to(model.device), b.to(model.device)

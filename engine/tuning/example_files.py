@@ -162,7 +162,9 @@ def _whole_json(text: str, name: str, must_be: bool) -> list[Example] | None:
         whole = _json(text, name)
     except json.JSONDecodeError as error:
         if must_be and error.msg != "Extra data":
-            raise InputError(f"{name}, line {error.lineno} is not valid JSON: {error.msg}.") from None
+            raise InputError(
+                f"{name}, line {error.lineno} is not valid JSON: {error.msg}."
+            ) from None
         return None
     if isinstance(whole, dict):
         names, lists = {*map(_name, whole)}, [it for it in whole.values() if isinstance(it, list)]

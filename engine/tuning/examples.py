@@ -49,7 +49,9 @@ def scored(model: Model, example: Example, limit: int | None = None) -> Scored:
     written = whole[len(own) :] if whole[: len(own)] == own else model.own_tokens(reply)
     if not example.reply.strip() or not written:
         raise InputError("The reply is empty.")
-    end = [id_ for role, id_ in model.tokenizer.roles.items() if role == "eos"]
+    # A model trained here on running text has never met its end token, and can't pick it out.
+    knows_end = model.published and "eos" in model.tokenizer.roles
+    end = [model.tokenizer.roles["eos"]] if knows_end else []
     return Scored(tuple(model.encode([*ids, *written, *end], limit)), len(ids))
 
 

@@ -26,7 +26,7 @@ FEWEST_BLOCKS = 4
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 20
+    steps: int | None = None  # by default, enough to see a change
     rank: int = 4
     blocks: int | None = None  # how many of the last get adapters; by default, a quarter
     rate: float | None = None  # the learning rate; by default, smaller for a wider model
@@ -34,8 +34,10 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if name != "seed" and value is not None and not 0 < value < math.inf:
-                raise InputError(f"{name} must be above zero, not {value}.")
+            kind = "a number" if name == "rate" else "a whole number"
+            is_number = isinstance(value, int | float if name == "rate" else int)
+            if name != "seed" and value is not None and not (is_number and 0 < value < math.inf):
+                raise InputError(f"{name} must be {kind} above zero, not {value!r}.")
 
     def first_block(self, config: Config) -> int:
         if (self.blocks or 0) > config.n_layers:
@@ -57,6 +59,7 @@ class Trainer:
 
     def __init__(self, base: Model, groups: Sequence[Sequence[Scored]], recipe: Recipe) -> None:
         self.groups, self.recipe = groups, recipe
+        self.steps = recipe.steps or self.usual_steps(base.config)
         self.first = recipe.first_block(base.config)
         self.rate = recipe.rate or self.usual_rate / math.sqrt(base.config.d_model)
         with turn_on(base.device), torch.inference_mode(False), torch.enable_grad():
@@ -68,6 +71,10 @@ class Trainer:
         self._branches: list[Branches] = []
         self.losses: list[float] = []  # after 0 steps, 1 step and so on
         self.log_chances: list[Tensor] = []  # of each text's scored tokens, at the last loss
+
+    @staticmethod
+    def usual_steps(config: Config) -> int:
+        return 8
 
     def loss(self, group: int, log_chances: Sequence[Tensor]) -> Tensor:
         """One group's share of the loss."""
@@ -128,12 +135,17 @@ class Trainer:
 class Imitation(Trainer):
     """Supervised fine-tuning: make each reply's tokens likelier."""
 
-    usual_rate = 0.1
+    usual_rate = 0.04
 
     def __init__(self, base: Model, texts: Sequence[Scored], recipe: Recipe) -> None:
         most = min(PART_TOKENS, PART_BYTES // bytes_per_token(base.config, recipe))
         super().__init__(base, branching.in_groups(texts, most), recipe)
         self.n_scored = sum(len(text.ids) - text.start for text in texts)
+
+    @staticmethod
+    def usual_steps(config: Config) -> int:
+        """A toy learns less from each, and takes them in no time."""
+        return 20 if config.d_model > 128 else 60
 
     def loss(self, group: int, log_chances: Sequence[Tensor]) -> Tensor:
         """The average surprise at the replies' tokens. The prompts' don't count."""
@@ -143,7 +155,7 @@ class Imitation(Trainer):
 class Preference(Trainer):
     """Direct preference optimisation. Each group is a better text and a worse one."""
 
-    usual_rate = 0.01
+    usual_rate = 0.015
     beta = 0.1  # the larger it is, the sooner a lead is enough
 
     def __init__(self, base: Model, groups: Sequence[Sequence[Scored]], recipe: Recipe) -> None:

@@ -11,7 +11,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..checkpoints import catalogue
-from ..checkpoints.family import Settings
 from ..errors import InputError
 from ..kernels import Linear
 from ..language_model import Model
@@ -48,7 +47,7 @@ class Adapted(nn.Module):
     def bias(self) -> Tensor | None:
         return self.frozen.bias
 
-    def state_dict(self, *, destination: Any = None, prefix: str = "", **_: Any) -> Any:  # type: ignore[override]
+    def state_dict(self, *, destination: Any = None, prefix: str = "", **_: Any) -> Any:
         """As a plain layer's, so that a saved model needs no adapter."""
         state = self.frozen.state_dict(destination=destination, prefix=prefix)
         state[f"{prefix}weight"] = self.weight
@@ -60,7 +59,6 @@ class Adapter:
     """What a model was taught. It holds none of the model's own weights."""
 
     base: str  # the name of the model that it was made for
-    published: Settings  # that model's config.json, if it has one
     thin: Mapping[Site, Thin]
     scale: float
     _models: WeakKeyDictionary[Model, Model] = field(default_factory=WeakKeyDictionary, init=False)
@@ -104,7 +102,7 @@ class Adapter:
         return self._models.setdefault(model, adapted)
 
     def _files(self) -> peft_files.Files:
-        return peft_files.files_of(self.base, self.published, self.thin, self.scale)
+        return peft_files.files_of(self.base, self.thin, self.scale)
 
     def to_zip(self) -> bytes:
         return peft_files.zipped(self._files())
@@ -117,7 +115,7 @@ class Adapter:
 def from_files(files: peft_files.Files, model: Model) -> Adapter:
     pairs, scale = peft_files.adapter_in(files, model)
     thin = {site: Thin(*pair) for site, pair in pairs.items()}
-    return Adapter(model.name, model.published, thin, scale)
+    return Adapter(model.name, thin, scale)
 
 
 def untrained(model: Model, first_block: int, rank: int, scale: float, seed: int) -> Adapter:
@@ -127,4 +125,4 @@ def untrained(model: Model, first_block: int, rank: int, scale: float, seed: int
         if site.block >= first_block:
             a = (2 * torch.rand(rank, site.inputs, generator=generator) - 1) / site.inputs**0.5
             thin[site] = Thin(a.to(model.device), torch.zeros(site.outputs, rank).to(model.device))
-    return Adapter(model.name, model.published, thin, scale)
+    return Adapter(model.name, thin, scale)

@@ -50,7 +50,7 @@ def scored(model: Model, example: Example, limit: int | None = None) -> Scored:
     if not example.reply.strip() or not written:
         raise InputError("The reply is empty.")
     # A model trained here on running text has never met its end token, and can't pick it out.
-    knows_end = model.published and "eos" in model.tokenizer.roles
+    knows_end = model.family and "eos" in model.tokenizer.roles
     end = [model.tokenizer.roles["eos"]] if knows_end else []
     return Scored(tuple(model.encode([*ids, *written, *end], limit)), len(ids))
 

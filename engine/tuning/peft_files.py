@@ -13,11 +13,11 @@ import safetensors.torch
 from torch import Tensor
 
 from ..checkpoints.catalogue import DOWNLOADED, NAMES
-from ..checkpoints.family import Settings
+from ..checkpoints.families import FAMILIES
 from ..errors import InputError
 from ..language_model import Model
 from ..training.text_files import check_size
-from .sites import Site, family_of, sites_of, stored_rows
+from .sites import Site, sites_of, stored_rows
 
 CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 MOST_BYTES = 2**30
@@ -40,12 +40,12 @@ def _keys(site: Site) -> list[str]:
     return [f"base_model.model.{site.name}.lora_{letter}.weight" for letter in "AB"]
 
 
-def files_of(base: str, published: Settings, pairs: Pairs, scale: float) -> Files:
-    weights, family = {}, family_of(published)
+def files_of(base: str, pairs: Pairs, scale: float) -> Files:
+    weights = dict[str, Tensor]()
     for site, (a, b) in pairs.items():
-        order, factors = stored_rows(site, published)
-        stored = a.detach().cpu().clone(), (b.detach().cpu() / factors)[order.argsort()]
+        stored = a.detach().cpu().clone(), b.detach().cpu()[stored_rows(site).argsort()]
         weights.update(zip(_keys(site), stored, strict=True))
+    family = FAMILIES.get(site.family)
     config = {
         "peft_type": "LORA",
         "task_type": "CAUSAL_LM" if family else None,
@@ -100,8 +100,7 @@ def adapter_in(files: Files, model: Model) -> tuple[Pairs, float]:
                 raise InputError(f"This adapter's {site.name} is the wrong size for {model.name}.")
             if not (a.isfinite().all() and b.isfinite().all()):
                 raise InputError(f"This adapter's {site.name} holds numbers that aren't finite.")
-            order, factors = stored_rows(site, model.published)
-            pairs[site] = a, b[order] * factors
+            pairs[site] = a, b[stored_rows(site)]
     if weights:
         raise InputError(f"{model.name} has no place for this adapter's {min(weights)[:120]}.")
     if not pairs:

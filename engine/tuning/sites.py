@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from ..checkpoints.families import FAMILIES
-from ..checkpoints.family import Family, Settings
 from ..errors import InputError
 from ..kernels import Linear
 from ..language_model import Model
@@ -23,10 +22,8 @@ class Site(NamedTuple):
     layers: tuple[str, ...]  # ours. GPT-2 stores three of them as one matrix
     inputs: int
     outputs: int
-
-
-def family_of(published: Settings) -> Family | None:
-    return FAMILIES.get(published.get("model_type", ""))
+    family: str
+    n_heads: int
 
 
 def why_not(model: Model) -> str | None:
@@ -41,10 +38,11 @@ def why_not(model: Model) -> str | None:
 
 
 def _candidates(model: Model, block: int) -> Iterator[tuple[str, list[str]]]:
-    # Experts read their matrices directly, a few rows at a time.
-    ours = _ATTENTION + ([] if model.config.n_experts else _FEED_FORWARD)
+    ours = _ATTENTION + _FEED_FORWARD
+    if model.config.n_experts:  # they read their matrices directly, a few rows at a time
+        ours = _ATTENTION[:3] if model.family else _ATTENTION  # Granite's output is rescaled
     inside = f"stack.blocks.{block}."
-    if not (family := family_of(model.published)):
+    if not (family := FAMILIES.get(model.family)):
         yield from ((inside + name, [inside + name]) for name in ours)
         return
     for theirs, names in family.block.items():
@@ -66,20 +64,17 @@ def sites_of(model: Model) -> list[Site]:
             # Not one that is absent, or that goes on to normalise its result.
             if plain := [layer for layer in layers if type(layer) is Linear]:
                 sizes = plain[0].in_features, sum(layer.out_features for layer in plain)
-                found.append(Site(name, block, tuple(names), *sizes))
+                stored = model.family, model.config.n_heads
+                found.append(Site(name, block, tuple(names), *sizes, *stored))
     return found
 
 
-def stored_rows(site: Site, published: Settings) -> tuple[Tensor, Tensor]:
-    """Which stored row each of ours is, and what the family's loader has multiplied it by."""
-    numbers = torch.arange(site.outputs, dtype=torch.float32)[:, None]
-    if not (family := family_of(published)):
-        return numbers[:, 0].long(), torch.ones_like(numbers)
-
-    def loaded(column: Tensor) -> Tensor:
-        stored = column.T if family.transposed else column
-        parts = family.rename(f"{site.name}.weight", stored, published, False)
-        return torch.cat([part for _, part in parts])
-
-    factors = loaded(torch.ones_like(numbers))
-    return (loaded(numbers) / factors)[:, 0].round().long(), factors
+def stored_rows(site: Site) -> Tensor:
+    """Which stored row each of ours is. The family's own loader is given a column of numbers."""
+    numbers = torch.arange(site.outputs)
+    if not (family := FAMILIES.get(site.family)):
+        return numbers
+    stored = numbers[None] if family.transposed else numbers[:, None]
+    settings = {"num_attention_heads": site.n_heads}
+    parts = family.rename(f"{site.name}.weight", stored, settings, False)
+    return torch.cat([part for _, part in parts])[:, 0]

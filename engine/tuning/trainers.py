@@ -93,7 +93,7 @@ class Trainer:
                     log_chances = self._branches[at].log_chances(self.model)
                     loss = self.loss(at, log_chances)
                 if learns:
-                    loss.backward()  # type: ignore[no-untyped-call]
+                    loss.backward()
                 total += loss.item()
                 seen += [each.detach().cpu() for each in log_chances]
             yield

@@ -16,6 +16,7 @@ from cachetools import LRUCache, TTLCache
 
 from engine import InputError, pauses
 
+from . import turns
 from .sizes import size_of
 
 T = TypeVar("T")
@@ -118,11 +119,10 @@ class Queue:
         """Wait for the result. `check` is called meanwhile, and raises if it isn't wanted now."""
         job = self.submit(key, work, asker, share, keeps)
         try:
-            # A crowd that looks up too often leaves no time for the work.
-            while wait(
-                [job.result], 0.02 + 0.003 * (len(self._waiting) + len(job.askers))
-            ).not_done:
-                check()
+            if not job.result.done():
+                with turns.stepping_aside():
+                    while wait([job.result], self._between_looks(job)).not_done:
+                        check()
         finally:
             with self._changed:
                 job.askers.remove(asker)
@@ -130,6 +130,10 @@ class Queue:
                     self._waiting.remove(job)
         result: T = job.result.result()
         return result
+
+    def _between_looks(self, job: Job) -> float:
+        """A crowd that looks up too often leaves no time for the work."""
+        return 0.02 + 0.003 * (len(self._waiting) + len(job.askers))
 
     def forget(self) -> None:
         with self._changed:

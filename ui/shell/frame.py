@@ -11,7 +11,7 @@ from engine.figures.markup import action, button, event, joined, row
 
 from .. import assets
 from ..host import bridge, delivery
-from ..server import library, startup
+from ..server import crowd, library, passes, startup, turns
 from ..server.passes import BusyError
 from ..stages import STAGES
 from ..view import changes, prompt, state, url
@@ -94,6 +94,7 @@ def _draw_frame(page: Page, parts: dict[str, Markup | None], talk_stamp: int) ->
         "presenting": page.presenting,
         "only": view.is_embed,
         "handled": view.handled,
+        "typing_pause": crowd.typing_pause(),
         **talk_editor.for_the_browser(page.visitor, talk_stamp),
     }
     bridge.mount(bridge.FRAME, spec | mirrored)
@@ -119,6 +120,12 @@ def _notices(page: Page, has_trace: bool) -> None:
 
 
 def show(name: str) -> None:
+    with turns.taken():
+        passes.stop_if_superseded()
+        _show(name)
+
+
+def _show(name: str) -> None:
     """Bad input ends in a message, never a traceback."""
     st.set_page_config(
         f"{STAGES[name].label} · Glassformer", str(assets.FOLDER / "logo.svg"), layout="wide"
@@ -128,6 +135,7 @@ def show(name: str) -> None:
     except InputError as error:  # one of the operator's settings is wrong
         st.error(str(error))
         return
+    crowd.note_visit()
     bridge.serve_lingering_files()
     view, inbox = events.catch_up(name)
     if view.visitor and view.page != name:

@@ -9,7 +9,7 @@ from engine.figures.film.frame import TALL, WIDE
 from engine.figures.film.reel import Beat, reel
 
 from ..host import bridge
-from ..server import passes
+from ..server import crowd, passes
 from ..view import state
 from ..view.page import Page
 from ..view.settings import Choice, Setting
@@ -39,9 +39,12 @@ def has_paused(subject: object) -> bool:
     """Has the visitor left this alone for a moment? If not, the page will be run again.
 
     Beats that nobody has asked for yet wait for that, so that they never hold up a click.
+    In a crowd there is always somebody's click to hold up.
     """
     if state.view().is_saving:
         return True
+    if crowd.is_large():
+        return False
     moment = subject, state.view().handled
     has_stayed = st.session_state.get("film_waited") == moment
     if has_stayed and passes.queue().idle:

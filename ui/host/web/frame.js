@@ -7,7 +7,6 @@ import { fitSoon } from "./fit.js";
 import { inTalk } from "./keyboard.js";
 import { column } from "./streamlit.js";
 
-const TYPING_PAUSE_MS = 180;
 const frame = Object.assign(document.createElement("div"), { className: "gf-frame" });
 frame.innerHTML = `<header class="gf-top"><div data-part="top"></div>
   <div class="gf-ask"><textarea rows="1" aria-label="Prompt" dir="auto" placeholder="Type your own sentence"
@@ -20,7 +19,7 @@ const parts = [...frame.querySelectorAll("[data-part]")];
 frame.append(dialog);
 const box = frame.querySelector("textarea");
 const drawn = new WeakMap();
-let pause = null;
+let [pause, pauseSeconds] = [null, 0];
 
 function commit() {
   clearTimeout(pause);
@@ -29,7 +28,7 @@ function commit() {
 box.oninput = () => {
   drafts.add(commit);
   clearTimeout(pause);
-  pause = setTimeout(commit, TYPING_PAUSE_MS);
+  pause = setTimeout(commit, 1000 * pauseSeconds);
 };
 box.onkeydown = (event) => {
   if (event.key === "Escape") box.blur();
@@ -57,6 +56,7 @@ function drawPart(part, html) {
 }
 
 export function drawFrame(spec) {
+  pauseSeconds = spec.typing_pause;
   attach();
   document.getElementById("gf-welcome")?.remove();
   for (const part of parts) drawPart(part, spec.parts[part.dataset.part] ?? "");

@@ -9,6 +9,7 @@ parser.add_argument("--shakespeare", help="Tiny Shakespeare, for the training be
 path = parser.parse_args().shakespeare
 runs = [
     ["engine_speed"],
+    ["generation"],
     ["explain"],
     ["lora"],
     ["browser_speed"],
@@ -16,6 +17,7 @@ runs = [
     ["story"],
     ["wide"],
     ["load"],
+    ["hall"],
     *([["training", path]] if path else []),
 ]
 for name, *arguments in runs:

@@ -1,7 +1,7 @@
 """Greedy generation against CTranslate2 in float32, from ids to ids, on the same threads.
 
-    pip install ctranslate2
-    python -m benchmarks.generation [--repeats N] [MODEL ...]
+pip install ctranslate2
+python -m benchmarks.generation [--repeats N] [MODEL ...]
 """
 
 import argparse

@@ -152,6 +152,11 @@ class Imitation(Trainer):
         return -torch.cat([*log_chances]).sum() / self.n_scored
 
 
+def require_different(better: Scored, worse: Scored) -> None:
+    if better == worse:
+        raise InputError("The two replies are the same, so there is nothing to prefer.")
+
+
 class Preference(Trainer):
     """Direct preference optimisation. Each group is a better text and a worse one."""
 
@@ -159,8 +164,8 @@ class Preference(Trainer):
     beta = 0.1  # the larger it is, the sooner a lead is enough
 
     def __init__(self, base: Model, groups: Sequence[Sequence[Scored]], recipe: Recipe) -> None:
-        if any(better == worse for better, worse in groups):
-            raise InputError("The two replies are the same, so there is nothing to prefer.")
+        for pair in groups:
+            require_different(*pair)
         super().__init__(base, groups, recipe)
         self.first_leads: dict[int, Tensor] = {}
 

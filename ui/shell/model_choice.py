@@ -12,7 +12,8 @@ from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
 from engine.figures.markup import Event, action, event, short_count, tag
 from engine.tokenizers.openai_encodings import ENCODINGS
 
-from ..server import downloads, library, visitors
+from ..server import adapters, downloads, library, visitors
+from ..server.adapters import Base
 from ..server.limits import limits
 from ..server.passes import BusyError
 from ..server.visitors import Visitor
@@ -45,9 +46,27 @@ def _open_own(visitor: Visitor) -> Model:
     return visitor.shelf.open(chosen.key)
 
 
+def _adapters_base(name: str, visitor: Visitor) -> Base | None:
+    """If `name` now means a model with one of their adapters on it."""
+    key = state.view().of(EVERY_PAGE).get(OWN.name, "")
+    is_adapter = name == OWN_MODEL and key.startswith(adapters.KEY_START)
+    return kept.base if is_adapter and (kept := visitor.adapters.kept().get(key)) else None
+
+
+def _open_base(base: Base, visitor: Visitor) -> Model:
+    model = visitor.shelf.open(base.own) if base.own else _open_if_on_disk(base.name, visitor)
+    if not model:
+        raise InputError(f"Your adapter needs {catalogue.title(base.name)}. Download that first.")
+    return model
+
+
 def _open_if_on_disk(name: str, visitor: Visitor) -> Model | None:
     if name == OWN_MODEL:
-        return _open_own(visitor)
+        if not (key := state.view().of(EVERY_PAGE).get(OWN.name, "")).startswith(adapters.KEY_START):
+            return _open_own(visitor)
+        if not (base := _adapters_base(name, visitor)):
+            raise InputError(adapters.GONE)
+        return visitor.adapters.open(key, _open_base(base, visitor))
     library.check_allowed(name)
     library.check_fits(name)
     return _open(name) if library.is_ready(name) else None
@@ -67,7 +86,8 @@ def open_page(page_name: str) -> Page:
     view, shown = state.view(), lesson.named(page_name)
     visitor, values = visitors.named(view.visitor), view.of(EVERY_PAGE)
     chosen = values.get(MODEL.name) or library.default_name()
-    wanted = shown.model_for(chosen)
+    base = _adapters_base(chosen, visitor)
+    wanted = chosen if base and shown.model_for(base.name) == base.name else shown.model_for(chosen)
     try:
         model, problem = _open_if_on_disk(wanted, visitor), None
     except BusyError:
@@ -77,6 +97,8 @@ def open_page(page_name: str) -> Page:
     page = (
         Page(shown, visitor, model, wanted) if model else Page(shown, visitor, *_stand_in(visitor))
     )
+    if base := _adapters_base(page.choice, visitor):
+        page.under_adapter = base, _open_base(base, visitor)
     if problem:
         title = catalogue.title(page.choice)
         state.notify(f"{url.quoted(wanted)} can't be opened, so {title} is shown. {problem}")
@@ -144,7 +166,8 @@ def picker(page: Page) -> Markup:
         tag("optgroup", *starmap(listed, lines.items()), label=purpose)
         for purpose, lines in catalogue.PURPOSES.items()
     ]
-    for key, title in page.visitor.shelf.titles().items():
+    taught = {key: kept.title for key, kept in page.visitor.adapters.kept().items()}
+    for key, title in (taught | page.visitor.shelf.titles()).items():
         is_shown = page.choice == OWN_MODEL and key == OWN(page)
         options.append(option(title, event({MODEL: OWN_MODEL, OWN: key}), is_shown))
     if page.choice not in (*NAMES, OWN_MODEL):

@@ -17,11 +17,12 @@ from engine.language_model import Prompt
 from engine.lazy import cached_property
 
 from ..server import library, passes
+from ..server.adapters import Base
 from ..server.limits import prompt_tokens
 from ..server.visitors import Visitor
 from . import changes, state, url
 from .lesson import Lesson
-from .shared import BOS, HEAD, IDS, LAYER, OFF, PRESENT, STACK, TEXT, TOKEN, WRITTEN
+from .shared import BOS, HEAD, IDS, LAYER, OFF, OWN, OWN_MODEL, PRESENT, STACK, TEXT, TOKEN, WRITTEN
 
 
 @dataclass
@@ -31,11 +32,23 @@ class Page:
     model: Model
     choice: str  # the name that opens this model
     missing: str | None = None  # a model that isn't on disk yet, for which this one stands in
+    under_adapter: tuple[Base, Model] | None = None  # if `model` has one
     ignores_overflow: bool = False  # only a layer before it is looked at
     afterwards: list[Callable[[], None]] = field(default_factory=list)  # once all of it is drawn
 
     def set(self, wanted: changes.Changes) -> None:
         changes.apply(self.lesson.name, wanted)
+
+    @property
+    def base(self) -> Base:
+        """What opens `untaught`."""
+        own = OWN(self) if self.choice == OWN_MODEL else ""
+        return self.under_adapter[0] if self.under_adapter else Base(self.choice, own)
+
+    @property
+    def untaught(self) -> Model:
+        """The model, without any adapter."""
+        return self.under_adapter[1] if self.under_adapter else self.model
 
     @property
     def config(self) -> Config:

@@ -22,8 +22,8 @@ _MOST_MARK = 10**8
 
 def examples(page: Page) -> list[str]:
     listed = assets.table("examples.toml")
-    if page.choice in NAMES and page.choice in listed:
-        return list(listed[page.choice])
+    if (name := page.base.name) in NAMES and name in listed:
+        return list(listed[name])
     if page.model.example:
         return [page.model.example]
     return [_with_own_mask(page, text) for text in listed[page.model.objective]]
@@ -53,7 +53,7 @@ def experiment_text(page: Page, name: str) -> str:
 
 def _is_private(page: Page, example: str) -> bool:
     """A trained model's example is the start of its training text."""
-    is_from_training = page.choice not in NAMES and example == page.model.example
+    is_from_training = page.base.name not in NAMES and example == page.model.example
     return is_from_training and not example.startswith(_GENERATED_EXAMPLES)
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..language_model import Model
-from ..tuning.adapter import Adapted, Adapter
+from ..tuning.adapter import Adapter
 from ..tuning.course import Progress
 from . import charts, shapes
 from .base import Drawing, Plot, Table, axis
@@ -27,7 +27,8 @@ class Matrices(NamedTuple):
     frozen: Tensor
     b: Tensor
     a: Tensor
-    change: Tensor
+    product: Tensor
+    scale: float
     outputs: int
     inputs: int
     every: int
@@ -37,13 +38,11 @@ class Matrices(NamedTuple):
 def matrices_of(base: Model, adapter: Adapter) -> Matrices:
     """The last block's attention ends in a square matrix, which is the easiest to draw."""
     site = [it for it in adapter.thin if ".attention." in it.layers[-1]][-1]
-    layer = adapter.on(base).network.get_submodule(site.layers[-1])
-    assert isinstance(layer, Adapted)
-    every = math.ceil(max(layer.in_features, layer.out_features) / MOST_CELLS)
-    b, a = layer.b[::every].cpu(), layer.a[:, ::every].cpu()
-    frozen = layer.frozen.weight[::every, ::every].cpu().clone()
-    sizes = layer.out_features, layer.in_features
-    return Matrices(frozen, b, a, adapter.scale * b @ a, *sizes, every, site.block)
+    every, thin = math.ceil(max(site.inputs, site.outputs) / MOST_CELLS), adapter.thin[site]
+    b, a = thin.b[::every].cpu(), thin.a[:, ::every].cpu()
+    frozen = base.network.get_parameter(f"{site.layers[0]}.weight")[::every, ::every].cpu().clone()
+    sizes = site.outputs, site.inputs
+    return Matrices(frozen, b, a, b @ a, adapter.scale, *sizes, every, site.block)
 
 
 def _cells(values: Tensor, x: float, y: float, width: float, height: float) -> list[Markup]:
@@ -66,10 +65,10 @@ def _labelled(values: Tensor, box: Sequence[float], name: str, size: str) -> lis
 def _drawing(it: Matrices, is_narrow: bool) -> Drawing:
     rank, side = len(it.a), 140 if is_narrow else SIDE
     thin, whole = min(side / 3, max(8, rank * side / MOST_CELLS)), f"{it.outputs:,} × {it.inputs:,}"
-    top = 28
+    top = 28.0
     if is_narrow:  # B × A above, and W beside their product below
         b, a, below = 70.0, 160.0, top + side + 66
-        frozen, change, size = (8, below), (192, below), (340, below + side + 26)
+        frozen, change, size = (8.0, below), (192.0, below), (340.0, below + side + 26)
         signs = [((b + thin + a) / 2, top, "×"), (170, below, "+")]
     else:
         b, a, below = side + 80.0, side + 130.0 + thin, top
@@ -79,15 +78,21 @@ def _drawing(it: Matrices, is_narrow: bool) -> Drawing:
     drawn = [
         *_labelled(it.frozen, (*frozen, side, side), "W, frozen", whole),
         *_labelled(it.b, (b, top, thin, side), "B, learned", f"{it.outputs:,} × {rank}"),
-        *_labelled(it.a, (a, top + (side - thin) / 2, side, thin), "A, learned", f"{rank} × {it.inputs:,}"),
-        *_labelled(it.change, (*change, side, side), "The change to W", whole),
-        *(shapes.text(x, y + side / 2, sign, 26) for x, y, sign in signs if is_narrow or sign != "+"),
+        *_labelled(
+            it.a, (a, top + (side - thin) / 2, side, thin), "A, learned", f"{rank} × {it.inputs:,}"
+        ),
+        *_labelled(it.product, (*change, side, side), "Their product", whole),
+        *(
+            shapes.text(x, y + side / 2, sign, 26)
+            for x, y, sign in signs
+            if is_narrow or sign != "+"
+        ),
     ]
     if not is_narrow:
         drawn.append(shapes.path(f"M{side + 30} 8V{size[1] - 8}", "line"))
 
     def numbers() -> Table:
-        named = {"W": it.frozen, "B": it.b, "A": it.a, "change": it.change}
+        named = {"W": it.frozen, "B": it.b, "A": it.a, "product": it.product}
         rows = (
             (name, row * (1 if name == "A" else it.every), at * (1 if name == "B" else it.every), v)
             for name, values in named.items()
@@ -97,10 +102,11 @@ def _drawing(it: Matrices, is_narrow: bool) -> Drawing:
         return [("matrix", "row", "column", "value"), *rows]
 
     some = f" One row and column in {it.every} is drawn." if it.every > 1 else ""
+    share = percent(it.scale * float(it.product.norm() / it.frozen.norm()))
     caption = (
-        f"From block {it.block}'s attention. Red is positive and blue negative, each matrix on "
-        f"its own scale. The change is {percent(float(it.change.norm() / it.frozen.norm()))} as "
-        f"large as W.{some}"
+        f"From block {it.block}'s attention. The model works with W + {it.scale:g} × the product, "
+        f"a change {share} as large as W. Red is positive and blue negative, each matrix on its "
+        f"own scale.{some}"
     )
     alt = "A frozen matrix, two thin learned ones, and their product"
     return Drawing(alt, *size, drawn, numbers, caption, round(1.1 * size[1]), fills=False)

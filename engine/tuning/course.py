@@ -101,7 +101,10 @@ def readable(model: Model, sentences: Sequence[str]) -> tuple[Scored, ...]:
     found = []
     for sentence in sentences:
         with suppress(InputError):
-            if not model.tokenizer.unknown_text(sentence) and len(ids := model.encode(sentence)) > 1:
+            if (
+                not model.tokenizer.unknown_text(sentence)
+                and len(ids := model.encode(sentence)) > 1
+            ):
                 found.append(Scored(tuple(ids), 1))
     return tuple(found)
 

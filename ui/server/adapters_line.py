@@ -23,13 +23,16 @@ class Run:
         self.course: Course | None = Course(model, task)  # it holds the model, until it has ended
         self.task, self.work, self.allowed = task, work, allowed
         self.progress: Progress | None = None
+        self.looked: Progress | None = None  # the last whose replies are those of its adapter
         self.followers: WeakSet[Follower] = WeakSet()
         self.seconds = 0.0
         self.ending: str | None = None  # why it ended early
 
     @property
     def work_left(self) -> int:
-        return self.work * ((self.task.recipe.steps or 0) - (self.progress.step if self.progress else 0))
+        return self.work * (
+            (self.task.recipe.steps or 0) - (self.progress.step if self.progress else 0)
+        )
 
 
 @dataclass(eq=False)
@@ -67,7 +70,7 @@ class Follower:
     def leave(self, ending: str | None = None) -> None:
         with _changed:
             if run := self.run:
-                self._kept, self.ending, self.run = run.progress, ending, None
+                self._kept, self.ending, self.run = run.looked, ending, None
                 run.followers.discard(self)
                 _changed.notify_all()
 
@@ -87,6 +90,11 @@ class Follower:
 _changed = threading.Condition()
 _going: list[Run] = []
 _known: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()
+
+
+def watchers() -> int:
+    with _changed:
+        return sum(len(run.followers) for run in _going)
 
 
 def follow(follower: Follower, model: Model, work: int, allowed: Limits) -> None:
@@ -126,18 +134,21 @@ def _advance(run: Run, course: Course) -> bool:
 def _report(run: Run, course: Course, is_going: bool) -> None:
     """Called with the lock held."""
     is_new, run.progress = course.progress is not run.progress, course.progress
-    can_end = is_new and run.progress and run.progress.has_looked
+    if can_end := is_new and run.progress and run.progress.step and run.progress.has_looked:
+        run.looked = run.progress
     if is_going and run.seconds > run.allowed.training_seconds:
         course.wants_look = True
-        if can_end or not run.progress:
-            run.ending = f"It reached this server's limit of {run.allowed.training_seconds} seconds."
+        if can_end or not run.progress:  # or else after one more step
+            run.ending = (
+                f"It reached this server's limit of {run.allowed.training_seconds} seconds."
+            )
     for follower in [*run.followers]:
         if run.ending or (follower.is_stopping and can_end):
             follower.leave(run.ending)
         elif is_going and not follower.is_watched():
             follower.leave("It stopped by itself, because nobody was watching.")
     if is_going and not run.followers:
-        run.ending = run.ending or "Nobody wants it."
+        run.ending = run.ending or "Everyone has stopped it."
     if run.ending or not is_going:
         course.parts.close()
         run.course = None

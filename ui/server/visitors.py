@@ -14,6 +14,7 @@ from engine.training.datasets import Dataset
 from engine.training.job import Job, Line
 
 from ..host.access import setting
+from .adapters import Adapters
 from .background import Task
 from .conversation import Conversation
 from .limits import MB, limits, shared_limits
@@ -41,23 +42,29 @@ class Visitor:
     conversations: dict[str, Conversation] = field(default_factory=dict)  # by model, and talk
     seen: float = 0.0
 
+    def __post_init__(self) -> None:
+        self.adapters = Adapters(self.shelf.folder)
+
     def keep_only_models(self) -> None:
         """Give up the text and the finished runs' histories. Their models are on the shelf."""
         self.text = self.cutting = None
+        self.adapters.close()
         self.jobs = {slot: job for slot, job in self.jobs.items() if job.state != "ended"}
 
     @property
     def is_training(self) -> bool:
-        return any(job.state != "ended" for job in self.jobs.values())
+        return self.adapters.is_training or any(job.state != "ended" for job in self.jobs.values())
 
     @property
     def worth_keeping(self) -> tuple[bool, bool]:
-        return bool(self.jobs or self.shelf.nbytes), bool(self.text or self.conversations)
+        return bool(self.jobs or self.shelf.nbytes), bool(
+            self.text or self.conversations or self.adapters.nbytes
+        )
 
     @property
     def nbytes(self) -> int:
         own = self.shelf.nbytes + self.talk.now.nbytes + (len(self.text.text) if self.text else 0)
-        own += self.cutting.nbytes if self.cutting else 0
+        own += self.adapters.nbytes + (self.cutting.nbytes if self.cutting else 0)
         return own + sum(job.nbytes for job in self.jobs.values())
 
 

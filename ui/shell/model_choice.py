@@ -62,7 +62,9 @@ def _open_base(base: Base, visitor: Visitor) -> Model:
 
 def _open_if_on_disk(name: str, visitor: Visitor) -> Model | None:
     if name == OWN_MODEL:
-        if not (key := state.view().of(EVERY_PAGE).get(OWN.name, "")).startswith(adapters.KEY_START):
+        if not (key := state.view().of(EVERY_PAGE).get(OWN.name, "")).startswith(
+            adapters.KEY_START
+        ):
             return _open_own(visitor)
         if not (base := _adapters_base(name, visitor)):
             raise InputError(adapters.GONE)

@@ -72,6 +72,9 @@ def go(name: str, number: int) -> None:
         if not _place():  # their own sentence can be had back afterwards
             changes.remember_prompt(*ANY_MODEL, OFF, LAYER, HEAD, TEMPERATURE, TOP_K, TOP_P, SEED)
             view.before_talk = {name: dict(view.of(name)) for name in view.values.keys() & STAGES}
+            for page in view.before_talk:
+                declared = lesson.named(page).declared.values()
+                changes.apply(page, {it: None for it in declared if it.waits_out_talks})
         scene, present = talk.scenes[number - 1], view.of(EVERY_PAGE).get(PRESENT.name)
         private = view.private if "text" in scene.keep else None
         changes.open_link(scene.page, values_of(scene, view.of(EVERY_PAGE)))

@@ -39,7 +39,7 @@ def _why_not_for_others(address: str, values: dict[str, str]) -> list[str]:
         "This app is running on your own computer, so the link works only there.": is_loopback(
             urlsplit(address).hostname
         ),
-        "A model trained here stays private: others will see tiny. Send its checkpoint instead.": (
+        "A model trained here stays private: others will see tiny. Send its file instead.": (
             model == OWN_MODEL
         ),
         "This model is not in the catalogue, so others may not be able to open it.": (

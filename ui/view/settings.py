@@ -46,6 +46,7 @@ class Setting(Generic[T]):
     reset_by: Sequence["Setting[Any]"] = ()  # it means nothing once one of these has changed
     sticks: bool = False  # the default that was on screen stays, whatever the visitor does next
     is_passing: bool = False  # private, and of no use in a link even to its owner
+    waits_out_talks: bool = False  # private, and put aside so that no audience sees it
     tells_prompt: bool = False  # so it is private whenever the prompt is
 
     def __str__(self) -> str:

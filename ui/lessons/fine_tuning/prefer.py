@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 from markupsafe import Markup
 
-from engine import InputError, Model
+from engine import Model
 from engine.figures import tuning as figures
 from engine.figures.markup import action, button, counted, fill, row, table, tag
 from engine.tuning import course
@@ -17,19 +17,20 @@ from ui.server.adapters_line import Follower
 from ui.server.limits import prompt_tokens
 from ui.view.lesson import Action, Experiment
 from ui.view.page import Page
-from ui.view.settings import PRIVATE, Text, Whole
+from ui.view.settings import Text, Whole
 from ui.view.shared import MOST_SEED, SEED
 from ui.widgets import chart, controls, first_screen
 from ui.widgets.text import aside, html, question, takeaway
 
 from . import teach_runs as runs
+from .teach_settings import own_text
 
 TAB = "prefer"
 LONGEST = 300  # characters
 
 
 def _box(name: str, label: str, default: Callable[[Page], str]) -> Text:
-    return Text(f"prefer_{name}", label, default=default, most=LONGEST, scope=PRIVATE)
+    return own_text(f"prefer_{name}", label, default=default, most=LONGEST)
 
 
 PROMPT = _box("prompt", "Prompt", lambda page: runs.ready_made(page)["prompt"])
@@ -102,7 +103,9 @@ def _sentence(progress: Progress) -> Markup:
     return moved + (". Yours has overtaken it." if old_better < old_worse else ".")
 
 
-def _results(page: Page, run: Follower, progress: Progress, is_going: bool, chosen: str | None) -> None:
+def _results(
+    page: Page, run: Follower, progress: Progress, is_going: bool, chosen: str | None
+) -> None:
     if not is_going:
         takeaway("{}", _sentence(progress))
     names = ["Chosen", "The other"]
@@ -112,7 +115,9 @@ def _results(page: Page, run: Follower, progress: Progress, is_going: bool, chos
     with left:
         chart.show("preference", figures.both_chances(progress, names, run.task.recipe.steps or 0))
     with right:
-        heading = fill("<small>What it writes by itself after</small>{}", tag("bdi", run.prompts[0]))
+        heading = fill(
+            "<small>What it writes by itself after</small>{}", tag("bdi", run.prompts[0])
+        )
         html(runs.replies_table(progress, [heading]))
         if not is_going and not page.presenting:
             runs.ways_on(page, TAB)
@@ -121,14 +126,22 @@ def _results(page: Page, run: Follower, progress: Progress, is_going: bool, chos
 def _against_rlhf() -> None:
     html(tag("h3", "How is RLHF different?"))
     aside(
-        "What ran here is [[DPO]]. [[RLHF]], which made ChatGPT, starts from the same kind of "
-        "choices, but puts a second model in between. Either needs many thousands of choices, "
-        "and neither knows what is true: only what people picked."
+        "The method here is [[DPO]]. The first ChatGPT was made with [[RLHF]], which starts from "
+        "the same kind of choices, but puts a second model in between. Either needs thousands of "
+        "choices, and neither knows what is true: only what people picked."
     )
     rows = [
         ["The choices train", "The model itself", "A judge, which gives any reply a score"],
-        ["The model learns from", "The two replies given", "New replies of its own, as the judge scores them"],
-        ["Kept near its old self by", "Rewarding a wider gap less and less", "A penalty for straying"],
+        [
+            "The model learns from",
+            "The two replies given",
+            "New replies of its own, as the judge scores them",
+        ],
+        [
+            "Kept near its old self by",
+            "Rewarding a wider gap less and less",
+            "A penalty for straying",
+        ],
     ]
     html(table(["", "DPO", "RLHF"], rows))
 

@@ -1,6 +1,5 @@
 """Teach it yourself: train a LoRA on a few prompts and replies."""
 
-import math
 from collections.abc import Callable
 
 import streamlit as st
@@ -31,7 +30,6 @@ from ui.host.uploads import files_in
 from ui.server import passes
 from ui.server.adapters_line import Follower
 from ui.server.limits import MB, prompt_tokens
-from ui.view import state
 from ui.view.lesson import Action, Experiment
 from ui.view.page import Page
 from ui.widgets import chart, controls, first_screen
@@ -40,7 +38,7 @@ from ui.widgets.text import aside, html, notice, question, takeaway
 from . import teach_runs as runs
 from . import teach_settings as settings
 from . import teach_shelf
-from .teach_settings import ASK, BLOCKS, EXAMPLES, OPTIONS, RANK, REPLACED, SHELF, SHOWN, STEPS
+from .teach_settings import ASK, BLOCKS, EXAMPLES, OPTIONS, RANK, REPLACED, SHELF, SHOWN, STEPS, UPLOADED
 
 TAB = "teach"
 NOTICEABLE = 0.02  # a change of loss
@@ -74,7 +72,7 @@ def _upload(page: Page, sent: str) -> None:
         )
     _replace(page, text)
     found = counted(len(listed), "example")
-    state.notify(f"{file.name}, read as {decoded.encoding}, has {found}. {note}".strip())
+    page.set({UPLOADED: f"{file.name[:80]}, read as {decoded.encoding}, has {found}. {note}"})
 
 
 def _examples(page: Page) -> None:
@@ -83,6 +81,8 @@ def _examples(page: Page) -> None:
     if page.presenting:
         return
     controls.upload(page, "Or upload a CSV or JSONL file", "upload_examples", MB)
+    if UPLOADED(page):
+        html(tag("p", UPLOADED(page), role="status"))
     usual = button("Use the ready-made examples", action("usual_examples"))
     back = button("Bring back what I had", action("earlier_examples"))
     if EXAMPLES.raw(page) is not None or REPLACED(page):
@@ -101,7 +101,10 @@ def _counted_tokens(page: Page, task: Task, progress: Progress | None) -> None:
         first = progress.first[at].tolist()
         under = [f"{percent(old)} → {percent(new)}" for old, new in zip(first, now, strict=True)]
     html(
-        quiet("The prompt is only read", ", inside its chat template:" if page.untaught.chat_template else ":"),
+        quiet(
+            "The prompt is only read",
+            ", inside its chat template:" if page.untaught.chat_template else ":",
+        ),
         tag("div", chips(tokenizer, ids[:start]), class_="gf-only-read"),
         quiet(
             "The reply counts. Each step makes its tokens likelier",
@@ -171,8 +174,8 @@ def _matrices(page: Page, progress: Progress) -> None:
     adapter, model = progress.adapter, page.untaught
     html(tag("h3", "Where did the lesson go?"))
     aside(
-        "Not into the model: its {:,} numbers are frozen. Beside {} of its [[matrices|matrix]] "
-        "stand two thin ones, whose product is added to it. They hold {:,} numbers, {} as many. "
+        "Not into the model: its {:,} numbers are frozen. Each of {} [[matrices|matrix]] gets "
+        "two thin ones, whose product is added to it. They hold {:,} numbers, {} as many. "
         "This is [[LoRA]], and the thin matrices are the [[adapter]].",
         model.n_parameters,
         len(adapter.thin),
@@ -193,7 +196,14 @@ def _ask(page: Page, progress: Progress) -> None:
     except InputError as error:
         notice(str(error))
         return
-    html(cards(*(card(name, verbatim(it or "(nothing)")) for name, it in zip(models, said, strict=True))))
+    html(
+        cards(
+            *(
+                card(name, verbatim(it or "(nothing)"))
+                for name, it in zip(models, said, strict=True)
+            )
+        )
+    )
 
 
 def _results(page: Page, run: Follower, progress: Progress, is_going: bool) -> None:

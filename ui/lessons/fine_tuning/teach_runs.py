@@ -3,12 +3,11 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 from markupsafe import Markup
 
-from engine import InputError, Model
+from engine import InputError
 from engine.checkpoints import catalogue
 from engine.figures.markup import action, button, counted, row, table, tag
 from engine.memory import require_memory
@@ -30,7 +29,7 @@ from ui.widgets import offers
 from ui.widgets.text import html, notice
 
 REAL_MODEL = "smollm2"
-REDRAW_SECONDS = 0.6
+REDRAW_SECONDS, FOR_EACH_WATCHER = 0.6, 0.12  # a class that redraws often leaves no time to train
 WORKING_COPIES = 5  # the adapter, its gradient, Adam's two memories, and the copy on screen
 
 
@@ -125,7 +124,7 @@ def watched(run: Follower | None) -> tuple[Progress | None, bool]:
         return None, False
     is_going, progress, steps = run.is_going, run.progress, run.task.recipe.steps  # in this order
     if is_going:
-        state.again_in(REDRAW_SECONDS)
+        state.again_in(max(REDRAW_SECONDS, FOR_EACH_WATCHER * adapters_line.watchers()))
         step = progress.step if progress else 0
         said = f"Step {step} of {steps}. You can leave this page, and it goes on."
         if ahead := run.ahead:
@@ -146,7 +145,6 @@ def replies_table(progress: Progress, headings: Sequence[object]) -> Markup:
 
 
 def keep(page: Page, adapter: Adapter) -> str:
-    visitors.require_disk(adapter.nbytes)
     key = page.visitor.adapters.keep(adapter, page.base, title(page), limits().public)
     if not page.visitor.adapters.is_saved(key):
         state.notify("Your adapter will be gone when the app stops. Download it to keep it.")

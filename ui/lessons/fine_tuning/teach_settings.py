@@ -1,6 +1,7 @@
 """What a visitor can choose when teaching, and the task that follows from it."""
 
 from contextlib import suppress
+from typing import Any
 
 from engine import InputError, Model
 from engine.tuning import course, example_files
@@ -10,35 +11,36 @@ from engine.tuning.trainers import Imitation, Recipe
 from ui.server import passes
 from ui.server.limits import prompt_tokens
 from ui.view.page import Page
-from ui.view.settings import PRIVATE, Flag, Text, Whole
-from ui.view.shared import ANY_MODEL
+from ui.view.settings import PRIVATE, Flag, Setting, Text, Whole
 
 from .teach_runs import ready_made
 
 MOST_EXAMPLES, MOST_CHARACTERS = 100, 20_000
 
-EXAMPLES = Text(
+
+def own_text(name: str, label: str, **more: Any) -> Text:
+    return Text(name, label, scope=PRIVATE, waits_out_talks=True, **more)
+
+
+EXAMPLES = own_text(
     "teach_examples",
     "Examples, one to a line: prompt -> reply",
     default=lambda page: ready_made(page)["examples"],
     most=MOST_CHARACTERS,
-    scope=PRIVATE,
 )
-REPLACED = Text("teach_replaced", "Replaced examples", most=None, scope=PRIVATE, is_passing=True)
+REPLACED = own_text("teach_replaced", "Replaced examples", most=None, is_passing=True)
 SHOWN = Whole(
     "teach_shown",
     "Example",
     low=1,
     below=lambda page: 1 + len(examples(page)),
     default=1,
+    scope=PRIVATE,
+    is_passing=True,
     reset_by=[EXAMPLES],
 )
-ASK = Text(
-    "teach_ask",
-    "Try a prompt of your own",
-    default=lambda page: ready_made(page)["ask"],
-    scope=PRIVATE,
-)
+UPLOADED = own_text("teach_file", "Last upload", is_passing=True, reset_by=[EXAMPLES])
+ASK = own_text("teach_ask", "Try a prompt of your own", default=lambda page: ready_made(page)["ask"])
 OPTIONS = Flag("teach_options", "Options")
 SHELF = Flag("teach_shelf", "Your adapters")
 STEPS = Whole(
@@ -47,7 +49,6 @@ STEPS = Whole(
     low=1,
     below=201,
     default=lambda page: Imitation.usual_steps(page.config),
-    reset_by=ANY_MODEL,
 )
 RANK = Whole("teach_rank", "Rank", low=1, below=33, default=Recipe.rank)
 BLOCKS = Whole(
@@ -56,9 +57,8 @@ BLOCKS = Whole(
     low=1,
     below=lambda page: page.config.n_layers + 1,
     default=lambda page: page.config.n_layers - Recipe().first_block(page.config),
-    reset_by=ANY_MODEL,
 )
-SETTINGS = [EXAMPLES, REPLACED, SHOWN, ASK, OPTIONS, SHELF, STEPS, RANK, BLOCKS]
+SETTINGS: list[Setting[Any]] = [EXAMPLES, REPLACED, UPLOADED, SHOWN, ASK, OPTIONS, SHELF, STEPS, RANK, BLOCKS]
 
 
 def within_limit(listed: list[Example], name: str) -> list[Example]:

@@ -55,7 +55,7 @@ def names(page: Page) -> None:
     myth(
         "Every chatbot is a GPT.",
         "GPT is one family among many. The model on screen, {}, is a Transformer that {}.",
-        catalogue.title(page.choice),
+        catalogue.title(page.base.name),
         next(job for job, does in jobs.items() if does),
     )
 

@@ -38,7 +38,18 @@ from ui.widgets.text import aside, html, notice, question, takeaway
 from . import teach_runs as runs
 from . import teach_settings as settings
 from . import teach_shelf
-from .teach_settings import ASK, BLOCKS, EXAMPLES, OPTIONS, RANK, REPLACED, SHELF, SHOWN, STEPS, UPLOADED
+from .teach_settings import (
+    ASK,
+    BLOCKS,
+    EXAMPLES,
+    OPTIONS,
+    RANK,
+    REPLACED,
+    SHELF,
+    SHOWN,
+    STEPS,
+    UPLOADED,
+)
 
 TAB = "teach"
 NOTICEABLE = 0.02  # a change of loss

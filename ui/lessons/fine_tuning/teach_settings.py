@@ -40,7 +40,9 @@ SHOWN = Whole(
     reset_by=[EXAMPLES],
 )
 UPLOADED = own_text("teach_file", "Last upload", is_passing=True, reset_by=[EXAMPLES])
-ASK = own_text("teach_ask", "Try a prompt of your own", default=lambda page: ready_made(page)["ask"])
+ASK = own_text(
+    "teach_ask", "Try a prompt of your own", default=lambda page: ready_made(page)["ask"]
+)
 OPTIONS = Flag("teach_options", "Options")
 SHELF = Flag("teach_shelf", "Your adapters")
 STEPS = Whole(
@@ -58,7 +60,18 @@ BLOCKS = Whole(
     below=lambda page: page.config.n_layers + 1,
     default=lambda page: page.config.n_layers - Recipe().first_block(page.config),
 )
-SETTINGS: list[Setting[Any]] = [EXAMPLES, REPLACED, UPLOADED, SHOWN, ASK, OPTIONS, SHELF, STEPS, RANK, BLOCKS]
+SETTINGS: list[Setting[Any]] = [
+    EXAMPLES,
+    REPLACED,
+    UPLOADED,
+    SHOWN,
+    ASK,
+    OPTIONS,
+    SHELF,
+    STEPS,
+    RANK,
+    BLOCKS,
+]
 
 
 def within_limit(listed: list[Example], name: str) -> list[Example]:

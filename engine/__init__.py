@@ -7,7 +7,7 @@ trace = model.trace("The cat chased the mouse")
 from importlib import import_module
 from types import ModuleType
 
-from . import before_torch  # noqa: F401
+from . import before_torch, inference  # noqa: F401
 from .checkpoints import load, save
 from .errors import InputError
 from .language_model import Model
@@ -23,6 +23,7 @@ __all__ = [
     "Replace",
     "Trace",
     "explain",
+    "inference",
     "load",
     "save",
     "show",

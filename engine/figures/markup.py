@@ -103,8 +103,8 @@ def counted(count: int, thing: str) -> str:
 
 def short_count(count: int) -> str:
     """Such as "229 thousand" or "1.3 billion"."""
-    for size, name in ((10**9, "billion"), (10**6, "million"), (10**3, "thousand")):
-        if count >= size:
+    for power, name in ((12, "trillion"), (9, "billion"), (6, "million"), (3, "thousand")):
+        if count >= (size := 10**power):
             return f"{count / size:.{0 if count >= 10 * size else 1}f} {name}"
     return str(count)
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import TypeVar
 
-from torch import nn
+from torch import Tensor, nn
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -20,4 +20,11 @@ def with_layers(network: Network, replaced: Mapping[str, nn.Module]) -> Network:
             twin._modules[name] = replaced[name]
         elif below:
             twin._modules[name] = with_layers(child, below)
+    return twin
+
+
+def with_weight(layer: Network, weight: Tensor) -> Network:
+    """The same layer, with another `weight`."""
+    twin = copy.copy(layer)
+    twin._parameters = layer._parameters | {"weight": nn.Parameter(weight, requires_grad=False)}
     return twin

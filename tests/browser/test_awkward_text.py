@@ -10,6 +10,7 @@ from tests.exhaustive import EXHAUSTIVE
 from tests.ui.runner import STAGE_PAGES
 
 MARKUP, MARKDOWN = AWKWARD[9:11]
+WRITERS = set(NAMES) - {"tiny-encoder", "bert", "sentiment"}
 
 
 def assert_text_stayed_text(user):
@@ -24,6 +25,9 @@ def assert_prompt_is_shown(user, model, stage, text):
     has_no_spaces = model.startswith("tiny") or model == "bert"
     if not text or (has_no_spaces and not text.strip() and stage != "tokenizer"):
         assert "The prompt is empty" in user.text
+        return
+    if stage == "inference" and model not in WRITERS:
+        assert "can't continue a text" in user.text
         return
     assert user.page.locator(".st-key-hero :is(.gf-figure, .gf-screen, .gf-cutting)").count()
     assert not user.page.locator(".st-key-hero .gf-notice").count()

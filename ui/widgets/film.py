@@ -13,6 +13,7 @@ from ..server import crowd, passes
 from ..view import state
 from ..view.page import Page
 from ..view.settings import Choice, Setting
+from ..view.shared import TALK
 from . import chart, layout
 
 PAUSE_SECONDS, BUSY_SECONDS = 0.7, 5
@@ -62,10 +63,12 @@ def steps(
     made_from: Sequence[object],
     table: Callable[[], Table],
     height: int = UNDER_A_HEADLINE,
+    is_stepped: bool = False,
 ) -> None:
     """A beat for each of the setting's options. One that has no label comes before Play.
 
     It is drawn again only when the trace, the layer, the token or `made_from` has changed.
+    If it `is_stepped`, a talk's clicker goes through its beats: see `step_within`.
     """
     labels, screens = setting.offered(page), [WIDE._replace(height=height), TALL]
     played = [name for name in labels if labels[name]]
@@ -81,4 +84,15 @@ def steps(
     reels = layout.remembered("film", inputs, lambda: {"poster": drawn(poster)} if poster else {})
     if "reel" not in reels and (beat or has_paused(inputs)):
         reels["reel"] = drawn(played)
-    show(key, setting.label, chapters, setting, values, beat, table, leads=bool(poster), **reels)
+    more: dict[str, object] = {"leads": bool(poster), "stretch": None, **reels}
+    if is_stepped and TALK(page):
+        more["stretch"] = int(not poster), len(played)
+    show(key, setting.label, chapters, setting, values, beat, table, **more)
+
+
+def step_within(page: Page, setting: Choice, by: int) -> bool:
+    """For a lesson's own, when the browser hasn't taken the step by itself."""
+    names = [*setting.offered(page)]
+    if is_within := 0 <= (wanted := names.index(setting(page)) + by) < len(names):
+        page.set({setting: names[wanted]})
+    return is_within

@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.figures.markup import event, switch
 
 from ..view.page import Page
-from ..view.settings import Choice, Setting, Whole
+from ..view.settings import Choice, Number, Setting, Whole
 from ..view.shared import LAYER
 from . import controls
 from .text import html
@@ -55,7 +55,7 @@ def pickers() -> DeltaGenerator:
     )
 
 
-def stepper(page: Page, setting: Whole, width: int = 170) -> None:
+def stepper(page: Page, setting: Whole | Number, width: int = 170) -> None:
     with st.container(width=width):
         controls.number(page, setting)
 

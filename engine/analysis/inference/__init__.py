@@ -1,0 +1,1 @@
+"""What a reply costs, and the ways to make it cheaper."""

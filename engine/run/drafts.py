@@ -1,0 +1,71 @@
+"""Speculative decoding: a small model guesses a few tokens, and a large one checks them at once."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from ..errors import InputError
+from ..pauses import clock
+from .reading import Reader, Start
+from .resuming import shared_length
+from .runnable import Runnable
+from .sharing import with_layers
+
+Model = TypeVar("Model", bound=Runnable)
+
+
+class Round(NamedTuple):
+    """One pass of the large model."""
+
+    drafted: list[int]
+    accepted: int  # the draft's first few
+    own: list[int]  # the checker's token after those, unless they end the text
+    drafting_seconds: float
+    checking_seconds: float
+
+    @property
+    def ids(self) -> list[int]:
+        return self.drafted[: self.accepted] + self.own
+
+
+def first_blocks(model: Model, count: int) -> Model:
+    """A drafter that needs no memory: the same model, stopped early."""
+    blocks = model.network.stack.blocks[:count]
+    return replace(model, network=with_layers(model.network, {"stack.blocks": blocks}))
+
+
+def rounds(start: Start, drafter: Runnable, count: int, ahead: int) -> Iterator[Round]:
+    """Up to `count` tokens, each the model's own top guess. With 0 `ahead`, nothing is drafted."""
+    _require_a_match(start, drafter, count, ahead)
+    checker, quick = Reader(start), Reader(Start(drafter, start.prompt, written=start.written))
+    text, ends = [*start.ids], start.model.tokenizer.end_ids
+    while (left := len(start.ids) + count - len(text)) > 0:
+        began, draft = clock(), list[int]()
+        while len(draft) < min(ahead, left - 1) and not (draft and draft[-1] in ends):
+            draft.append(int(quick.logits([text + draft]).argmax()))
+        drafted = clock()
+        wanted = checker.logits([text + draft], last=len(draft) + 1)[0].argmax(dim=-1).tolist()
+        accepted = shared_length(draft, wanted)
+        own = [] if accepted and draft[accepted - 1] in ends else [wanted[accepted]]
+        text += draft[:accepted] + own
+        for reader in (checker, quick):  # what was rejected leaves their caches
+            reader.back_to(len(text) - 1)
+        yield Round(draft, accepted, own, drafted - began, clock() - drafted)
+        if text[-1] in ends:
+            return
+
+
+def _require_a_match(start: Start, drafter: Runnable, count: int, ahead: int) -> None:
+    model = start.model
+    if ahead < 0:
+        raise InputError(f"The tokens to guess ahead must be 0 or more, not {ahead}.")
+    if not start.is_causal:
+        raise InputError(
+            "Without the causal mask each token would see the guesses after it, so one pass can't "
+            "check them."
+        )
+    theirs, own = ((it.objective, it.config.vocab_size) for it in (drafter, model))
+    if theirs != own or drafter.tokenizer.decode(start.ids) != model.tokenizer.decode(start.ids):
+        raise InputError(f"{drafter.name} doesn't write the same tokens as {model.name}.")
+    if len(start.ids) + count - 1 > drafter.config.context:
+        raise InputError(f"{drafter.name} holds only {drafter.config.context:,} tokens.")

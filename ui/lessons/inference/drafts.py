@@ -1,0 +1,128 @@
+"""Guess ahead: a small model drafts, and the chosen one checks."""
+
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
+
+from engine import Model
+from engine.checkpoints import catalogue
+from engine.figures.inference import plots
+from engine.figures.inference.amounts import duration, speed
+from engine.figures.markup import action, chip, fill, row, tag
+from engine.run import drafts
+from engine.run.drafts import Round
+from engine.run.reading import Start
+from ui.server import downloads, library
+from ui.view.page import Page
+from ui.widgets import chart, continuation, first_screen, offers
+from ui.widgets.text import aside, html, question, takeaway
+
+from .running import can_write, followed, is_small, progress, start, title
+from .settings import AHEAD
+
+COUNT = 20  # tokens
+SMALLER = {"gpt2": "distilgpt2", "tiny-experts": "tiny"}  # each has the other's tokens
+LOOKS = {"accepted": "guessed, and right", "rejected": "thrown away", "own": "the checker's own"}
+
+
+def _drafter(page: Page) -> tuple[Model | int, str] | None:
+    """Another model, or else how many of this one's blocks; and what to call it."""
+    name, half = SMALLER.get(page.choice), page.config.n_layers // 2
+    if name and not library.fits(name, page.choice):
+        offers.not_here(page, "This server has no room for a second large model.", "tiny-experts")
+    elif name and library.is_ready(name):
+        return library.open_model(name), catalogue.title(name)
+    elif name and downloads.is_running(name):
+        aside("{} will do the guessing, once it has arrived.", catalogue.title(name))
+    elif name:
+        html(offers.still_to_get(name, action("download", name), "It does the guessing."))
+    elif half and is_small(page):
+        return half, "its own first " + ("block" if half == 1 else f"{half} blocks")
+    else:
+        paired = "gpt2" if library.fits("gpt2", "distilgpt2") else "tiny-experts"
+        offers.not_here(page, "There is no smaller model here with this one's tokens.", paired)
+    return None
+
+
+def _rounds(here: Start, drafter: Model | int, count: int, ahead: int) -> Iterator[list[Round]]:
+    quick = drafts.first_blocks(here.model, drafter) if isinstance(drafter, int) else drafter
+    done = list[Round]()
+    for each in drafts.rounds(here, quick, count, ahead):
+        yield (done := [*done, each])
+
+
+def _ids(rounds: Sequence[Round]) -> list[int]:
+    return [id_ for each in rounds for id_ in each.ids]
+
+
+def _shown(page: Page, rounds: Sequence[Round]) -> Markup:
+    lines = []
+    for each in rounds:
+        parts = each.drafted[: each.accepted], each.drafted[each.accepted :], each.own
+        tokens = (
+            tag("s" if look == "rejected" else "span", chip(label, style=f"gf-{look}"))
+            for look, ids in zip(LOOKS, parts, strict=True)
+            for label in page.labels_of(ids)
+        )
+        lines.append(tag("li", tag("div", *tokens)))
+    legend = row(
+        "Each line is one pass of the checker:",
+        *(chip(words, style=f"gf-{look}") for look, words in LOOKS.items()),
+    )
+    return tag("div", legend, tag("ol", *lines), class_="gf-rounds")
+
+
+def guess_ahead(page: Page) -> None:
+    if not can_write(page):
+        return
+    question(
+        "Can a small model write for a large one?",
+        "Checking several tokens takes one [[pass]], while writing them takes one each. So a small "
+        "model guesses ahead, and the large one keeps the guesses up to the first that it wouldn't "
+        "have made, and adds its own. This is [[speculative decoding]].",
+    )
+    here, count = start(page), continuation.fitting(page, COUNT)
+    if not (found := _drafter(page)):
+        return
+    drafter, name = found
+    with first_screen.pickers():
+        html(fill("<b>{}</b> checks, and the guesses come from <b>{}</b>.", title(page), name))
+        first_screen.stepper(page, AHEAD, 290)
+    rounds = followed(
+        page, "drafted", lambda it: _shown(page, it), _rounds, here, drafter, count, AHEAD(page)
+    )
+    html(_shown(page, rounds))
+    alone = followed(
+        page,
+        "undrafted",
+        lambda it: progress("Writing it alone, to compare", len(it) / count),
+        _rounds,
+        here,
+        page.model,
+        count,
+        0,
+    )
+    plain, checking = (sum(each.checking_seconds for each in it) for it in (alone, rounds))
+    drafting = sum(each.drafting_seconds for each in rounds)
+    chart.show("drafting", plots.drafting(plain, checking, drafting))
+    if drafted := sum(len(each.drafted) for each in rounds):
+        aside(
+            "A guess cost {}, against {} for a token written alone. It pays only where guesses are "
+            "far cheaper and mostly right, as when the small model is a tenth of the size or less.",
+            duration(drafting / drafted),
+            duration(plain / len(alone)),
+        )
+    if page.choice != "gpt2" and library.fits("gpt2", "distilgpt2"):
+        html(row("DistilGPT-2 was trained to imitate GPT-2:", offers.offer(page, "gpt2")))
+    is_same = _ids(rounds) == _ids(alone)
+    takeaway(
+        "{} of {} guesses were accepted, so {} wrote {} in <b>{} in place of {}</b>. With the time "
+        "for guessing, it was {}.",
+        sum(each.accepted for each in rounds),
+        drafted,
+        title(page),
+        "the very same text" if is_same else "a text that differs only after a near tie,",
+        "1 pass" if len(rounds) == 1 else f"{len(rounds)} passes",
+        len(alone),
+        speed(plain, checking + drafting),
+    )

@@ -73,13 +73,11 @@ class Tree:
     def _places(self, frame: Frame) -> dict[Road, Area]:
         """Each token follows the order of those before it, so that no two branches cross."""
         depth = max(map(len, self.log_chances))
-        levels: list[list[Road]] = [[()]] + [[] for _ in range(depth)]
+        levels: list[list[Road]] = [[()]]
         for length in range(1, depth + 1):
             own = (road for road in self.log_chances if len(road) == length)
-            above = levels[length - 1]
-            levels[length] = sorted(
-                own, key=lambda it: (above.index(it[:-1]), -self.log_chances[it])
-            )
+            order = {road: at for at, road in enumerate(levels[-1])}
+            levels.append(sorted(own, key=lambda it: (order[it[:-1]], -self.log_chances[it])))
         most, places = max(map(len, levels)), {}
         for length, level in enumerate(levels):
             for at, road in enumerate(level):

@@ -1,17 +1,13 @@
 """Speculative decoding: a small model guesses a few tokens, and a large one checks them at once."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..pauses import clock
 from .reading import Reader, Start
 from .resuming import shared_length
 from .runnable import Runnable
-from .sharing import with_layers
-
-Model = TypeVar("Model", bound=Runnable)
 
 
 class Round(NamedTuple):
@@ -26,12 +22,6 @@ class Round(NamedTuple):
     @property
     def ids(self) -> list[int]:
         return self.drafted[: self.accepted] + self.own
-
-
-def first_blocks(model: Model, count: int) -> Model:
-    """A drafter that needs no memory: the same model, stopped early."""
-    blocks = model.network.stack.blocks[:count]
-    return replace(model, network=with_layers(model.network, {"stack.blocks": blocks}))
 
 
 def rounds(start: Start, drafter: Runnable, count: int, ahead: int) -> Iterator[Round]:

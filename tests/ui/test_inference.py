@@ -135,14 +135,14 @@ def test_a_crowd_shares_one_piece_of_work_and_its_failure(monkeypatch):
     assert made == [*range(200)] and heard == ["It ran out."] * 6
 
 
-def test_a_clicker_steps_through_a_film_and_then_starts_the_writing(monkeypatch):
-    monkeypatch.setattr(running, "SMALL", 0)
+def test_a_clicker_steps_through_a_film_and_then_starts_the_writing():
     shown = show("inference", **ITALY, present=1)
     assert shown.send(*[action("clicker", "on")] * 2).view["step"] == "again"
     assert shown.send(action("clicker", "back")).view["step"] == "read"
     assert "the text" not in shown.set(tab="bits").text.split("In 4 bits")[-1]
     assert "; the text" in shown.press("Let each write on").text
-    assert "write" not in shown.set(text="The cat").view
+    assert "film-bits" in shown.send(action("clicker", "back")).specs
+    assert "write" not in shown.set(write=1).set(text="The cat").view
     talk = saved(scene("inference", **ITALY), scene("inference", tab="bits", **ITALY))
     assert [talk.pieces(at, "film")[0]["stretch"] for at in (0, 1)] == [[0, 7], [1, 5]]
     assert "; the text" in talk.text(1)

@@ -1,6 +1,7 @@
 """Quantization: the blocks' matrices in fewer bits. It is simulated, so the sums stay in 32."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from ...kernels import Linear
 from ...language_model import Model
 from ...run.reading import Start
+from ...run.runnable import Runnable
 from ...run.sharing import with_layers, with_weight
 from ...run.versions import Versions
 from ..prediction import Guess, best_of
@@ -59,6 +61,13 @@ def at_each_width(block: nn.Module) -> Iterator[nn.Module]:
     for bits in WIDTHS[1:]:
         new = {name: with_weight(it, groups[name].rounded(bits)) for name, it in layers.items()}
         yield with_layers(block, new)
+
+
+def copy_of(model: Runnable, bits: int) -> Runnable:
+    """Rounded once and for all, which is only for a model so small that a copy costs nothing."""
+    layers = matrices(model.network).items()
+    new = {name: with_weight(it, Groups(it.weight).rounded(bits)) for name, it in layers}
+    return replace(model, network=with_layers(model.network, new))
 
 
 class Sizes(NamedTuple):

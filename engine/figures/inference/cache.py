@@ -146,7 +146,11 @@ class CacheFilm:
         if self.passes[0].afresh.best in self.model.tokenizer.end_ids:
             return say("It ends its text at once, so a [[pass]] was added to try the [[KV cache]].")
         if slow / quick > 0.7 * many / few:
-            return say("The longer the text, the more the [[KV cache]] saves.")
+            last = self.passes[-1]
+            return say(
+                "The first [[pass]] has to read it all. By the last, the [[KV cache]] makes it {}.",
+                speed(last.afresh.seconds, last.cached.seconds),
+            )
         return say(
             "The [[KV cache]] saves more arithmetic than time: however few its tokens, a [[pass]] "
             "must fetch all the [[weights]] and go through every step."

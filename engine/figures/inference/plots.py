@@ -16,6 +16,7 @@ PANELS: dict[str, tuple[str, str, Callable[[int], str]]] = {
     "Operations for one token": ("weight_operations", "text_operations", short_count),
     "Memory for one conversation": ("weight_bytes", "cache_bytes", in_bytes),
 }
+SAID = "Worked out from each model's sizes, and not measured."
 PARTS = {"for the weights": "@main", "for the text so far": "@second"}
 
 
@@ -26,7 +27,8 @@ def by_length(timings: Sequence[Timing]) -> Plot:
         texts = [*map(duration, seconds)]
         data.append(charts.bar([1000 * each for each in seconds], colour, name, text=texts))
     across = label_axis([str(each.length) for each in timings], "tokens in the text so far")
-    layout = {"xaxis": across, "yaxis": axis("time for one more token (ms)")}
+    top = 1300 * max(max(each.afresh, each.cached) for each in timings)
+    layout = {"xaxis": across, "yaxis": axis("time for one more token (ms)", range=[0, top])}
     upright: Spec = {"data": [{"textangle": -90}] * len(data)}
     return Plot("Measured time for one more token", data, layout, 300, narrow=upright)
 
@@ -34,8 +36,8 @@ def by_length(timings: Sequence[Timing]) -> Plot:
 def drafting(alone: float, checking: float, drafting: float) -> Plot:
     totals = [duration(alone), duration(checking + drafting)]
     data = [
-        charts.sideways([1000 * alone, 1000 * checking], "@second", "the large model"),
-        charts.sideways([0, 1000 * drafting], "@main", "the small one", text=totals),
+        charts.sideways([1000 * alone, 1000 * checking], "@second", "the large model's passes"),
+        charts.sideways([0, 1000 * drafting], "@main", "guessing", text=totals),
     ]
     across = axis("measured time (ms)", range=[0, 1300 * max(alone, checking + drafting)])
     labels = ["Alone", "Guessing ahead"]
@@ -66,9 +68,9 @@ def bills(models: Sequence[tuple[str, Config]], tokens: int, bits: int, source: 
         return [bill(it, length, bits, 0 if n else source) for n, (_, it) in enumerate(models)]
 
     def frame(length: int) -> Spec:
-        full = "* It can't hold so many tokens, and is shown at its limit."
+        full = " * marks a model that can't hold so many tokens, shown at its limit."
         is_full = any(config.context < length for _, config in models)
-        return {"data": _bars(at(length), length), "caption": full if is_full else ""}
+        return {"data": _bars(at(length), length), "caption": SAID + (full if is_full else "")}
 
     now, longest, down = frame(tokens), at(CONTEXTS[-1]), [title for title, _ in models]
     layout: Spec = {"yaxis": label_axis(down, autorange="reversed"), "barmode": "stack"}

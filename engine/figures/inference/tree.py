@@ -92,7 +92,7 @@ class Tree:
         return places
 
     def _token(self, frame: Frame, road: Road, area: Area, is_lit: bool) -> None:
-        own = math.exp(self.log_chances[road] - self.log_chances[road[:-1]])
+        own = math.exp(min(self.log_chances[road] - self.log_chances[road[:-1]], -1e-9))
         name, ink = f"token {road}", "ink" if is_lit else "muted"
         tip = f"The whole way to here has a chance of {self.how_likely(road)}"
         frame.box(name, area, "panel", "muted" if is_lit else "", tip=tip)

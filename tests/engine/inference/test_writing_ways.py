@@ -8,8 +8,7 @@ from pytest import approx
 
 import engine
 from engine import Add, Edit, InputError, inference
-from engine.analysis.inference import caching
-from engine.run import drafts
+from engine.analysis.inference import caching, rounding
 from engine.run.reading import Start
 from tests.engine.small_models import DECODERS, TEXT, save_published, small_model, with_weights
 from tests.exhaustive import exhaustive
@@ -92,7 +91,7 @@ def test_enough_beams_find_the_likeliest_text_and_one_is_greedy(design, edits):
 @pytest.mark.parametrize("design", WRITERS)
 def test_guessing_ahead_gives_the_greedy_text_whoever_guesses(design):
     model = small_model(design)
-    for drafter, ahead in ((drafts.first_blocks(model, 1), 3), (model, 4), (model, 0)):
+    for drafter, ahead in ((rounding.copy_of(model, 3), 3), (model, 4), (model, 0)):
         found = inference.guess_ahead(model, drafter, TEXT, 11, ahead)
         assert without_end(model, found.ids) == greedy(model, 11)
         if drafter is model:

@@ -47,8 +47,7 @@ def the_bill(page: Page) -> None:
     question(
         "What does one token cost a really large model?",
         "Each [[weight]] that a token uses costs two operations: a multiplication and an addition. "
-        "Looking back over the text costs more, the longer it gets. These bars are not measured: "
-        "they are worked out from each model's published sizes.",
+        "Looking back over the text costs more, the longer it gets.",
     )
     bits, source = int(STORED(page)), len(page.ids) if page.can.read_source else 0
     models = [(title(page), page.config), *PUBLISHED.values()]
@@ -65,12 +64,12 @@ def the_bill(page: Page) -> None:
     ratio = other.operations / own.operations
     scaled = f"{WORKED_OUT}, at this computer's pace", duration(ratio * last.cached.seconds)
     timed = "measured on your text", duration(last.cached.seconds)
-    html(
-        cards(
-            _receipt(title(page), own, timed, page.model.n_parameters),
-            _receipt(name, other, scaled),
-        )
+    receipts = (
+        _receipt(title(page), own, timed, page.model.n_parameters),
+        _receipt(name, other, scaled),
     )
+    if not page.presenting:
+        html(cards(*receipts))
     aside(
         "Real services are far quicker: they use many graphics chips, and fetch the weights once "
         "for a whole [[batch]] of conversations. Mixtral uses 2 of its 8 [[experts]] for a token. "

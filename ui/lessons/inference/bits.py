@@ -9,8 +9,9 @@ from engine.analysis.inference import rounding
 from engine.analysis.inference.rounding import FULL, WIDTHS, Outcome
 from engine.figures.inference import bits as figures
 from engine.figures.inference.amounts import in_bytes
-from engine.figures.markup import button, card, cards, chip, event, fill, percent, quiet, tag
+from engine.figures.markup import button, card, cards, chip, event, fill, percent, quiet, row, tag
 from ui.server import passes
+from ui.view import state
 from ui.view.page import Page
 from ui.view.shared import TAB
 from ui.widgets import continuation, film
@@ -24,7 +25,7 @@ COUNT = 10  # tokens
 
 def _writes(page: Page) -> bool:
     """A large model writes on only when asked, as each token takes a while."""
-    return WRITE(page) or is_small(page)
+    return WRITE(page) or (is_small(page) and not page.presenting)
 
 
 def opening(page: Page) -> Callable[[], None] | None:
@@ -88,7 +89,9 @@ def fewer_bits(page: Page) -> None:
     )
     here, corner = start(page), passes.compute(rounding.corner, page.model)
     beats, table = figures.beats(corner), partial(figures.table, corner)
-    film.steps(page, "bits", BITS, beats, [], table, figures.HEIGHT, is_stepped=True)
+    # A projector has room for the film or the texts, but a saved scene can't change between them.
+    if not (page.presenting and _writes(page)) or state.view().is_saving:
+        film.steps(page, "bits", BITS, beats, [], table, figures.HEIGHT, is_stepped=True)
     sizes = passes.compute(rounding.sizes, page.model)
     found = followed(
         page,
@@ -101,15 +104,15 @@ def fewer_bits(page: Page) -> None:
         continuation.fitting(page, COUNT) if _writes(page) else 1,
         caches=len(WIDTHS),
     )
-    html(_cards(page, sizes, found))
-    if not _writes(page):
-        html(button("Let each write on", event({WRITE: 1}), primary=True))
+    if _writes(page) or not page.presenting:
+        html(_cards(page, sizes, found))
+    more = None if _writes(page) else button("Let each write on", event({WRITE: 1}), primary=True)
+    html(row(more, quiet("This simulates the rounding, and not the speed.")))
     aside(
-        "This simulates the rounding, and not the speed: the sums are still done in 32 bits. The "
-        "blocks' matrices are rounded, which is {} of the weights. The [[embeddings]], the output "
-        "table, norms, biases, routers and any adapter are left alone. The sizes include each "
-        "group's scale, which adds 1 bit to a weight. Unrounded weights are counted at 32 bits, "
-        "though many models come in 16. Cleverer ways of rounding lose less.",
+        "The sums are still done in 32 bits. The blocks' matrices are rounded, which is {} of the "
+        "weights. The [[embeddings]], the output table, norms, biases, routers and any adapter are "
+        "left alone, and count as 32 bits, though many models come in 16. The sizes include each "
+        "group's scale, which adds 1 bit to a weight. Cleverer ways of rounding lose less.",
         percent(sizes.n_rounded / page.model.n_parameters),
     )
     _conclude(page, sizes, found)

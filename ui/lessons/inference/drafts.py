@@ -1,10 +1,12 @@
 """Guess ahead: a small model drafts, and the chosen one checks."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median
 
 from markupsafe import Markup
 
 from engine import Model
+from engine.analysis.inference import rounding
 from engine.checkpoints import catalogue
 from engine.figures.inference import plots
 from engine.figures.inference.amounts import duration, speed
@@ -21,13 +23,14 @@ from .running import can_write, followed, is_small, progress, start, title
 from .settings import AHEAD
 
 COUNT = 20  # tokens
+ROUGH = 2  # bits
 SMALLER = {"gpt2": "distilgpt2", "tiny-experts": "tiny"}  # each has the other's tokens
 LOOKS = {"accepted": "guessed, and right", "rejected": "thrown away", "own": "the checker's own"}
 
 
 def _drafter(page: Page) -> tuple[Model | int, str] | None:
-    """Another model, or else how many of this one's blocks; and what to call it."""
-    name, half = SMALLER.get(page.choice), page.config.n_layers // 2
+    """Another model, or else the bits to round this one to; and what to call it."""
+    name = SMALLER.get(page.choice)
     if name and not library.fits(name, page.choice):
         offers.not_here(page, "This server has no room for a second large model.", "tiny-experts")
     elif name and library.is_ready(name):
@@ -36,8 +39,8 @@ def _drafter(page: Page) -> tuple[Model | int, str] | None:
         aside("{} will do the guessing, once it has arrived.", catalogue.title(name))
     elif name:
         html(offers.still_to_get(name, action("download", name), "It does the guessing."))
-    elif half and is_small(page):
-        return half, "its own first " + ("block" if half == 1 else f"{half} blocks")
+    elif is_small(page):
+        return ROUGH, f"a rough copy of it, rounded to {ROUGH} bits"
     else:
         paired = "gpt2" if library.fits("gpt2", "distilgpt2") else "tiny-experts"
         offers.not_here(page, "There is no smaller model here with this one's tokens.", paired)
@@ -45,7 +48,7 @@ def _drafter(page: Page) -> tuple[Model | int, str] | None:
 
 
 def _rounds(here: Start, drafter: Model | int, count: int, ahead: int) -> Iterator[list[Round]]:
-    quick = drafts.first_blocks(here.model, drafter) if isinstance(drafter, int) else drafter
+    quick = rounding.copy_of(here.model, drafter) if isinstance(drafter, int) else drafter
     done = list[Round]()
     for each in drafts.rounds(here, quick, count, ahead):
         yield (done := [*done, each])
@@ -105,12 +108,13 @@ def guess_ahead(page: Page) -> None:
     plain, checking = (sum(each.checking_seconds for each in it) for it in (alone, rounds))
     drafting = sum(each.drafting_seconds for each in rounds)
     chart.show("drafting", plots.drafting(plain, checking, drafting))
-    if drafted := sum(len(each.drafted) for each in rounds):
+    # The first pass of each also reads the prompt.
+    if guesses := [it.drafting_seconds / len(it.drafted) for it in rounds[1:] if it.drafted]:
         aside(
-            "A guess cost {}, against {} for a token written alone. It pays only where guesses are "
-            "far cheaper and mostly right, as when the small model is a tenth of the size or less.",
-            duration(drafting / drafted),
-            duration(plain / len(alone)),
+            "A typical guess cost {}, against {} for a token written alone. It pays only where "
+            "guesses are mostly right and far cheaper, as from a model a tenth of the size.",
+            duration(median(guesses)),
+            duration(median(each.checking_seconds for each in alone)),
         )
     if page.choice != "gpt2" and library.fits("gpt2", "distilgpt2"):
         html(row("DistilGPT-2 was trained to imitate GPT-2:", offers.offer(page, "gpt2")))
@@ -119,7 +123,7 @@ def guess_ahead(page: Page) -> None:
         "{} of {} guesses were accepted, so {} wrote {} in <b>{} in place of {}</b>. With the time "
         "for guessing, it was {}.",
         sum(each.accepted for each in rounds),
-        drafted,
+        sum(len(each.drafted) for each in rounds),
         title(page),
         "the very same text" if is_same else "a text that differs only after a near tie,",
         "1 pass" if len(rounds) == 1 else f"{len(rounds)} passes",

@@ -15,7 +15,7 @@ from .cache import hero, longer, predict
 from .drafts import guess_ahead
 from .running import can_write
 from .search import search
-from .settings import BITS, STEP, WAY
+from .settings import BITS, STEP, WAY, WRITE
 
 
 def maths(page: Page) -> None:
@@ -44,6 +44,10 @@ def maths(page: Page) -> None:
 
 
 def step_within(page: Page, by: int) -> bool:
+    if page.presenting and TAB.raw(page) == "bits" and WRITE(page):  # the texts follow its film
+        if by < 0:
+            page.set({WRITE: None})
+        return by < 0
     films = {None: STEP, "bits": BITS, "search": WAY}
     setting = films.get(TAB.raw(page))
     return bool(setting and page.can.write and film.step_within(page, setting, by))

@@ -70,7 +70,8 @@ def search(page: Page) -> None:
         card(WAYS[way], text_of(page, road), quiet(f"Next-token guesses needed: {work[way]}"))
         for way, road in tree.roads.items()
     )
-    html(cards(*each))
+    if not page.presenting:
+        html(cards(*each))
     greedy, _, best = tree.roads.values()
     if greedy == best:
         found = fill("<b>the same text</b> as greedy, with a chance of {}", tree.how_likely(best))

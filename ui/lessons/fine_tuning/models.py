@@ -1,0 +1,39 @@
+"""Choosing a model on a page that has no picker in its header."""
+
+import streamlit as st
+from markupsafe import Markup
+
+from engine.checkpoints import catalogue
+from engine.figures.markup import button, row
+from ui.server import library
+from ui.view.page import Page
+from ui.view.settings import Choice
+from ui.widgets import controls, offers
+from ui.widgets.text import html
+
+OFFERED = ("tiny", "gpt2", "smollm2")
+
+
+def larger(page: Page) -> list[Markup]:
+    return [offers.offer(page, "smollm2")] if library.fits("smollm2") else []
+
+
+def picker(page: Page, beside: Choice) -> bool:
+    """False if the chosen model can't continue a text."""
+    if not page.can.write or page.can.read_source:
+        offers.not_here(page, "This needs a model that continues a text.", library.default_name())
+        return False
+    ready = [name for name in OFFERED if library.fits(name) and library.is_ready(name)]
+    names = {name: catalogue.title(name) for name in ready} | {
+        page.choice: catalogue.title(page.model.name)
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(width="stretch"):
+            controls.choose(page, beside)
+        with st.container(width="content"):
+            each = (
+                button(title, offers.choosing(name), aria_pressed=str(name == page.choice).lower())
+                for name, title in names.items()
+            )
+            html(row("Model:", *each))
+    return True

@@ -1,0 +1,78 @@
+"""One model before and after fine-tuning: SmolLM2's two, or else the toy, taught on the spot."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import streamlit as st
+from markupsafe import Markup
+
+from engine import InputError, Model, tuning
+from engine.checkpoints import catalogue
+from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED
+from engine.figures.markup import action, button, event
+from engine.training.world import LANDS
+from ui.server import downloads, library, passes
+from ui.view import state
+from ui.view.page import Page
+from ui.view.shared import MODEL, OWN
+from ui.widgets import offers
+
+REAL = BASE, TUNED = "smollm2-base", "smollm2"
+TOY = "tiny"
+# Every fourth country is left out, so that a reply about one shows more than a good memory.
+TOY_EXAMPLES = [
+    (f"write a sentence about {land.country} .", f"in {land.country} people eat {land.dish} .")
+    for at, land in enumerate(LANDS)
+    if at % 4
+]
+
+
+@dataclass(frozen=True)
+class Pair:
+    before: Model
+    after: Model
+    titles: tuple[str, str]
+
+
+def is_real(page: Page) -> bool:
+    """Whoever has chosen a bundled model gets the toy, and so needs no large one."""
+    is_there = all(map(library.is_ready, REAL)) and page.choice not in BUNDLED
+    return is_there and library.fits(*REAL, *{page.choice} & DOWNLOADED.keys())
+
+
+def _taught(toy: Model) -> Model:
+    return tuning.teach(toy, TOY_EXAMPLES).on(toy)
+
+
+def opened(page: Page) -> Pair:
+    if is_real(page):
+        is_slow = not all(map(library.is_open, REAL))
+        with st.spinner("Opening both models…") if is_slow else nullcontext():
+            before, after = map(library.open_model, REAL)
+        return Pair(before, after, (catalogue.title(BASE), catalogue.title(TUNED)))
+    if state.view().is_saving and page.choice in REAL:  # a file holds no stand-in's numbers
+        raise InputError(f"It needs both SmolLM2 models. {way_to_real(page)[0]}")
+    toy = library.open_model(TOY)
+    return Pair(toy, passes.compute(_taught, toy), (TOY, f"{TOY}, fine-tuned"))
+
+
+def way_to_real(page: Page) -> tuple[str, Markup | None]:
+    """Why SmolLM2's two aren't shown, and the button that would show them."""
+    if not library.fits(*REAL):
+        return "This server has too little memory for SmolLM2 before and after.", None
+    missing = [name for name in REAL if not library.is_ready(name)]
+    if not missing:
+        return "A real chatbot is ready.", button("Use SmolLM2", offers.choosing(TUNED), True)
+    if all(map(downloads.is_running, missing)):
+        return "", button("SmolLM2 is on its way", event(), disabled=True)
+    failure = next(filter(None, map(downloads.failure, missing)), None)
+    size = sum(DOWNLOADED[name].megabytes for name in missing)
+    getting = button(f"Get SmolLM2 before and after ({size} MB)", action("get_pair"), True)
+    return str(failure or "A real chatbot needs a download."), getting
+
+
+def fetch(page: Page, _: str) -> None:
+    for name in REAL:
+        if not library.is_ready(name):
+            library.start_download(name, page.visitor)
+    page.set({MODEL: TUNED, OWN: None})

@@ -29,7 +29,7 @@ def gaps(
                 class_=side,
                 style=f"--share:{shares[at]:.3f}",
             )
-            for side, shares in (("gf-before", before), ("gf-after", after))
+            for side, shares in (("gf-base", before), ("gf-tuned", after))
         )
         return tag(
             "button",

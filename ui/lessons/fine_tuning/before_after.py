@@ -25,6 +25,7 @@ from .pair import Pair
 from .settings import GAP, MOST_REPLY, QUESTION, questions
 from .writing import Ask, Texts
 
+SIDES = {"Before": "gf-base", "After": "gf-tuned"}
 MARKED = 3  # tokens
 CLOSE = 0.05  # two chances that are nearer than this don't differ much
 
@@ -68,13 +69,17 @@ def _replies(both: Pair, texts: Texts) -> Markup:
             "div",
             tag("h3", f"{when}: {title} ", tag("small", explained(f"reads {read}"))),
             writing.shown(_reply(both, steps)),
-            class_=f"gf-card gf-{when.lower()}",
+            class_=f"gf-card {style}",
         )
-        for when, title, read, steps in zip(
-            ("Before", "After"), both.titles, reads, texts, strict=True
+        for (when, style), title, read, steps in zip(
+            SIDES.items(), both.titles, reads, texts, strict=True
         )
     )
-    return tag("div", cards(*sides), class_="gf-replies")
+    return tag(
+        "div",
+        cards(*sides),
+        class_="gf-replies" if both.after.chat_template else "gf-replies gf-short",
+    )
 
 
 def _gaps(page: Page, both: Pair, read: Ask, reply: list[Step]) -> None:
@@ -86,24 +91,25 @@ def _gaps(page: Page, both: Pair, read: Ask, reply: list[Step]) -> None:
     labels[-1] = "the end" if reply[-1].stop == "end" else labels[-1]
     events = [event({GAP: place}) for place in range(len(reply))]
     legend = explained(
-        "The chance of each [[token]] of that reply, <b class='gf-before'>before</b> and <b "
-        "class='gf-after'>after</b>. Here both read the same text, so only their [[weights]] differ."
+        "The chance of each [[token]] of that reply, <b class='gf-base'>before</b> and <b "
+        "class='gf-tuned'>after</b>. Both read the same text here, so only the [[weights]] differ."
     )
+    marked = [place for place in order[:MARKED] if abs(after[place] - before[place]) >= CLOSE]
     html(
         tag("p", legend, class_="gf-legend"),
-        figures.gaps(labels, before, after, order[:MARKED], events, at),
+        figures.gaps(labels, before, after, marked, events, at),
     )
     (instead,) = writing.written([Ask(both.before, (*read.ids, *ids[:at]), 1)])[0]
-    would = fill(" It would have written {}.", chip(display.label(tokenizer, instead.id)))
-    differs = abs(after[at] - before[at]) >= CLOSE
-    widest = "They differ most at" if differs else "They hardly differ, even at"
+    would = fill("it would have written {}", chip(display.label(tokenizer, instead.id)))
+    widest = "They differ most at" if marked else "They hardly differ, even at"
     answer(
-        "{} {}: a chance of <b>{}</b> after fine-tuning, and <b>{}</b> before.{}",
+        "{} {}: <b class='gf-tuned'>{}</b> after fine-tuning, and <b class='gf-base'>{}</b> "
+        "before, when {}.",
         widest if at == order[0] else "At",
         chip(labels[at]),
         spoken(after[at]),
         spoken(before[at]),
-        would if instead.id != ids[at] else " It was the best guess even then.",
+        would if instead.id != ids[at] else "it was already the best guess",
     )
 
 
@@ -124,8 +130,8 @@ def hero(page: Page) -> None:
     headline(
         page,
         "How does a text predictor become an assistant?",
-        "An [[LLM]] such as GPT first learns only to continue text. [[Fine-tuning]] on good replies "
-        "makes it an assistant such as ChatGPT.",
+        "An [[LLM]] such as GPT first learns only to continue text. [[Fine-tuning]] on good "
+        "replies makes it an assistant such as ChatGPT.",
     )
     _asking(page)
     both, asked = pair.opened(page), _question(page)
@@ -139,8 +145,8 @@ def hero(page: Page) -> None:
 def template_or_weights(page: Page) -> None:
     question(
         "Is it the template, or the weights?",
-        "Two things differ above: what the models read, and their [[weights]]. Change one at a "
-        "time to tell them apart.",
+        "Two things differ between before and after: what the model reads, and its [[weights]]. "
+        "Change one at a time to tell them apart.",
     )
     both, asked = pair.opened(page), _question(page)
     if not both.after.chat_template:
@@ -166,7 +172,9 @@ def template_or_weights(page: Page) -> None:
         "the template alone it has {}, with the new weights alone {}, and with neither {}.",
         *(together, template, weights, neither),
     )
-    aside("The base model was not trained on the template's [[special tokens]]. It is this text:")
+    if page.presenting:
+        return
+    aside("The template's [[special tokens]] mark who is speaking. Only fine-tuning taught them.")
     html(
         card(
             "What the assistant reads",

@@ -64,9 +64,10 @@ def in_context(page: Page) -> None:
     )
     if not models.picker(page, TASK):
         return
-    left, middle, right = st.columns([1, 1, 2], gap="medium")
-    with left, st.container(key="pairs"):
-        controls.paragraph(page, PAIRS)
+    *left, middle, right = st.columns([1, 2] if page.presenting else [1, 1, 2], gap="medium")
+    for column in left:
+        with column:
+            controls.paragraph(page, PAIRS)
     (lines, test, answer), model, count = _lines(page), page.model, SHOTS(page)
     if unknown := writing.unknown_words(model, f"{''.join(lines)} {test} {answer}"):
         notice(unknown, *models.larger(page))

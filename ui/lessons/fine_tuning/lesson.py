@@ -1,7 +1,6 @@
 """How a text predictor becomes an assistant: the three steps, and the page's tabs."""
 
 from bisect import bisect
-from collections.abc import Callable
 
 from engine.analysis import assistants
 from engine.figures.film.words import spoken
@@ -16,9 +15,10 @@ from ui.widgets import layout
 from ui.widgets.quiz import quiz
 from ui.widgets.text import html, myth, question, takeaway
 
-from . import in_context, pair, prefer, settings, teach
+from . import in_context, pair, prefer, settings, teach, writing
 from .before_after import hero, template_or_weights
 from .made_up import MADE_UP
+from .pair import LEFT_OUT
 
 STEPS = (
     (
@@ -59,22 +59,26 @@ def three_steps(page: Page) -> None:
         )
         for title, does, gives, link in STEPS
     )
-    html(tag("div", cards(*each), class_="gf-steps"))
+    html(tag("div", cards(*each), class_="gf-three"))
     both = pair.opened(page)
     if pair.is_real(page):
         takeaway(
-            "{} stopped after step 1, and {} went through all three. They have {:,} and {:,} "
-            "[[weights]]: fine-tuning changed the numbers, and added no part.",
-            *both.titles,
+            "{} stopped after step 1, with {:,} [[weights]]. {} went through all three, which "
+            "changed their values and added {}.",
+            both.titles[0],
             both.before.n_parameters,
-            both.after.n_parameters,
+            both.titles[1],
+            both.after.n_parameters - both.before.n_parameters or "none",
         )
     else:
+        asks = [writing.ask(both.after, asked, len(reply.split())) for asked, reply in LEFT_OUT]
+        replies = zip(writing.written(asks), LEFT_OUT, strict=True)
         takeaway(
-            "The toy's {:,} [[weights]] come from step 1. Step 2 took only {} examples, which leave "
-            "out Italy, Mexico and Greece: it learned how to reply, and knew the dishes already.",
-            both.before.n_parameters,
+            "The toy's step 2 was {} examples. Asked about {} countries that are in none of them, "
+            "it names the right dish for <b>{}</b>. What it knows of them comes from step 1.",
             len(pair.TOY_EXAMPLES),
+            len(LEFT_OUT),
+            sum(right.split()[-2] in writing.words(steps) for steps, (_, right) in replies),
         )
     myth(
         "Every chatbot is a GPT.",
@@ -115,11 +119,6 @@ def maths(page: Page) -> None:
     )
 
 
-def opening(page: Page) -> Callable[[], None] | None:
-    by_tab = {teach.TEACH.name: teach.opening, prefer.PREFER.name: prefer.opening}
-    return start(page) if (start := by_tab.get(TAB.raw(page) or "")) else None
-
-
 def step_within(page: Page, by: int) -> bool:
     return TAB.raw(page) == in_context.IN_CONTEXT.name and in_context.step_within(page, by)
 
@@ -139,6 +138,5 @@ LESSON = Lesson(
     settings,
     needs="nothing",
     actions={"get_pair": pair.fetch},
-    opening=opening,
     step_within=step_within,
 )

@@ -81,7 +81,7 @@ def _verdict(page: Page, real: Texts, invented: Texts) -> None:
     right = sum(truth.lower() in writing.words(steps).lower() for steps in real[:SAMPLES])
     ways = len({tuple(writing.words(steps).split()[:1]) for steps in invented[:SAMPLES]})
     takeaway(
-        "{} of {} tries name {} for the real one. The invented one gets {}, in the same words. Its "
+        "{} of {} tries name {} for the real one. The invented one gets {}, just as fluently. Its "
         "best guess has <b>{}</b>, against <b>{}</b>: {}.",
         right,
         SAMPLES,
@@ -165,8 +165,8 @@ def made_up(page: Page) -> None:
         _found(page, *cases[1:])
     else:
         _verdict(page, real, invented)
-    if not page.presenting:
-        html(writing.unknown_words(page.model, cases[1].opening))
+    if unknown := writing.unknown_words(page.model, cases[1].opening):
+        html(unknown)
     myth(
         "A chatbot looks facts up, or knows when it doesn't know.",
         "It continues a text. Larger ones are taught to say “I don't know”, and still slip.",

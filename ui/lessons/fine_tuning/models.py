@@ -8,6 +8,7 @@ from engine.figures.markup import button, row
 from ui.server import library
 from ui.view.page import Page
 from ui.view.settings import Choice
+from ui.view.shared import TALK
 from ui.widgets import controls, offers
 from ui.widgets.text import html
 
@@ -23,6 +24,8 @@ def picker(page: Page, beside: Choice) -> bool:
     if not page.can.write or page.can.read_source:
         offers.not_here(page, "This needs a model that continues a text.", library.default_name())
         return False
+    if page.presenting and TALK(page):
+        return True
     ready = [name for name in OFFERED if library.fits(name) and library.is_ready(name)]
     names = {name: catalogue.title(name) for name in ready} | {
         page.choice: catalogue.title(page.model.name)

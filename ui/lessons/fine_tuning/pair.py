@@ -18,13 +18,13 @@ from ui.view.shared import MODEL, OWN
 from ui.widgets import offers
 
 REAL = BASE, TUNED = "smollm2-base", "smollm2"
-TOY = "tiny"
-# Every fourth country is left out, so that a reply about one shows more than a good memory.
-TOY_EXAMPLES = [
+TOY, TOY_STEPS = "tiny", 20
+_ABOUT_COUNTRIES = [
     (f"write a sentence about {land.country} .", f"in {land.country} people eat {land.dish} .")
-    for at, land in enumerate(LANDS)
-    if at % 4
+    for land in LANDS
 ]
+LEFT_OUT = _ABOUT_COUNTRIES[::4]  # so that a reply about one shows more than a good memory
+TOY_EXAMPLES = [each for each in _ABOUT_COUNTRIES if each not in LEFT_OUT]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def is_real(page: Page) -> bool:
 
 
 def _taught(toy: Model) -> Model:
-    return tuning.teach(toy, TOY_EXAMPLES).on(toy)
+    return tuning.teach(toy, TOY_EXAMPLES, steps=TOY_STEPS).on(toy)
 
 
 def opened(page: Page) -> Pair:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from statistics import geometric_mean
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -49,7 +50,7 @@ def squares(before: Model, after: Model, layer: int) -> tuple[float, float]:
     changes = sizes = 0.0
     for name, part in old.named_modules():
         if isinstance(part, Linear):
-            was, now = part.weight, new.get_submodule(name).weight
+            was, now = part.weight, cast(Linear, new.get_submodule(name)).weight
             changes += float((now - was).square().sum())
             sizes += float(was.square().sum())
     return changes, sizes

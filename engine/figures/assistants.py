@@ -59,7 +59,7 @@ def by_examples(answer: str, chances: Sequence[float], shown: int, setting: str)
 
     counts = range(len(chances))
     frames = [{"data": [up_to(count)]} for count in counts]
-    bars = charts.bar(chances, hovertemplate="%{x}: %{y:.2%}<extra></extra>", **charts.OUTSIDE)
+    bars = charts.bar(chances, hovertemplate="%{x}: %{y:.2%}<extra></extra>", text=[])
     across = axis("examples in the prompt", type="category", range=[-0.5, len(chances) - 0.5])
     top = min(1, max(0.1, 1.25 * max(chances)))
     down = axis("chance of the right answer", range=[0, top], tickformat=".0%")

@@ -34,7 +34,7 @@ def test_the_toy_learns_to_answer_about_a_country_that_it_was_not_shown(load_mod
     assert "".join(load_model("tiny").generate(asked, 20, 0)).strip().startswith(before)
     assert "italy" not in before and after == "in italy people eat pizza."
     was = spoken(chance_of(load_model("tiny"), asked, " in"))
-    assert re.search(rf"differ most at in: .* and {was} before, when it would have", shown.text)
+    assert re.search(rf"differ most at in: its chance went from {was} to over 99%", shown.text)
     assert "names the right dish for 5." in shown.text
     assert re.search("At pizza: .* already the best guess", shown.set(gap=4).text)
 
@@ -145,7 +145,8 @@ def test_a_guess_about_the_weights_is_answered():
 
 @exhaustive
 @pytest.mark.parametrize("model", ["tiny", "gpt2"])
-def test_awkward_text_stays_text(model):
+def test_awkward_text_stays_text(model, monkeypatch):
+    monkeypatch.setattr(pair, "is_real", lambda page: False)
     for text in AWKWARD:
         short = text[:60]
         for view in (

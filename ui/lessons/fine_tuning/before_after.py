@@ -103,12 +103,12 @@ def _gaps(page: Page, both: Pair, read: Ask, reply: list[Step]) -> None:
     would = fill("it would have written {}", chip(display.label(tokenizer, instead.id)))
     widest = "They differ most at" if marked else "They hardly differ, even at"
     answer(
-        "{} {}: <b class='gf-tuned'>{}</b> after fine-tuning, and <b class='gf-base'>{}</b> "
-        "before, when {}.",
+        "{} {}: its chance went from <b class='gf-base'>{}</b> to <b class='gf-tuned'>{}</b>. "
+        "Before fine-tuning, {}.",
         widest if at == order[0] else "At",
         chip(labels[at]),
-        spoken(after[at]),
         spoken(before[at]),
+        spoken(after[at]),
         would if instead.id != ids[at] else "it was already the best guess",
     )
 

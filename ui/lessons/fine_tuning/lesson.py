@@ -1,13 +1,14 @@
 """How a text predictor becomes an assistant: the three steps, and the page's tabs."""
 
 from bisect import bisect
+from collections.abc import Callable
 
 from engine.analysis import assistants
 from engine.figures.film.words import spoken
 from engine.figures.glossary import explained
 from engine.figures.markup import button, card, cards, event, fill, row, tag
 from engine.tuning.adapter import Adapted
-from engine.tuning.trainers import Imitation, Preference
+from engine.tuning.trainers import Imitation, Preference, Recipe
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
 from ui.view.shared import TAB
@@ -100,7 +101,7 @@ def predict(page: Page) -> None:
 
 
 def maths(page: Page) -> None:
-    config = page.config
+    wide, narrow, rank = page.config.d_ff, page.config.d_model, Recipe.rank
     layout.maths_and_code(
         page,
         [
@@ -111,12 +112,17 @@ def maths(page: Page) -> None:
             r"L_{\text{DPO}} = -\ln \sigma\big(\beta\,(g(\text{better}) - g(\text{worse}))\big)",
         ],
         [Imitation.loss, Adapted.forward, Preference.loss],
-        {"W, a head's queries from a token": [config.d_k, config.d_model]},
+        {"W, a feed-forward matrix": [wide, narrow], "B": [wide, rank], "A": [rank, narrow]},
         "A reply's chance, p, is that of its n tokens multiplied together. Learning from examples "
         "lowers the [[loss]] L. To train cheaply, two thin matrices, B and A, are added to each "
         "frozen [[matrix]] W. Learning from preferences compares each reply's gain, g, over the "
         "untouched model p₀; σ squeezes any number to between 0 and 1.",
     )
+
+
+def opening(page: Page) -> Callable[[], None] | None:
+    by_tab = {teach.TEACH.name: teach.opening, prefer.PREFER.name: prefer.opening}
+    return start(page) if (start := by_tab.get(TAB.raw(page) or "")) else None
 
 
 def step_within(page: Page, by: int) -> bool:
@@ -138,5 +144,6 @@ LESSON = Lesson(
     settings,
     needs="nothing",
     actions={"get_pair": pair.fetch},
+    opening=opening,
     step_within=step_within,
 )

@@ -36,8 +36,9 @@ class Pair:
 
 def is_real(page: Page) -> bool:
     """Whoever has chosen a bundled model gets the toy, and so needs no large one."""
-    is_there = all(map(library.is_ready, REAL)) and page.choice not in BUNDLED
-    return is_there and library.fits(*REAL, *{page.choice} & DOWNLOADED.keys())
+    chosen = page.base.name
+    is_there = all(map(library.is_ready, REAL)) and chosen not in BUNDLED
+    return is_there and library.fits(*REAL, *{chosen} & DOWNLOADED.keys())
 
 
 def _taught(toy: Model) -> Model:

@@ -27,6 +27,7 @@ from ui.view import lesson
 LONG = "the cat chased the mouse and the dog " * 32
 CAT = "The cat chased the mouse and the"
 TEACHER = "The teacher asked the class to read the"
+SLOW_WHEN_LARGE = ("why", "inference")
 VIEWS = {
     "tiny": {"model": "tiny"},
     "one token": {"model": "tiny", "text": "a"},
@@ -48,7 +49,7 @@ def test_every_tab_shows_finite_numbers(load_model, view):
         pytest.skip("set EXHAUSTIVE=1")
     load_model(view["model"])
     is_large = view["model"] in ("smollm2", "bert") and not EXHAUSTIVE
-    for stage in (name for name in STAGE_PAGES if not (is_large and name == "why")):
+    for stage in (name for name in STAGE_PAGES if not (is_large and name in SLOW_WHEN_LARGE)):
         assert len(tab_names(stage)) >= 6
         for tab in tab_names(stage):
             shown = show(stage, **view, tab=tab)

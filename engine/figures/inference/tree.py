@@ -148,7 +148,7 @@ class Tree:
             ),
             "sampling": (
                 "Sampling rolls a loaded die for each token.",
-                "Chatbots write like this. The text is seldom the likeliest, and it varies.",
+                "Chatbots write like this, so their replies vary. At temperature 0 it is greedy.",
             ),
             "keep": (
                 "[[Beam search]] keeps {} going at once.",

@@ -1,5 +1,7 @@
 """Rounding against a really rounded copy, and the bill against what torch counts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -7,12 +9,14 @@ from pytest import approx
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+import engine
 from engine import expert_kernels, kernels
 from engine.analysis.inference import rounding
 from engine.analysis.inference.bill import bill
 from engine.figures.inference.published import PUBLISHED
 from engine.run.reading import Reader, Start
-from tests.engine.small_models import DECODERS, TEXT, small_model, with_weights
+from engine.tuning import adapter
+from tests.engine.small_models import DECODERS, TEXT, save_published, small_model, with_weights
 
 WRITERS = [*DECODERS, "translator", "relative"]
 
@@ -66,6 +70,23 @@ def test_each_width_writes_what_a_really_rounded_copy_does(design, edits):
         torch.testing.assert_close(rounding.corner(model).weights[bits], corner)
     assert found.predictions[2].moved > 10 * found.predictions[8].moved > 0
     assert all(it.equal(before[name]) for name, it in model.network.state_dict().items())
+
+
+def test_an_adapter_stays_unrounded_on_rounded_weights_that_came_in_16_bits(tmp_path):
+    save_published(tmp_path, "llama", torch.bfloat16)
+    base, plain = engine.load(tmp_path), engine.load(tmp_path, editable=True)
+    taught = adapter.untrained(base, 0, rank=2, scale=2.0, seed=0)
+    for thin in taught.thin.values():
+        thin.b.normal_(std=0.2, generator=torch.Generator().manual_seed(1))
+    model = taught.on(base)
+    *_, found = rounding.written(Start(model, tuple(model.encode(TEXT))), 3)
+    for bits in rounding.WIDTHS:
+        copy, size = really_rounded(plain, bits)
+        steps = [*taught.on(replace(base, network=copy.network)).generate(TEXT, 3, 0)]
+        assert found.texts[bits] == [step.id for step in steps]
+        assert found.predictions[bits].best.probability == approx(steps[0].probability, abs=1e-4)
+        assert rounding.sizes(model).in_bytes[bits] == size
+    assert rounding.corner(model).weights[2].equal(rounding.corner(plain).weights[2])
 
 
 def test_a_group_has_no_more_values_than_its_bits_can_name():

@@ -65,15 +65,15 @@ def _conclude(page: Page, sizes: rounding.Sizes, found: Outcome) -> None:
         text = (
             f"; the text {'is the same' if found.texts[bits] == found.texts[FULL] else 'changes'}"
         )
+    before, after = percent(original.probability), percent(now.favourite)
     takeaway(
-        "In {} bits the model shrinks from {} to <b>{}</b>, while {} goes from {} to "
-        "<b>{}</b> {}{}.",
+        "In {} bits the model shrinks from {} to <b>{}</b>, while {} {} <b>{}</b> {}{}.",
         bits,
         in_bytes(sizes.in_bytes[FULL]),
         in_bytes(sizes.in_bytes[bits]),
         favourite,
-        percent(original.probability),
-        percent(now.favourite),
+        "keeps its" if before == after else f"goes from {before} to",
+        after,
         best,
         text,
     )
@@ -110,9 +110,10 @@ def fewer_bits(page: Page) -> None:
     html(row(more, quiet("This simulates the rounding, and not the speed.")))
     aside(
         "The sums are still done in 32 bits. The blocks' matrices are rounded, which is {} of the "
-        "weights. The [[embeddings]], the output table, norms, biases, routers and any adapter are "
-        "left alone, and count as 32 bits, though many models come in 16. The sizes include each "
-        "group's scale, which adds 1 bit to a weight. Cleverer ways of rounding lose less.",
+        "weights. The [[embeddings]], the output table, norms, biases and routers are left alone, "
+        "and count as 32 bits, though many models come in 16. The sizes include each group's "
+        "scale, which adds 1 bit to a weight, but no adapter, which isn't rounded either. Cleverer "
+        "ways of rounding lose less.",
         percent(sizes.n_rounded / page.model.n_parameters),
     )
     _conclude(page, sizes, found)

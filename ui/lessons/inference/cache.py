@@ -12,7 +12,7 @@ from ui.widgets import chart, continuation, film
 from ui.widgets.quiz import quiz
 from ui.widgets.text import aside, headline, myth, question, takeaway
 
-from .running import can_write, followed, progress, start
+from .running import can_write, followed, is_small, progress, start
 from .settings import STEP
 
 PASSES, PASSES_IF_LONG, LONG = 5, 3, 64  # each pass without the cache reads the whole prompt
@@ -72,7 +72,8 @@ def longer(page: Page) -> None:
         lengths,
     )
     chart.show("lengths", plots.by_length(timings))
-    aside("A millisecond (ms) is a thousandth of a second.")
+    small = "In so small a model, starting each step takes much of the time. Try a larger one."
+    aside("A millisecond (ms) is a thousandth of a second. {}", small if is_small(page) else "")
     myth(
         "The KV cache is an approximation.",
         "it gives the same numbers. It spends memory to save arithmetic.",

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..training.datasets import Dataset
-from ..training.job import Run
+from ..training.run import Run
 from . import charts
 from .base import Plot, Slider, Spec, axis, label_axis, plain, point_labels, shortened
 

@@ -62,6 +62,12 @@ class Dataset(ABC):
         return self.held_out[torch.arange(0, rows, math.ceil(rows * length / QUICK_TOKENS))]
 
     @property
+    def nbytes(self) -> int:
+        parts = [*vars(self).values()]
+        parts += [it for part in parts if isinstance(part, Batch) for it in vars(part).values()]
+        return sum(part.nbytes for part in parts if isinstance(part, Tensor))
+
+    @property
     def uniform_loss(self) -> float:
         """The loss of giving every token the same chance."""
         return math.log(self.tokenizer.vocab_size)

@@ -1,5 +1,6 @@
 """About how long a run will take, without building its model."""
 
+import sys
 import time
 from dataclasses import replace
 from functools import cache
@@ -19,6 +20,12 @@ SCORE_COST = 300  # per attention score
 LOGIT_COST = 200
 UPDATE_COST = 100  # per weight
 MUON_COST = 25  # per weight and dimension
+
+
+def work_clock(device: torch.device) -> float:
+    """Seconds that leave out waiting for other threads, wherever that can be measured finely."""
+    is_fine = device.type == "cpu" and sys.platform != "win32"
+    return time.thread_time() if is_fine else time.perf_counter()
 
 
 def _blocks(config: Config) -> float:
@@ -45,9 +52,9 @@ def _timed_step(recipe: Recipe, context: int, device: torch.device) -> tuple[flo
     trainer = Trainer(corpora.from_text("0123456789" * context, "char", context), recipe, 0, device)
     times = []
     for _ in range(4):  # the first sets things up, and any may be disturbed
-        began = time.perf_counter()
+        began = work_clock(device)
         trainer.step(0)
-        times.append(time.perf_counter() - began)
+        times.append(work_clock(device) - began)
     return min(times), _work(trainer.network.config, recipe)
 
 

@@ -1,6 +1,7 @@
 """The training loop: draw a batch, measure the loss, follow its gradient, repeat."""
 
 import contextlib
+import copy
 import math
 import time
 from collections.abc import Iterator
@@ -241,9 +242,23 @@ class Trainer:
             self.earlier_steps + self.steps,
         )
 
+    @takes_turns
+    def forked(self) -> "Trainer":
+        """A copy with its own weights, optimiser and generators."""
+        twin = copy.deepcopy(self, {id(self.data): self.data})
+        for mine, theirs in zip(self.network.parameters(), twin.network.parameters(), strict=True):
+            theirs.grad = mine.grad  # a step replaces gradients, and never changes them
+        return twin
+
+    @takes_turns
+    def retire(self, last: Model) -> None:
+        """It takes no more steps, so a snapshot can stand in for its working memory."""
+        self.network = last.network
+        del self.optimiser
+
 
 def _copy(network: Transformer) -> Transformer:
-    copy, row_major = skeleton(network.config), torch.contiguous_format
+    twin, row_major = skeleton(network.config), torch.contiguous_format
     weights = {name: w.clone(memory_format=row_major) for name, w in network.state_dict().items()}
-    copy.load_state_dict(weights, assign=True)
-    return copy
+    twin.load_state_dict(weights, assign=True)
+    return twin

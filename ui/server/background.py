@@ -36,5 +36,4 @@ class Task(Generic[T]):
         has_result = (
             self.future.done() and not self.future.cancelled() and not self.future.exception()
         )
-        parts = vars(self.future.result()).values() if has_result else ()
-        return sum(getattr(part, "nbytes", 0) for part in parts)
+        return getattr(self.future.result(), "nbytes", 0) if has_result else 0

@@ -29,11 +29,14 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     training_memory_mb: int = 128
     training_seconds: int = 120
     training_runs: int = 1
-    training_queue: int = 8
+    training_queue: int = 200
+    training_round_seconds: int = 150
     training_cpu_share: float = 0.5
     abandoned_seconds: int = 120
     snapshot_memory_mb: int = 16  # for one run
-    visitor_memory_mb: int = 128  # for all visitors' runs together
+    visitor_memory_mb: int = 320  # for all visitors' runs together
+    kept_disk_mb: int = 1024  # for all visitors' models, on a public server
+    kept_hours: int = 24  # after their owner's last visit
     fetch_gpt2: bool = True
     remote_chat: bool = False
 
@@ -44,6 +47,7 @@ ON_LOOPBACK = {
     "training_parameters": 200_000_000,
     "training_seconds": 24 * 3600,
     "training_runs": 2,
+    "training_round_seconds": 24 * 3600,
     "training_cpu_share": 1.0,
     "abandoned_seconds": 600,
     "snapshot_memory_mb": 512,

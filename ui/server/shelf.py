@@ -1,4 +1,4 @@
-"""A visitor's trained models. A private server keeps them on disk, and a public one in memory."""
+"""A visitor's trained models. They wait on disk, and are opened on use."""
 
 import re
 import secrets
@@ -15,7 +15,7 @@ from cachetools import LRUCache
 import engine
 from engine import InputError, Model
 
-MOST_IN_MEMORY = 12
+MOST_ON_A_PUBLIC_SERVER = 12
 SAVE_SECONDS = 10  # between copies of a model that is still training
 _FILE = re.compile(r"step-(\d+)\.(\w+)\.(\w+)\.safetensors")
 
@@ -34,10 +34,10 @@ class Kept:
 
 
 class Shelf:
-    """Nothing on it is replaced or dropped, until its owner deletes it."""
+    """Nothing on it is replaced, or dropped to make room."""
 
-    def __init__(self, owner: str, folder: Path | None) -> None:
-        self.owner, self.folder = owner, folder
+    def __init__(self, owner: str, folder: Path | None, is_public: bool = False) -> None:
+        self.owner, self.folder, self.is_public = owner, folder, is_public
         self.problem: str | None = None  # why the last model isn't on disk
         self._in_memory: dict[str, Kept] = {}
         self._opened: LRUCache[Path, Model] = LRUCache(1)
@@ -45,9 +45,15 @@ class Shelf:
         self._lock = threading.RLock()
 
     @property
-    def nbytes(self) -> int:
-        held = [*(kept.source for kept in list(self._in_memory.values())), *self._opened.values()]
-        return sum(4 * model.n_parameters for model in held if isinstance(model, Model))
+    def in_memory(self) -> list[Model]:
+        with self._lock:
+            held = [*(kept.source for kept in self._in_memory.values()), *self._opened.values()]
+        return [model for model in held if isinstance(model, Model)]
+
+    def close(self) -> None:
+        """What is on disk will be read again."""
+        with self._lock:
+            self._opened.clear()
 
     def all(self) -> list[Kept]:
         """The newest first. On disk, that includes what this computer's other browsers made."""
@@ -72,13 +78,21 @@ class Shelf:
             if isinstance(source, Model):
                 return source
             if source not in self._opened:
-                self._opened[source] = replace(engine.load(source), name="your model")
+                self._opened[source] = replace(self._read(source), name="your model")
             return self._opened[source]
 
+    def _read(self, path: Path) -> Model:
+        try:
+            return engine.load(path)
+        except InputError as error:
+            if self.is_public:  # the message names a path
+                raise InputError("That model's file can't be read any more.") from error
+            raise
+
     def new_key(self) -> str:
-        if not self.folder and len(self._in_memory) >= MOST_IN_MEMORY:
+        if self.is_public and len(self.all()) >= MOST_ON_A_PUBLIC_SERVER:
             raise InputError(
-                f"This server keeps {MOST_IN_MEMORY} models for you. "
+                f"This server keeps {MOST_ON_A_PUBLIC_SERVER} models for you. "
                 "Download and delete one under “Save and load”."
             )
         return secrets.token_hex(4)
@@ -96,8 +110,9 @@ class Shelf:
 
         def keep(model: Model, resting: bool) -> None:
             nonlocal saved_at, saved
-            is_due = resting or not self.folder or time.monotonic() - saved_at > SAVE_SECONDS
-            if is_due and model.steps > saved:
+            if self.is_public and not resting:  # a class would keep the disk busy
+                self._hold(key, model)
+            elif model.steps > saved and (resting or time.monotonic() - saved_at > SAVE_SECONDS):
                 self._put(key, model)
                 saved_at, saved = time.monotonic(), model.steps
 
@@ -108,19 +123,24 @@ class Shelf:
             self._in_memory.pop(key, None)
             self._remove_files(key)
 
-    def _put(self, key: str, model: Model) -> None:
+    def _hold(self, key: str, model: Model) -> None:
         with self._lock:
             self._keys[model] = key
             self._in_memory[key] = Kept(key, model.steps, time.time(), True, model)
+
+    def _put(self, key: str, model: Model) -> None:
+        with self._lock:
+            self._hold(key, model)
             if not self.folder:
                 return
             path = self.folder / f"step-{model.steps}.{self.owner}.{key}.safetensors"
             try:
-                self.folder.mkdir(parents=True, exist_ok=True)
+                self.folder.mkdir(0o700 if self.is_public else 0o777, parents=True, exist_ok=True)
                 engine.save(model, path)
                 self._remove_files(key, but=path)
             except (OSError, InputError) as error:
-                self.problem = f"Your model will be gone when the app stops. {error}"
+                cause = "Download it to keep it." if self.is_public else error  # it names a path
+                self.problem = f"Your model will be gone when the app stops. {cause}"
                 return
             self.problem, self._opened[path] = None, model
             del self._in_memory[key]
@@ -131,7 +151,8 @@ class Shelf:
                 try:
                     kept.source.unlink(missing_ok=True)
                 except OSError as error:
-                    message = f"{kept.source} can't be deleted: {error.strerror}."
+                    name = "That model" if self.is_public else kept.source
+                    message = f"{name} can't be deleted: {error.strerror}."
                     raise InputError(message) from error
 
     def _on_disk(self) -> list[Kept]:

@@ -4,6 +4,7 @@ import hashlib
 import threading
 import time
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -11,9 +12,11 @@ from platformdirs import user_data_path
 from engine import InputError
 from engine.memory import readable_size
 from engine.training.datasets import Dataset
-from engine.training.job import Job, Line
+from engine.training.job import Job
+from engine.training.line import Line
 
 from ..host.access import setting
+from . import public_models
 from .adapters import Adapters
 from .background import Task
 from .conversation import Conversation
@@ -22,6 +25,7 @@ from .own_talk import OwnTalk
 from .shelf import Shelf
 
 MOST_VISITORS = 5000
+SWEEP_SECONDS = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +44,7 @@ class Visitor:
     text: OwnText | None = None
     cutting: Task[Dataset] | None = None  # that text, into tokens
     conversations: dict[str, Conversation] = field(default_factory=dict)  # by model, and talk
-    seen: float = 0.0
+    seen: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
         self.adapters = Adapters(self.shelf.folder)
@@ -49,6 +53,7 @@ class Visitor:
         """Give up the text and the finished runs' histories. Their models are on the shelf."""
         self.text = self.cutting = None
         self.adapters.close()
+        self.shelf.close()
         self.jobs = {slot: job for slot, job in self.jobs.items() if job.state != "ended"}
 
     @property
@@ -57,19 +62,19 @@ class Visitor:
 
     @property
     def worth_keeping(self) -> tuple[bool, bool]:
-        return bool(self.jobs or self.shelf.nbytes), bool(
-            self.text or self.conversations or self.adapters.nbytes
-        )
+        has_small_things = bool(self.text or self.conversations or self.adapters.nbytes)
+        return bool(self.jobs or self.shelf.in_memory), has_small_things
 
     @property
     def nbytes(self) -> int:
-        own = self.shelf.nbytes + self.talk.now.nbytes + (len(self.text.text) if self.text else 0)
-        own += self.adapters.nbytes + (self.cutting.nbytes if self.cutting else 0)
-        return own + sum(job.nbytes for job in self.jobs.values())
+        """Without runs and models, which visitors can share."""
+        own = self.talk.now.nbytes + (len(self.text.text) if self.text else 0)
+        return own + self.adapters.nbytes + (self.cutting.nbytes if self.cutting else 0)
 
 
 _visitors: dict[tuple[str, bool], Visitor] = {}  # least recently seen first
 _lock = threading.Lock()
+_swept_at = -inf
 training_line = Line()
 
 
@@ -81,7 +86,8 @@ def data_folder() -> Path:
 def _newcomer(name: str) -> Visitor:
     owner = hashlib.sha256(name.encode()).hexdigest()[:8]  # a file's name must not give it away
     if limits().public:
-        return Visitor(Shelf(owner, None), OwnTalk(owner, None))
+        folder = public_models.folder_of(data_folder() / "visitors", name)
+        return Visitor(Shelf(owner, folder, is_public=True), OwnTalk(owner, None))
     return Visitor(Shelf(owner, data_folder() / "models"), OwnTalk(owner, data_folder() / "talks"))
 
 
@@ -94,8 +100,33 @@ def named(name: str) -> Visitor:
             del _visitors[min(_visitors, key=lambda other: _visitors[other].worth_keeping)]
     visitor.seen = time.monotonic()
     for job in visitor.jobs.values():
-        job.heartbeat()
+        training_line.heartbeat(job)
+    if visitor.shelf.is_public and visitor.shelf.folder:
+        public_models.note_visit(visitor.shelf.folder)
+        if visitor.seen - _swept_at > SWEEP_SECONDS:
+            _sweep()
     return visitor
+
+
+def _sweep() -> int:
+    """Forget a public server's visitors who have long been away. Returns the disk in use."""
+    global _swept_at
+    _swept_at, lifetime = time.monotonic(), limits().kept_hours * 3600
+    with _lock:
+        for key, visitor in [*_visitors.items()]:
+            if visitor.shelf.is_public and _swept_at - visitor.seen > lifetime:
+                del _visitors[key]
+    return public_models.bytes_after_sweeping(data_folder() / "visitors", lifetime)
+
+
+def require_disk(size: int) -> None:
+    """For one more model."""
+    allowed = limits()
+    if allowed.public and size + _sweep() > allowed.kept_disk_mb * MB:
+        raise InputError(
+            f"The {readable_size(allowed.kept_disk_mb * MB)} of disk that this server keeps for "
+            "trained models is taken. Try again later, or run Glassformer yourself."
+        )
 
 
 def require_room(size: int, replacing: int = 0) -> None:
@@ -105,13 +136,17 @@ def require_room(size: int, replacing: int = 0) -> None:
         everyone = list(_visitors.values())
 
     def is_full() -> bool:
-        return size + sum(visitor.nbytes for visitor in everyone) - replacing > budget
+        shared = training_line.nbytes(model for it in everyone for model in it.shelf.in_memory)
+        return size + shared + sum(visitor.nbytes for visitor in everyone) - replacing > budget
 
+    if not is_full():
+        return
     for visitor in everyone:
         if time.monotonic() - visitor.seen > shared_limits().abandoned_seconds:
+            visitor.keep_only_models()
             if not is_full():
                 return
-            visitor.keep_only_models()
+    training_line.thin(is_full)
     if is_full():
         raise InputError(
             f"This needs {readable_size(size)}, and the {readable_size(budget)} that this server "

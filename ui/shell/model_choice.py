@@ -35,7 +35,8 @@ def _open_own(visitor: Visitor) -> Model:
     wanted = values.get(OWN.name)
     chosen = next((each for each in kept if each.key == wanted), None)
     if not (chosen := chosen or next((each for each in kept if each.is_own), None)):
-        why = "this server has restarted since" if limits().public else "it has been deleted"
+        lifetime = f"this server keeps one for at most {limits().kept_hours} hours after a visit"
+        why = lifetime if limits().public else "it has been deleted"
         raise InputError(
             f"A model trained here opens only in the browser that trained it. If that was this "
             f"one, the model is gone: {why}. Upload its checkpoint on the training page."

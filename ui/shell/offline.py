@@ -23,7 +23,7 @@ from ..server.own_talk import OwnTalk
 from ..server.passes import BusyError
 from ..server.shelf import Shelf
 from ..server.talks import Scene, Talk
-from ..server.visitors import Visitor
+from ..server.visitors import Visitor, training_line
 from ..view import changes, lesson, state, url
 from ..view.page import Page
 from ..view.settings import written
@@ -90,7 +90,7 @@ class _Maker:
 
     def dismiss_guest(self) -> None:
         for job in self.guest.jobs.values():
-            job.ask("stop", patience=0)
+            training_line.ask(job, "stop", patience=0)
         self.guest = _guest()
 
     def start(self, page: Page) -> None:
@@ -98,8 +98,8 @@ class _Maker:
         if begin := page.lesson.opening and page.lesson.opening(page):
             begin()
         for job in self.guest.jobs.values():
-            while job.state in ("queued", "running"):
-                job.heartbeat()
+            while job.is_working:
+                training_line.heartbeat(job)
                 self.share = job.done * 0.99
                 _pause()
 

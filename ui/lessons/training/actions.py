@@ -2,25 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
 
 from engine import InputError, Model
 from engine.checkpoints import native
 from engine.figures.export import csv_text
 from engine.training.ablations import ABLATIONS
-from engine.training.job import Job, Run
+from engine.training.job import Job, Wish
 from engine.training.recipes import FAST
 from engine.training.text_files import decode
 from ui.host.uploads import files_in
 from ui.server import visitors
 from ui.server.limits import MB, limits
-from ui.server.visitors import OwnText
+from ui.server.visitors import OwnText, training_line
 from ui.view import state
 from ui.view.lesson import Action
 from ui.view.page import Page
 from ui.view.shared import HEAD, LAYER, MODEL, OFF, OWN, OWN_MODEL, TAB, TEXT
 
-from . import plan
+from . import launch, plan
 from .settings import ABLATION, DATA, KEPT, SNAPSHOT, my_run, shown_job
 
 MOST_UPLOAD_MB = 64
@@ -32,31 +31,37 @@ def _job(page: Page, slot: str = "run") -> Job | None:
     return job if job and job.state != "ended" else None
 
 
-def _launch(page: Page, run: Run, paused: bool = False) -> None:
-    is_new = not run.snapshots  # one that goes on keeps its data
-    plan.launch(page.visitor, "run", [run], paused)
-    if is_new:
-        page.visitor.run_is_private = DATA(page) == "own"
+def _launch(page: Page, order: launch.Order, paused: bool = False) -> None:
+    launch.start(page.visitor, "run", order, paused)
     page.set({SNAPSHOT: None, KEPT: None})
 
 
+def _launch_new(page: Page, start: Model | None = None, paused: bool = False) -> None:
+    _launch(page, launch.new({"run": plan.read_plan(page, start, wait=True)}), paused)
+    page.visitor.run_is_private = DATA(page) == "own"
+
+
+def _is_busy(page: Page) -> bool:
+    """A run that the crowd has paused is over, unless its owner says otherwise."""
+    job = _job(page)
+    return job is not None and not job.on_a_break
+
+
 def train(page: Page, paused: bool = False) -> None:
-    if not _job(page):  # else this is the second half of a double click
-        _launch(page, plan.new_run("run", plan.read_plan(page, wait=True)), paused)
+    if not _is_busy(page):  # else this is the second half of a double click
+        _launch_new(page, paused=paused)
 
 
 def train_more(page: Page, paused: bool = False) -> None:
     if not _job(page):
-        _launch(page, my_run(page)[1].continued(), paused)
+        _launch(page, launch.continued(my_run(page)[0]), paused)
 
 
 def train_kept(page: Page, key: str) -> None:
     """The result joins the shelf, beside the model that it began from."""
-    if _job(page):
+    if _is_busy(page):
         raise InputError("A run is under way. Stop it first, or let it finish.")
-    _launch(
-        page, plan.new_run("run", plan.read_plan(page, page.visitor.shelf.open(key), wait=True))
-    )
+    _launch_new(page, page.visitor.shelf.open(key))
 
 
 def single_step(page: Page, _: str) -> None:
@@ -65,19 +70,19 @@ def single_step(page: Page, _: str) -> None:
         train_more(page, paused=True)
     else:
         train(page, paused=True)
-    page.visitor.jobs["run"].ask("step", patience=5)
+    training_line.ask(page.visitor.jobs["run"], "step", patience=5)
     page.set({TAB: "one_step"})
 
 
 def train_pair(page: Page, name: str) -> None:
     page.set({ABLATION: name})
-    plan.launch(page.visitor, "pair", plan.paired(page, ABLATIONS[ABLATION(page)]))
+    launch.start(page.visitor, "pair", launch.paired(page, ABLATIONS[ABLATION(page)]))
 
 
-def _asking(wanted: Literal["run", "pause", "stop"]) -> Action:
+def _asking(wish: Wish) -> Action:
     def ask(page: Page, slot: str) -> None:
         if job := _job(page, slot):
-            job.ask(wanted)
+            training_line.ask(job, wish)
 
     return ask
 
@@ -99,6 +104,8 @@ def chosen_snapshot(page: Page) -> Model:
 
 def open_snapshot(page: Page, which: str) -> None:
     model = my_run(page)[1].snapshots[-1] if which == "last" else chosen_snapshot(page)
+    if which != "last":  # the last is on the shelf already
+        visitors.require_disk(4 * model.n_parameters)
     open_kept(page, page.visitor.shelf.add(model))
 
 
@@ -133,6 +140,7 @@ def upload_model(page: Page, sent: str) -> None:
     model = native.from_bytes(file.data, file.name)
     plan.check_allowed(model.config, FAST.batch_tokens)
     visitors.require_room(4 * model.n_parameters)
+    visitors.require_disk(4 * model.n_parameters)
     choose_own(page, page.visitor.shelf.add(replace(model, name="your model")))
     page.set({KEPT: None})
 

@@ -7,6 +7,7 @@ from engine.figures.glossary import explained
 from engine.figures.markup import (
     action,
     button,
+    counted,
     row,
     verbatim,
 )
@@ -142,10 +143,14 @@ def _kept_models(page: Page) -> None:
         model.n_parameters,
         model.steps,
     )
-    if shelf.folder:
+    if shelf.is_public:
+        aside(
+            "This server deletes your models {} after your last visit, and can lose them when it "
+            "restarts. Download those you want to keep.",
+            counted(limits().kept_hours, "hour"),
+        )
+    elif shelf.folder:
         aside("Your models are kept in {}.", shelf.folder)
-    else:
-        aside("This server forgets your models when it restarts. Download those you want to keep.")
 
 
 def files(page: Page) -> None:

@@ -43,8 +43,8 @@ from ui.widgets.arithmetic import show_worked
 from ui.widgets.quiz import quiz
 from ui.widgets.text import aside, headline, html, notice, question, takeaway
 
-from . import actions, forms, live_run, settings
-from .plan import StillCuttingError, prepared, read_plan
+from . import actions, forms, launch, live_run, settings
+from .plan import Plan, StillCuttingError, prepared, read_plan
 from .settings import (
     ABLATION,
     BATCH_ROW,
@@ -73,11 +73,23 @@ def buttons(job: Job | None, ready: bool) -> Iterator[Markup]:
         yield large("Pause", action("pause", "run"), primary=True)
     else:
         yield large("Train a new model" if job else "Train", action("train"), True, not ready)
-    if job and job.state != "ended":
+    if job and job.state == "paused" and job.on_a_break:
+        yield large("Train a new model", action("train"), disabled=not ready)
+    elif job and job.state != "ended":
         yield large("Stop", action("stop", "run"))
     elif job and job.runs[0].snapshots:
         yield large("Train it more", action("train_more"))
     yield large("One step", action("single_step"), disabled=not ready and not job)
+
+
+def cost_of(plan: Plan, job: Job | None) -> str:
+    said = f"{passes.compute(count_parameters, plan.config):,} weights to learn."
+    if not job or not job.is_working:  # or there would be two estimates on screen
+        said += " " + live_run.forecast(launch.outlook(plan), plan)
+    most = limits().training_seconds
+    if passes.compute(estimate_seconds, plan.config, plan.recipe, plan.device) > most:
+        said += f" This server stops a run after {most} s of work."
+    return said
 
 
 def hero(page: Page) -> None:
@@ -103,13 +115,7 @@ def hero(page: Page) -> None:
         except InputError as error:
             notice(str(error))
         else:
-            seconds = passes.compute(estimate_seconds, plan.config, plan.recipe, plan.device)
-            count = passes.compute(count_parameters, plan.config)
-            wait = seconds / limits().training_cpu_share
-            said = f"{count:,} weights to learn. About {wait:,.0f} s on {plan.device.type}."
-            if seconds > limits().training_seconds:
-                said += f" This server stops a run after {limits().training_seconds} s of work."
-            html(quiet(said))
+            html(quiet(cost_of(plan, job)))
         html(row(*buttons(job, plan is not None)))
     with wide:
         if job:
@@ -249,6 +255,8 @@ def time_machine(page: Page) -> None:
     snapshots, step = run.snapshots, actions.chosen_snapshot(page).steps
     chosen = min(range(len(snapshots)), key=lambda at: abs(snapshots[at].steps - step))
     chart.show("time-machine", live_run.forming(run, snapshots, *chosen_head(page), chosen))
+    if len(snapshots) < len(run.reports):
+        aside("To save memory, {} of its {} copies are kept.", len(snapshots), len(run.reports))
     html(large("Open this snapshot on the other pages", action("open_snapshot"), primary=True))
 
 
@@ -269,6 +277,8 @@ def without(page: Page) -> None:
         for name, title in ABLATION.offered(page).items()
     ]
     is_going = job is not None and job.state != "ended"
+    if job and job.state == "paused":
+        starts.append(button("Resume", action("resume", "pair"), primary=True))
     html(row(*starts, button("Stop the pair", action("stop", "pair")) if is_going else None))
     if not job:
         ablation = ABLATIONS[ABLATION(page)]

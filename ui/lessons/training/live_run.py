@@ -1,6 +1,6 @@
 """A training job on screen, redrawn while it runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
@@ -9,35 +9,87 @@ from engine.analysis.prediction import chance_of
 from engine.figures import glosses
 from engine.figures import training as figures
 from engine.figures.base import Plot
-from engine.figures.markup import card, counted, fill, joined, percent, tag, verbatim
+from engine.figures.markup import card, counted, fill, joined, percent, quiet, tag, verbatim
 from engine.tokenizers import display
 from engine.training import inspection
-from engine.training.job import Job, Run
+from engine.training.job import Job
+from engine.training.pace import Outlook
+from engine.training.run import Run
 from ui.server import passes
+from ui.server.visitors import training_line
 from ui.view import state
 from ui.widgets.text import html, notice
 
+from .plan import Plan
+
 REDRAW_SECONDS = 0.8
+SECONDS_PER_WATCHER = 0.1  # a few times what a redraw costs, so most of the time goes to training
+FIRST_REDRAW_SECONDS = 3  # at most
 WORDS_ON_MAP = 40
 
 
 def watch(job: Job) -> None:
-    """Have the page drawn again for as long as the job works."""
-    if job.state in ("queued", "running"):
-        state.again_in(REDRAW_SECONDS)
+    """Have the page drawn again for as long as the job works, less often in a crowd."""
+    if not job.is_working:
+        return
+    gap = training_line.crowd[1] * SECONDS_PER_WATCHER
+    if job.wish != "run":  # a click is being carried out
+        gap = 0
+    elif job.work.is_new:
+        gap = min(gap, FIRST_REDRAW_SECONDS)
+    elif gap > REDRAW_SECONDS:
+        gap = min(gap, max(gap / 3, training_line.outlook(job).seconds + 1))
+    state.again_in(max(gap, REDRAW_SECONDS))
+
+
+def _about(seconds: float) -> str:
+    return f"{seconds:,.0f} s" if seconds < 300 else f"{seconds / 60:,.0f} minutes"
+
+
+def _roughly(step: int) -> int:
+    return step if step < 20 else round(step, -1)
+
+
+def forecast(outlook: Outlook, plan: Plan) -> str:
+    if outlook.break_at is None:
+        return f"About {_about(outlook.seconds)} on {plan.device.type}."
+    return (
+        f"Others are training too, so in {_about(outlook.seconds)} it will do about "
+        f"{_roughly(outlook.break_at):,} of its {plan.recipe.steps:,} steps, and then take a break."
+    )
+
+
+def _company(job: Job, outlook: Outlook | None) -> Iterator[str]:
+    """What other visitors mean for this run."""
+    earlier = job.runs[0].trainer.earlier_steps
+    if job.on_a_break:
+        yield "The server is crowded, so your run stops here for now. “Resume” does the rest."
+    elif outlook and outlook.break_at is not None:
+        yield (
+            f"Others are training too, so it will take a break at about step "
+            f"{_roughly(earlier + outlook.break_at):,}. Then try your model, or let it go on."
+        )
+    if outlook and len(job.work.jobs) > 1:
+        yield (
+            f"{counted(len(job.work.jobs) - 1, 'other')} chose the very same run, so it is worked "
+            "out once for all of you."
+        )
+    if job.joined_at:
+        yield f"Somebody had already taken the same run to step {earlier + job.joined_at:,}."
+
+
+def _state(job: Job, outlook: Outlook | None) -> str:
+    if outlook:
+        doing = "Training" if job.state == "running" else "Starting"
+        return f"{doing}, about {_about(outlook.seconds)} left."
+    if job.state == "ended":
+        return "Finished." if job.done == 1 else "Stopped."
+    return "Ready to try." if job.on_a_break else "Paused."
 
 
 def status(job: Job) -> None:
     run = job.runs[0]
-    left = job.seconds_left
-    said = {
-        "queued": f"Waiting for {counted(job.ahead, 'other run')} to finish."
-        if job.ahead
-        else "Starting.",
-        "running": "Training." if left is None else f"Training, about {left:,.0f} s left.",
-        "paused": "Paused.",
-        "ended": "Finished." if job.done == 1 else "Stopped.",
-    }[job.state]
+    outlook = training_line.outlook(job) if job.state in ("queued", "running") else None
     scores = "".join(
         f" Held-out loss {score.loss:.3f}, which is like giving each right answer a chance of "
         f"{percent(chance_of(score.loss))}."
@@ -46,12 +98,13 @@ def status(job: Job) -> None:
     )
     earlier, device = run.trainer.earlier_steps, run.trainer.device
     done, total = earlier + run.trainer.steps, earlier + run.trainer.recipe.steps
-    text = f"{said} Step {done:,} of {total:,} on {device.type}.{scores}"
+    text = f"{_state(job, outlook)} Step {done:,} of {total:,} on {device.type}.{scores}"
     if earlier and job.state != "ended":
         text += " The nudges grow again, so the loss can rise before it falls."
     html(
         tag("progress", value=done, max=total, aria_label="Training progress"),
         tag("p", text, class_="gf-status"),
+        quiet(company) if (company := " ".join(_company(job, outlook))) else None,
     )
     for problem in (job.ending, *(run.failure for run in job.runs)):
         if problem:

@@ -1,6 +1,6 @@
-"""From the training page's settings to a background job, within this server's limits."""
+"""From the training page's settings to a plan for a run, within this server's limits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,11 +13,9 @@ from engine.checkpoints.assembly import count_parameters
 from engine.memory import require_memory
 from engine.run.runnable import Objective
 from engine.training import corpora, tasks
-from engine.training.ablations import Ablation
 from engine.training.datasets import Dataset
 from engine.training.devices import choose_device
-from engine.training.job import WORKING_COPIES, Job, Rules, Run
-from engine.training.loop import Trainer, memory_needed
+from engine.training.loop import memory_needed
 from engine.training.recipes import RECIPES, Recipe, customised, suited
 from engine.training.text_files import check_size, tidy
 from ui.server import passes, visitors
@@ -156,40 +154,3 @@ def read_plan(page: Page, start: Model | None = None, wait: bool = False) -> Pla
     config = start.config if start else recipe.config(data)
     check_allowed(config, recipe.batch_tokens)
     return Plan(data, recipe, config, SEED(page), choose_device(DEVICE(page)), start)
-
-
-def new_run(name: str, plan: Plan) -> Run:
-    return Run(name, Trainer(plan.data, plan.recipe, plan.seed, plan.device, plan.start))
-
-
-def launch(visitor: Visitor, slot: str, runs: Sequence[Run], paused: bool = False) -> None:
-    """Replace the visitor's job in this slot, but only once the new one is sure to start."""
-    allowed, old = limits(), visitor.jobs.get(slot)
-    size = sum(run.model_bytes for run in runs)
-    snapshots = (
-        max(size, min(allowed.snapshot_memory_mb * MB, size * 40)) if slot == "run" else size
-    )
-    visitors.require_room(snapshots + WORKING_COPIES * size, old.nbytes if old else 0)
-    rules = Rules(
-        seconds=allowed.training_seconds,
-        abandoned_seconds=allowed.abandoned_seconds,
-        snapshot_bytes=snapshots,
-        at_once=allowed.training_runs,
-        most_waiting=allowed.training_queue,
-        cpu_share=allowed.training_cpu_share,
-        should_yield=lambda: not passes.queue().idle,
-    )
-    if slot == "run":
-        rules = replace(rules, keep=visitor.shelf.keeper(visitor.shelf.new_key()))
-    visitor.jobs = {**visitor.jobs, slot: Job(runs, visitors.training_line, rules, paused)}
-    if old:
-        old.ask("stop", patience=0)
-
-
-def paired(page: Page, ablation: Ablation) -> list[Run]:
-    data = passes.compute(prepared, ablation.data)
-    recipes = {"intact": ablation.intact, ablation.title.lower(): ablation.broken}
-    return [
-        new_run(name, Plan(data, r, r.config(data), SEED(page), choose_device(DEVICE(page))))
-        for name, r in recipes.items()
-    ]

@@ -10,8 +10,9 @@ from engine.training import tasks
 from engine.training.ablations import ABLATIONS
 from engine.training.devices import built_for
 from engine.training.inspection import OpenedStep
-from engine.training.job import Job, Run
+from engine.training.job import Job
 from engine.training.recipes import RECIPES
+from engine.training.run import Run
 from ui.view import url
 from ui.view.page import Page
 from ui.view.settings import PRIVATE, Choice, Number, Text, Whole

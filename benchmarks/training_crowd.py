@@ -16,7 +16,8 @@ import psutil
 from engine.training import world
 from tests.browser.driver import Server, serving
 
-from .socket_visitor import SocketVisitor, visiting
+from .load import visiting
+from .socket_visitor import SocketVisitor
 
 PUBLIC = {
     "GLASSFORMER_PUBLIC": "true",

@@ -134,13 +134,12 @@ def test_a_run_outlives_a_dropped_connection(user):
     assert step_of(finished(user)) == 300 and len(sockets) > 1
 
 
-def test_a_public_server_queues_runs_and_keeps_its_paths_to_itself(visit, browser):
+def test_a_public_server_takes_turns_and_keeps_its_paths_to_itself(visit, browser):
     with serving(env={"GLASSFORMER_PUBLIC": "true", "GLASSFORMER_FETCH_GPT2": "false"}) as public:
         first = visit(public).open("training", steps=100_000).click("Train")
         second = visit(public).open("training", steps=10).click("Train")
-        assert "Waiting for 1 other run" in second.text
-        first.click("Stop")
         assert step_of(finished(second)) == 10
+        expect(first.click("Stop").page.locator(".gf-status")).to_contain_text("Stopped.")
         second.send("overview", model="assets/models/tiny-encoder.safetensors")
         assert "only the models in its list" in second.text and second.view["model"] == "tiny"
         for user in (first, second):

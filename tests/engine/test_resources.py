@@ -14,9 +14,11 @@ import engine
 from engine import InputError, containers
 from engine.analysis import residual
 from engine.training import corpora
-from engine.training.job import Job, Line, Rules, Run
+from engine.training.job import Rules
+from engine.training.line import Line
 from engine.training.loop import Trainer
 from engine.training.recipes import FAST, customised
+from engine.training.run import Run
 from tests.engine.small_models import TEXT, small_model, with_weights
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's own counts")
@@ -61,8 +63,10 @@ def test_an_overflow_does_not_keep_its_model(no_collections):
 
 def test_a_finished_job_goes_at_once(no_collections):
     data = corpora.from_text("abcdefg" * 50, "char", 8)
-    job = Job([Run("run", Trainer(data, customised(FAST, d_model=8, steps=3)))], Line(), Rules())
-    job.join()
+    line, recipe = Line(has_threads=False), customised(FAST, d_model=8, steps=3)
+    job = line.start(lambda: [Run("run", Trainer(data, recipe))], Rules())
+    while line.turn():
+        pass
     watched = list(map(weakref.ref, (job, job.runs[0].trainer, job.runs[0].snapshots[-1])))
     del job
     assert [reference() for reference in watched] == [None] * 3

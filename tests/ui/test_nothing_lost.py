@@ -2,8 +2,11 @@
 
 import base64
 import json
+import math
+import os
 import secrets
 import shutil
+import time
 
 import pytest
 
@@ -11,8 +14,10 @@ from engine.checkpoints import download, native
 from engine.checkpoints.catalogue import DOWNLOADED
 from engine.run import generation
 from engine.run.sampling import Sampling
+from engine.training.line import Line
 from tests.ui.runner import show
-from ui.server import limits, talks, visitors
+from ui.lessons.training import actions, launch, live_run
+from ui.server import limits, public_models, talks, visitors
 from ui.stages import STAGES
 from ui.view import lesson
 from ui.view.privacy import Private
@@ -39,7 +44,7 @@ def public(monkeypatch):
 
 
 def finished(shown):
-    visitors.named(shown.hello.visitor).jobs["run"].join()
+    visitors.training_line.join(visitors.named(shown.hello.visitor).jobs["run"])
     return shown.run()
 
 
@@ -190,9 +195,64 @@ def test_a_public_server_leaves_the_talk_with_the_browser(me, restart, public, t
     )
     restart()
     again = show("overview", me, shown.mirrored["memory"], shown.frame["talk"], **shown.view)
-    assert visitors.named(me).talk.now.title == "Zebras" and not list(tmp_path.iterdir())
-    assert "the model is gone: this server has restarted" in again.text
-    assert "yours" not in again.around and again.view["model"] == "tiny"
+    assert visitors.named(me).talk.now.title == "Zebras" and not list(tmp_path.glob("talks"))
+    assert again.view["model"] == "mine"
+
+
+def test_a_public_server_keeps_a_model_for_its_owner_and_for_a_time(me, restart, public, tmp_path):
+    shown = trained_on_secret(me)
+    assert "24 hours after your last visit" in shown.text and str(tmp_path) not in shown.text
+    (checkpoint,) = tmp_path.glob("visitors/*/*")
+    assert "yours" not in show("overview", secrets.token_hex(16), model="mine").around
+
+    def visit_after(hours, visitor):
+        os.utime(checkpoint.parent, (time.time() - hours * 3600,) * 2)
+        restart()
+        visitors._swept_at = -math.inf
+        public_models.bytes_after_sweeping.cache_clear()
+        public_models.note_visit.cache_clear()
+        visitors.named(visitor)
+
+    visit_after(23, "a stranger")
+    visit_after(23, me)
+    assert time.time() - checkpoint.parent.stat().st_mtime < 3600
+    visit_after(25, "a stranger")
+    assert not checkpoint.exists() and "at most 24 hours" in show("block", me, model="mine").text
+
+
+def test_a_full_disk_refuses_a_run_and_drops_no_model(me, restart, public, tmp_path):
+    (other := tmp_path / "visitors" / ("0" * 64)).mkdir(parents=True)
+    with (other / "model").open("wb") as file:
+        file.truncate(limits.limits().kept_disk_mb * limits.MB)
+    assert "of disk that this server keeps" in show("training", me).press("Train").around
+    assert (other / "model").exists()
+
+
+def test_a_class_shares_equal_runs_but_never_a_text(restart, public, monkeypatch):
+    line = Line(clock=lambda: now, meter=lambda device: 0.0, has_threads=False)
+    for module in (visitors, actions, launch, live_run):
+        monkeypatch.setattr(module, "training_line", line)
+    now, names = 0.0, [secrets.token_hex(16) for _ in range(4)]
+    pages = [show("training", name, width=8, heads=1, tab="files") for name in names]
+    for shown in pages[2:]:
+        shown.send({"action": "paste", "argument": SECRET})
+    for shown in pages:
+        shown.press("Train")
+    assert [len(work.jobs) for work in line.works] == [2, 1, 1]
+    for _ in range(12):
+        line.turn()
+    assert "1 other chose the very same run" in pages[0].run().text
+    assert "same run" not in pages[2].run().text
+
+    for now in (100.0, 151.0):  # noqa: B007 - the line's clock reads it
+        for name in names:
+            visitors.named(name)
+        line.turn()
+    while line.turn():
+        pass
+    assert "Ready to try." in pages[0].run().text and "“Resume” does the rest" in pages[0].text
+    pages[0].press("Delete it").press("Train a new model")
+    assert pages[1].run().press("Open it on the other pages").view["model"] == "mine"
 
 
 def test_scenes_are_moved_and_removed_by_what_they_are(me):

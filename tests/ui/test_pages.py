@@ -154,8 +154,8 @@ def test_every_kind_of_run_can_be_watched_and_opened(data):
     view |= {"visitor": visitor, "steps": 12}
     show("training", **view).press("One step")
     job = visitors.named(visitor).jobs["run"]
-    job.ask("run")
-    job.join()
+    visitors.training_line.ask(job, "run")
+    visitors.training_line.join(job)
     for tab in tab_names("training"):
         shown = show("training", **view, tab=tab)
         assert "Finished. Step 12 of 12" in shown.text and "gf-notice" not in shown.markup

@@ -122,13 +122,13 @@ def test_training_for_a_file_leaves_the_visitor_nothing_and_can_be_stopped():
 
     def stop_once_training(share):
         if share:
-            jobs.extend(visitors.training_line.jobs)
+            jobs.extend(job for work in visitors.training_line.works for job in work.jobs)
             raise InputError("Enough.")
 
     jobs = []
     with pytest.raises(InputError, match="Enough"):
         saved(scene("training", **QUICK_TRAINING | {"steps": 10**5}), report=stop_once_training)
-    jobs[-1].join(10)
+    visitors.training_line.join(jobs[-1], 10)
     assert jobs[-1].state == "ended" and jobs[-1].done < 1
 
 

@@ -9,9 +9,11 @@ import torch
 
 from engine import InputError
 from engine.training import corpora
-from engine.training.job import Job, Line, Rules, Run
+from engine.training.job import Rules
+from engine.training.line import Line
 from engine.training.loop import Trainer
 from engine.training.recipes import FAST
+from engine.training.run import Run
 from tests.mock_chat_service import KEY, mock_chat_service
 from ui.server import library, remote_chat, visitors
 from ui.server.limits import MB, Limits, read_limits, shared_limits
@@ -147,11 +149,11 @@ def test_a_public_server_keeps_the_chat_service_off(monkeypatch):
 
 
 def test_a_full_server_keeps_the_models_of_those_who_left(monkeypatch):
-    data = corpora.from_task("copy")
+    data = corpora.from_text("abcdefg" * 50)
     shelf = Shelf("gone", None)
-    rules = Rules(keep=shelf.keeper(key := shelf.new_key()))
-    job = Job([Run("run", Trainer(data, replace(FAST, steps=4)))], Line(), rules)
-    job.join()
+    monkeypatch.setattr(visitors, "training_line", line := Line())
+    keep, recipe = shelf.keeper(key := shelf.new_key()), replace(FAST, steps=4)
+    line.join(job := line.start(lambda: [Run("run", Trainer(data, recipe))], Rules(), keep=keep))
     gone = visitors.Visitor(
         shelf,
         OwnTalk("gone", None),
@@ -159,6 +161,7 @@ def test_a_full_server_keeps_the_models_of_those_who_left(monkeypatch):
         text=visitors.OwnText("notes", "x" * 1000),
         seen=-1e9,
     )
+    del job
     monkeypatch.setattr(visitors, "_visitors", {"gone": gone})
     monkeypatch.setattr(visitors, "limits", lambda: Limits(visitor_memory_mb=2))
     visitors.require_room(MB)

@@ -19,6 +19,7 @@ def folder_of(root: Path, visitor: str) -> Path:
     return root / hashlib.sha256(visitor.encode()).hexdigest()
 
 
+@cached(TTLCache(1000, RECOUNT_SECONDS), lock=threading.Lock())
 def note_visit(folder: Path) -> None:
     with suppress(OSError):  # most visitors have none
         os.utime(folder)

@@ -3,6 +3,7 @@ import re
 from engine.by_hand import worked
 from engine.figures.markup import action
 from tests.ui.runner import show
+from ui.lessons.by_hand.experiments import TRIALS
 
 
 def cells(page, kind=""):
@@ -15,7 +16,7 @@ def test_quick_edits_all_count_and_are_undone_one_by_one():
         action("nudge", "query0.3.0=0.5"),
         action("nudge", "query0.3.0=0.5"),
         action("type", "table.0.1= −0,25 "),
-        action("type", "table.0.1=-1/4"),  # which changes nothing
+        action("type", "table.0.1=-0.25"),  # which changes nothing
         action("type", "word.5=a,b=c;%"),
         action("learn"),
     )
@@ -26,6 +27,20 @@ def test_quick_edits_all_count_and_are_undone_one_by_one():
     assert cells(show("by_hand", **page.view)) == cells(page)
     page.press(*["↶ Undo"] * 4)
     assert cells(page)["query0.3.0"] == "1.5"
+
+
+def test_a_number_is_read_as_people_type_it():
+    typed = "table.0.1=-1/4", "table.0.2=1½", "id.0=1.0"
+    page = show("by_hand").send(*(action("type", each) for each in typed))
+    assert page.view["edits"] == "table.0.1=-0.25,table.0.2=1.5,id.0=1"
+    assert "divided by 0" in page.send(action("type", "table.0.1=1/0")).around
+
+
+def test_each_trial_takes_one_undo():
+    page = show("by_hand")
+    for _, _, edit in TRIALS:
+        assert page.send(action("edit", edit)).view["edits"]
+        assert "edits" not in page.press("↶ Undo").view
 
 
 def test_reset_can_be_undone():

@@ -51,7 +51,7 @@ def test_stopping_holds_until_the_visitor_goes_on(reads):
     shown = neuron_page()
     passes.queue().forget()
     reads.clear()
-    assert "Stopped after 0 of" in shown.set(stopped=1).text and not reads
+    assert "Paused at 0 of" in shown.set(stopped=1).text and not reads
     assert "of block 2 fires" in shown.press("Go on").text and "Stop" not in shown.text
 
 

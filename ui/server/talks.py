@@ -21,7 +21,8 @@ MOST_SCENES = 200
 MOST_BYTES = 2**20
 SHIPPED = ("tour", "lecture")
 OWN_TALK = "mine"
-NOT_IN_SCENES = ("talk", "scene", "present", "only")
+PRESENTING = ("talk", "scene", "present")  # the settings that say how a view is being shown
+NOT_IN_SCENES = (*PRESENTING, "only")
 
 
 class Scene(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     with tqdm(total=len(talk.scenes), unit="scene", leave=False, disable=None) as bar:
 
         def show(share: float) -> None:
-            bar.update(int(share * len(talk.scenes) + 1e-9) - bar.n)
+            bar.update(offline.scenes_done(talk, share) - bar.n)
 
         result = offline.save(talk, secrets.token_hex(16), now, show)
     saved.write(path, result.data.decode())

@@ -5,15 +5,15 @@ from markupsafe import Markup
 from engine.figures.markup import action, button, tag
 
 from ..host.access import outer_address
+from ..server.talks import PRESENTING
 from ..stages import STAGES
 from ..view import changes, lesson, state, url
 from ..view.page import Page
-from ..view.shared import ONLY, PRESENT, SCENE, TAB, TALK
+from ..view.shared import ONLY, TAB
 from . import header
 
 HEIGHT = 600
 SHOWN = 100  # characters of the prompt
-NOT_IN_EMBEDS = (TALK.name, SCENE.name, PRESENT.name)
 
 
 def note_the_start() -> None:
@@ -49,7 +49,7 @@ def foot(page: Page) -> Markup:
 def snippet(values: dict[str, str]) -> str:
     """The HTML that puts this view into another page."""
     view, root = state.view(), outer_address(state.view().root)
-    kept = url.fitting({n: v for n, v in values.items() if n not in NOT_IN_EMBEDS})
+    kept = url.fitting({n: v for n, v in values.items() if n not in PRESENTING})
     # `embed` is Streamlit's: it hides its menu from the start, and Community Cloud insists on it.
     address = f"{url.link(root, view.page, kept | {ONLY.name: '1'})}&embed=true"
     tabs = {each.name: each.label for each in lesson.named(view.page).experiments}

@@ -9,7 +9,7 @@ from engine import Edit, InputError
 
 from ..host import bridge
 from ..host.bridge import Event, Hello
-from ..server import visitors
+from ..server import talks, visitors
 from ..stages import STAGES
 from ..view import changes, lesson, prompt, state, url
 from ..view.lesson import Action
@@ -115,7 +115,7 @@ def _greet(view: View, hello: Hello) -> None:
     view.visitor, view.root = hello.visitor, hello.root
     memory.restore(hello)
     if view.is_embed:
-        changes.apply(view.page, dict.fromkeys(embed.NOT_IN_EMBEDS))
+        changes.apply(view.page, dict.fromkeys(talks.PRESENTING))
     talk_editor.restore(visitors.named(hello.visitor), hello.talk)
 
 

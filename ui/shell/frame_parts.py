@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from engine.checkpoints.catalogue import BUNDLED
 from engine.figures import wording
+from engine.figures.glossary import explained
 from engine.figures.markup import (
     action,
     button,
@@ -75,7 +76,8 @@ def _start_mark(page: Page) -> Markup | None:
     if page.model.bos_id is None or page.lesson.needs == "nothing":
         return None
     drawn = switch(BOS.label, page.bos, event({BOS: 1}), event({BOS: None}))
-    return tag("div", drawn, title=_WHY_BOS, class_="gf")
+    asking = tag("span", explained(" ([[what's that?|start mark]])"), class_="gf-quiet")
+    return tag("div", drawn, asking, class_="gf")
 
 
 def about_the_prompt(page: Page) -> Iterator[Markup | None]:

@@ -193,6 +193,11 @@ def _views(talk: Talk, now: Mapping[str, str]) -> Iterator[tuple[Scene, dict[str
         yield scene, now
 
 
+def scenes_done(talk: Talk, share: float) -> int:
+    """From the share that `save` reports, which rounding can leave just short of a whole scene."""
+    return int(share * len(talk.scenes) + 1e-9)
+
+
 def save(
     talk: Talk,
     visitor: str,

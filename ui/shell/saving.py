@@ -133,7 +133,7 @@ def save_button(name: str, label: str) -> Markup:
 def status() -> Markup | None:
     if saving := _mine():
         scenes, share = saving.talk.scenes, saving.task.share
-        at = min(int(share * len(scenes) + 1e-9), len(scenes) - 1)
+        at = min(offline.scenes_done(saving.talk, share), len(scenes) - 1)
         said = f"Saving scene {at + 1} of {len(scenes)}: {scenes[at].title}"
         if not saving.task.future.running() and not saving.task.future.done():
             said = "Waiting for another visitor's talk to be saved."

@@ -82,7 +82,8 @@ def first_kept(subject: Subject) -> Markup | None:
         return None
     return say(
         "The first token isn't faded, or compared: this model parks spare [[attention]] on it, "
-        "which would swamp the rest. With a start mark in front, it is tested too."
+        "which would swamp the rest. To test it too, switch on the [[start mark]], which takes "
+        "the first place for itself."
     )
 
 

@@ -2,6 +2,7 @@
 
 from engine import InputError
 from engine.by_hand import Setup, edits
+from engine.exercises.numbers import readings
 from engine.figures.by_hand.spreadsheet import spreadsheet
 from ui.server import passes
 from ui.view import state, url
@@ -34,7 +35,11 @@ def _type(page: Page, argument: str) -> None:
         _add(page, edits.written(f"word.{row}", typed.strip()))
         return
     name = {"id": f"id.{row}", "target": "target"}.get(grid, cell)
-    _add(page, edits.written(name, typed.strip().replace("−", "-").replace(",", ".")))
+    try:
+        number = readings(typed)[0]
+    except InputError as error:
+        raise InputError(f"{url.quoted(typed)} was not taken. {error}") from error
+    _add(page, edits.written(name, f"{number:.12g}"))
 
 
 def _nudge(page: Page, argument: str) -> None:

@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from engine.by_hand import Setup, edits
 from engine.by_hand.design import FEWEST_TOKENS, HEADS, MOST_TOKENS, SWITCHES
+from engine.figures.glossary import explained
 from engine.figures.markup import Event, action, button, event, switch, tag
 from ui.view.page import Page
 
@@ -15,7 +16,7 @@ SWITCH_LABELS = {
     "positions": "Positions",
     "scale": "Divide by √2 (√dₖ)",
     "mask": "Mask",
-    "norm": "Norm first (pre-norm)",
+    "norm": "Rescale first",
 }
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "off": "none"}
 
@@ -74,7 +75,7 @@ def _switch(setup: Setup, name: str) -> Markup:
 
 def order(setup: Setup) -> Markup:
     """It moves a whole step, so it stands beside the list of steps."""
-    return _switch(setup, "norm")
+    return tag("span", _switch(setup, "norm"), explained(" ([[pre-norm]])"), class_="gf-quiet")
 
 
 def beside_steps(setup: Setup) -> dict[str, Markup]:

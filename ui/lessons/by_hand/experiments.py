@@ -53,7 +53,7 @@ TRIALS = [
     (
         "Teach it “{8}”",
         "One step towards another answer. Then see what it knows.",
-        "target=8,learn=0.1",
+        "target=8;learn=0.1",
     ),
 ]
 

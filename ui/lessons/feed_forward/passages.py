@@ -16,7 +16,6 @@ from engine.figures.markup import (
     joined,
     percent,
     quiet,
-    row,
     tag,
 )
 from engine.training import translation, world
@@ -28,7 +27,7 @@ from ui.server.limits import MB, shared_limits
 from ui.server.passes import BusyError
 from ui.view import prompt, url
 from ui.view.page import Page
-from ui.widgets import controls, layout
+from ui.widgets import controls, layout, stopping
 from ui.widgets.text import aside, html, notice, takeaway
 
 from .settings import MOST_CHARACTERS, OWN_FILE, OWN_TEXT, READ, STOPPED
@@ -110,10 +109,9 @@ def _read(page: Page, block: passages.Block, groups: list[tuple[Ids, ...]]) -> l
     done = [each for each in groups if passes.queue().has(passes.identity((*work, each)))]
     control, is_stopped = st.empty(), STOPPED(page)
     if len(done) < len(groups):
-        said = f"Stopped after {sum(map(len, done))} of {sum(map(len, groups))} passages."
-        going_on = row(said, button("Go on", event({STOPPED: None}), primary=True))
+        reached = f"{sum(map(len, done))} of {sum(map(len, groups))} passages"
         with control:
-            html(going_on if is_stopped else button("Stop", event({STOPPED: 1})))
+            stopping.control(page, STOPPED, "Reading the passages", reached)
     readings = layout.in_parts("Reading", done if is_stopped else groups, *work)
     if not is_stopped:
         control.empty()

@@ -2,9 +2,9 @@
 
 from engine.analysis import experts, feed_forward
 from ui.view.page import Page
-from ui.view.settings import PRIVATE, Choice, Flag, Text, Whole
+from ui.view.settings import PRIVATE, Choice, Text, Whole
 from ui.view.shared import ANY_MODEL, BOS, LAYER, OFF, STACK
-from ui.widgets import controls
+from ui.widgets import controls, stopping
 from ui.widgets.first_screen import arithmetic_panel
 
 MOST_CHARACTERS = 20_000  # of the visitor's own text
@@ -63,10 +63,4 @@ OWN_FILE = Text(
     is_passing=True,
     reset_by=[OWN_TEXT],
 )
-STOPPED = Flag(
-    "stopped",
-    "Stop reading",
-    scope=PRIVATE,
-    is_passing=True,
-    reset_by=[*ANY_MODEL, STACK, LAYER, OFF, BOS, READ, OWN_TEXT],
-)
+STOPPED = stopping.flag([*ANY_MODEL, STACK, LAYER, OFF, BOS, READ, OWN_TEXT])

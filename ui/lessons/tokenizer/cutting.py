@@ -135,7 +135,7 @@ def about_the_list(page: Page) -> Markup:
     if page.can.read_source and (start := tokenizer.roles.get("bos")) is not None:
         said += fill(" What it writes begins with {}.", display.label(tokenizer, start))
     if page.bos:
-        said += explained(" On the other pages, a [[start mark|special token]] goes in front.")
+        said += explained(" On the other pages, a [[start mark]] goes in front.")
     return said
 
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ui.view.settings import PRIVATE, Choice, Flag, Setting, Text, Whole
+from ui.view.settings import Choice, Setting, Text, Whole
 from ui.view.shared import ANY_TEXT, ANY_TOKENS, OFF, TAB, TEXT, TOKEN
+from ui.widgets import stopping
 
 from .steering_settings import *  # noqa: F403
 
@@ -35,10 +36,4 @@ SITE = Choice(
     },
 )
 
-STOPPED = Flag(
-    "stopped",
-    "Stop",
-    scope=PRIVATE,
-    is_passing=True,
-    reset_by=[*_QUESTION, OFF, TAB, STEPS, OTHER, SITE],
-)
+STOPPED = stopping.flag([*_QUESTION, OFF, TAB, STEPS, OTHER, SITE])

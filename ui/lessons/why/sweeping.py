@@ -10,11 +10,11 @@ from torch import Tensor
 from engine import InputError, Trace
 from engine.analysis.flow import lane_ids
 from engine.analysis.why.sweeps import Sweep
-from engine.figures.markup import button, event, row, tag
+from engine.figures.markup import tag
 from ui.server import passes
 from ui.view import state
 from ui.view.page import Page
-from ui.widgets import layout
+from ui.widgets import layout, stopping
 from ui.widgets.text import html
 
 from .settings import STOPPED
@@ -60,9 +60,5 @@ def advance(page: Page, name: str, sweep: Sweep[T]) -> tuple[T, float]:
 
 
 def progress(page: Page, doing: str, share: float) -> None:
-    if STOPPED(page):
-        said, control = f"Paused at {share:.0%}.", button("Go on", event({STOPPED: None}), True)
-    else:
-        said, control = f"{doing}…", button("Stop", event({STOPPED: 1}))
-    html(tag("div", row(said, control), class_="gf-sweep", role="status"))  # it stays, for a click
+    stopping.control(page, STOPPED, doing, f"{share:.0%}")
     html(tag("progress", value=share, max=1, aria_label=doing))

@@ -16,8 +16,7 @@ import psutil
 from engine.training import world
 from tests.browser.driver import Server, serving
 
-from .load import visiting
-from .socket_visitor import SocketVisitor
+from .socket_visitor import SocketVisitor, visiting
 
 PUBLIC = {
     "GLASSFORMER_PUBLIC": "true",
@@ -42,7 +41,6 @@ HEADER = (
 )
 _CURVE = re.compile(rb'"y":(\[[^\]]*\])[^\]]*?"on the text it studies"')
 _STATUS = re.compile(rb'gf-status">([^<]*?)\. Step ([\d,]+)')
-_AGAIN = re.compile(rb'"again":([\d.]+)')
 
 
 @dataclass
@@ -81,7 +79,7 @@ async def _train(visitor: SocketVisitor) -> Seen:
         if not left:
             seen.ready = now if b"Open it on the other pages" in visitor.seen else inf
             break
-        again = float(_AGAIN.findall(visitor.seen)[-1])
+        again = visitor.frame["again"]
         await asyncio.sleep(max(again - taken, again / 2))  # as web/events.js does
         taken = await visitor.act()
     return seen

@@ -7,6 +7,7 @@ from functools import cache
 
 import torch
 
+from .. import pauses
 from ..model import Config
 from . import corpora
 from .loop import Trainer
@@ -25,7 +26,7 @@ MUON_COST = 25  # per weight and dimension
 def work_clock(device: torch.device) -> float:
     """Seconds that leave out waiting for other threads, wherever that can be measured finely."""
     is_fine = device.type == "cpu" and sys.platform != "win32"
-    return time.thread_time() if is_fine else time.perf_counter()
+    return time.thread_time() if is_fine else pauses.clock()
 
 
 def _blocks(config: Config) -> float:

@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from ..language_model import Model
+from ..lazy import cached_property
 from .inspection import OpenedStep, open_step
 from .loop import Progress, Score, Trainer, TrainingStoppedError
 

@@ -1,7 +1,7 @@
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driver import CHROMIUM, Visitor, launch, serving
+from tests.browser.driver import CHROMIUM, PATIENCE_SECONDS, Visitor, launch, serving
 from ui.view import lesson
 
 
@@ -9,6 +9,7 @@ from ui.view import lesson
 def browser(skip_or_fail):
     if not CHROMIUM:
         skip_or_fail("Chromium is not on PATH")
+    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
     with sync_playwright() as playwright:
         yield launch(playwright)
 

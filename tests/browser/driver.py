@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
+PATIENCE_SECONDS = 40  # for anything that a test waits for
 ROOT = Path(__file__).resolve().parents[2]
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -36,7 +37,9 @@ SETTLED = f"""() => {{
     && [...document.querySelectorAll('.gf-host')].every(h => h.dataset.painted)
     && !document.querySelector('[data-testid=stSkeleton]');
   window.quietSince = quiet ? (window.quietSince ?? performance.now()) : undefined;
-  return quiet && performance.now() - window.quietSince > 60;
+  // On a busy machine the time can pass while the page gets no turn, so frames are counted too.
+  window.quietFrames = quiet ? (window.quietFrames ?? 0) + 1 : 0;
+  return window.quietFrames > 3 && performance.now() - window.quietSince > 60;
 }}"""
 
 
@@ -103,7 +106,7 @@ class Visitor:
     def __init__(self, context, root):
         self.context, self.root, self.faults = context, root, []
         self.page = page = context.new_page()
-        page.set_default_timeout(40_000)
+        page.set_default_timeout(1000 * PATIENCE_SECONDS)
         page.on("pageerror", lambda error: self.faults.append(f"script error: {error}"))
         page.on("console", self._on_console)
         page.on("request", self._on_request)
@@ -124,13 +127,30 @@ class Visitor:
         return self.settle()
 
     def settle(self):
-        self.page.evaluate("window.quietSince = undefined")
+        self.page.evaluate("window.quietSince = window.quietFrames = undefined")
         self.page.wait_for_function(
             f"() => document.querySelector('[data-testid=stException]') || ({SETTLED})()"
         )
         self.faults += self.page.get_by_test_id("stException").all_inner_texts()
         assert not self.faults, self.faults
         return self
+
+    def sees(self, text, **options):
+        """Wait for these words. A chart, or the last run's leftovers, may hold them too."""
+        self.page.get_by_text(text).filter(visible=True).first.wait_for(**options)
+        return self
+
+    def until(self, read):
+        """Its first true value, for what the browser draws in its own time."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (value := read()):
+            assert time.monotonic() < deadline, "it never came true"
+            self.page.wait_for_timeout(30)
+        return value
+
+    def back(self):
+        self.page.go_back()
+        return self.settle()
 
     def send(self, stage=None, **view):
         self.emit(stage, **view)

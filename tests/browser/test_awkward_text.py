@@ -82,7 +82,7 @@ def test_chat_messages(user, load_model):
     for text in filter(str.strip, AWKWARD if EXHAUSTIVE else [*AWKWARD[2::6], MARKUP, MARKDOWN]):
         user.page.get_by_placeholder("Say something").fill(text)
         user.page.keyboard.press("Enter")
-        user.page.get_by_text("It stopped because").wait_for()
+        user.sees("It stopped because")
         request = user.settle().page.get_by_role("tabpanel").locator(".gf-code").first
         sent = [message["content"] for message in json.loads(request.text_content())["messages"]]
         assert sent == [MARKDOWN, text.replace("\r", "")]
@@ -95,7 +95,7 @@ def test_chat_messages(user, load_model):
 def test_training_on_them(user, tokens):
     user.open("training", steps=30, tokens=tokens, context=16)
     user.type(" ".join([MARKUP, MARKDOWN, *AWKWARD] * 8), "Paste your own text").click("Train")
-    user.page.get_by_text("Finished.").wait_for()
+    user.sees("Finished.")
     user.settle().click("One step").click("Stop")
     for tab in user.tabs:
         assert_text_stayed_text(user.tab(tab))

@@ -27,7 +27,7 @@ def test_a_reply_is_the_reference_reply_and_each_moment_opens(user):
     ]
     whole = model.generate(ids, max_new_tokens=64, do_sample=False)
     say(user.open("chat", heat=0), ASKED[0]["content"])
-    user.page.get_by_text("It stopped because it drew the token that means").wait_for()
+    user.sees("It stopped because it drew the token that means")
     assert tokenizer.decode(whole[0, ids.size(1) : -1]) in user.settle().text
     assert number_after(user.text, "out =") == whole.size(1)
     user.page.locator(".st-key-hero button.gf-chip").nth(3).click()
@@ -42,7 +42,7 @@ def test_a_reload_during_a_reply_loses_none_of_it(user):
     user.page.reload()
     assert "90 out" in user.settle().text
     say(user, "word " * 1100)
-    user.page.get_by_text("limit of 1,024 tokens").wait_for()
+    user.sees("limit of 1,024 tokens")
     assert (
         user.settle().page.get_by_placeholder("Say something").input_value().startswith("word word")
     )

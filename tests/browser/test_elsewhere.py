@@ -113,8 +113,9 @@ def test_a_saved_talk_presents_offline(at, visit, tmp_path):
     cold = reader.drawn("probabilities", "x")[0]
     page.get_by_role("slider").fill("3")
     expect(page.locator(".gf-answer")).to_contain_text("at temperature 3")
+    reader.until(lambda: reader.drawn("probabilities", "x")[0] < cold)
     hot = reader.drawn("probabilities", "x")[0]
-    assert hot < cold and f"{hot:.1%}" in page.locator(".gf-answer").inner_text()
+    assert f"{hot:.1%}" in page.locator(".gf-answer").inner_text()
     ticks = page.locator(".ytick text").first
     expect(ticks).to_have_css("fill", "rgb(233, 236, 247)")
     press("t")
@@ -123,7 +124,7 @@ def test_a_saved_talk_presents_offline(at, visit, tmp_path):
 
     press("ArrowRight")
     for said in ("h1:not(.gf *)", ".gf-talk-bar h2", ".gf-fixed bdi", ".gf-notes"):
-        assert page.locator(said).text_content() == AWKWARD
+        expect(page.locator(said)).to_have_text(AWKWARD)
     assert page.locator("img").count() == 0
     press("ArrowRight")
     page.locator("td[data-from]").last.hover()

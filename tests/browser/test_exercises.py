@@ -32,14 +32,14 @@ def test_a_student_works_quickly_in_two_tabs_and_comes_back(at):
     user.click("5. Make", "radio", exact=False)
 
     user.box("1st number").fill("-")
-    user.page.get_by_text("1st number: That can't be read").wait_for()
+    user.sees("1st number: That can't be read")
     for label, value in zip(goal.boxes, goal.solution, strict=True):
         user.box(label).fill(value)
-    user.page.get_by_text("You reached the goal.").wait_for()  # with no Enter
+    user.sees("You reached the goal.")  # with no Enter
     assert "One share ✓" in user.settle().text
     user.box("4th number").press("ArrowUp")
     moved = goal.outcome([*goal.solution[:3], "1"])
-    user.page.get_by_text(moved.said).wait_for()
+    user.sees(moved.said)
     assert (
         user.settle().figure("goal").locator("svg").get_attribute("aria-label") == moved.picture.alt
     )
@@ -57,7 +57,7 @@ def test_a_button_to_another_pages_tab_lands_on_it(at):
     user = at("attention", model="tiny", tab="predict", exercise="aim")
     user.click("Show the worked steps").click("Next: Feed-forward exercises →")
     title = user.page.locator("h2:focus", has_text="Which ones fire?")
-    assert 0 < title.bounding_box()["y"] < 300
+    user.until(lambda: 0 < title.bounding_box()["y"] < 300)
     user.click("Clear my progress").click("Clear every set? Press again")
 
 

@@ -70,7 +70,8 @@ def test_overview(gpt2, truth):
     mlps = sum(p.numel() for name, p in reference()[0].named_parameters() if ".mlp." in name)
     assert user.drawn("parameters", "x")[0] == mlps
     user.tab("Compare models").page.get_by_role("slider", name="From 2017 to today").press("End")
-    user.page.get_by_role("button", name="See it in tiny-experts").wait_for()
+    user.page.get_by_role("button", name="See it in tiny-experts").first.wait_for()
+    user.settle()
     assert "124,439,808" in user.click("Show every model's sizes", "switch").text
     mute = {f"h.{n}.attn.c_proj": lambda _, out: out * 0 for n in range(12)}
     alone = run(TEXT, after=mute).chances

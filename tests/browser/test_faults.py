@@ -26,19 +26,17 @@ def test_from_no_network_to_gpt2_as_the_default(visit, load_model, tmp_path):
         with serving(env=environment) as server:
             user = visit(server).open("next_token")
             assert user.view["model"] == "tiny" and not hub.requests
-            user.click("Get GPT-2 (548 MB)").page.get_by_text(
-                "failed. Check the network"
-            ).wait_for()
+            user.click("Get GPT-2 (548 MB)").sees("failed. Check the network")
             assert "pizza" in user.type("We flew to Italy and ate").text
 
             hub.fault, hub.bytes_per_second = None, 30e6
-            user.click("Try again").page.get_by_text("of 548 MB").wait_for()
+            user.click("Try again").sees("of 548 MB")
             assert "sushi" in user.type("We flew to Japan and ate").text
             assert user.box("Model").locator(":checked").inner_text() == "tiny"
             assert user.click("Cancel").view["model"] == "tiny" and "Downloading" not in user.text
-            user.click("Get GPT-2 (548 MB)").page.get_by_text("of 548 MB").wait_for()
+            user.click("Get GPT-2 (548 MB)").sees("of 548 MB")
             hub.fault = "down"  # cut off part of the way
-            user.page.get_by_text("could not be downloaded").wait_for()
+            user.sees("could not be downloaded")
 
             hub.fault = hub.bytes_per_second = None
             user.click("Try again").page.get_by_role("button", name="·Japan", exact=True).wait_for()
@@ -61,7 +59,7 @@ def test_a_cache_folder_that_cannot_be_written(visit, load_model, tmp_path):
     (tmp_path / "home").write_text("a file where the folder should be")
     with mock_hub() as hub, serving(env=hub.environment(tmp_path / "home")) as server:
         user = visit(server).open().click("Get GPT-2 (548 MB)")
-        user.page.get_by_text("Set HF_HOME to another folder").wait_for()
+        user.sees("Set HF_HOME to another folder")
         assert user.figure("overview").count()
         leave(user)
 
@@ -79,7 +77,7 @@ def test_a_full_or_read_only_disk(visit, load_model, tmp_path, options, says):
     command = (*on_disk, sys.executable, "launch.py")
     with mock_hub() as hub, serving(env=hub.environment(tmp_path), command=command) as server:
         user = visit(server).open("next_token").click("Get GPT-2 (548 MB)")
-        user.page.get_by_text(says).wait_for()
+        user.sees(says)
         assert "pizza" in user.type("We flew to Italy and ate").text
         assert "Traceback" not in server.log
         leave(user)
@@ -91,7 +89,7 @@ def test_a_public_server_fetches_gpt2_by_itself(visit, load_model, tmp_path):
         environment = hub.environment(tmp_path) | {"GLASSFORMER_PUBLIC": "true"}
         with serving(env=environment) as server:
             user = visit(server).open(model="gpt2")
-            assert "Downloading GPT-2" in user.text and hub.requests
+            assert "Downloading GPT-2" in user.text and user.until(lambda: hub.requests)
             leave(user)
 
 
@@ -141,7 +139,7 @@ def test_two_replicas_behind_nginx_under_a_prefix(visit, skip_or_fail, tmp_path)
         next(replica for replica in replicas if replica.url.endswith(used)).process.kill()
 
         user.page.get_by_role("button", name="japan", exact=True).click()
-        user.page.locator(".gf-answer", has_text="japan looks most").wait_for()
+        user.page.locator(".gf-answer", has_text="japan looks most").first.wait_for()
         user.faults.clear()  # the browser reports the connection that it lost
         assert "block 2, head 0" in user.settle().text
         leave(user)

@@ -9,7 +9,7 @@ def test_there_is_something_to_read_and_a_chart_says_that_it_is_coming(user):
     page.route("**/plotly.min.js", lambda route: held.append(route), times=1)
     page.goto(f"{user.root}/next_token?model=tiny", wait_until="commit")
     welcome = page.locator("#gf-welcome")
-    expect(welcome).to_contain_text("Your sentence is cut into pieces", timeout=40_000)
+    expect(welcome).to_contain_text("Your sentence is cut into pieces")
 
     def release():
         while not held:
@@ -18,7 +18,7 @@ def test_there_is_something_to_read_and_a_chart_says_that_it_is_coming(user):
 
     release()
     coming = user.figure("probabilities").locator(".gf-coming")
-    expect(coming).to_be_visible(timeout=40_000)
+    expect(coming).to_be_visible()
     expect(welcome).to_have_count(0)
     release()
     user.settle()

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
+from playwright.sync_api import expect
 
 import engine
 from tests.browser.driver import serving
@@ -44,8 +45,7 @@ def test_a_deep_link_into_a_fresh_server_survives_moving_and_reloading(visit, se
         user.click("Feed-forward", "link").page.reload()
         assert user.settle().view == view and "in block 3" in user.text
         assert user.page.get_by_label("Prompt", exact=True).input_value() == view["text"]
-        user.page.go_back()
-        user.page.get_by_text("In block 3, head 2").wait_for()
+        user.back().sees("In block 3, head 2")
         user.page.goto("about:blank")
 
 
@@ -59,7 +59,7 @@ def test_the_page_follows_typing_and_no_keystroke_is_lost(user):
     for part in words:
         box.press_sequentially(part, delay=15)
         user.page.wait_for_timeout(200)  # long enough to start a pass, too short to finish it
-    user.page.get_by_text("44.6%").first.wait_for()
+    user.sees("44.6%")
     assert box.input_value() == user.settle().view["text"] == "".join(words)
     assert user.page.evaluate("history.length") == history
     box.press_sequentially(" Mary")
@@ -86,9 +86,9 @@ def test_temperature_answers_while_dragged_without_the_server(user):
     user.page.mouse.move(box["x"] + box["width"] * 0.2, box["y"] + box["height"] / 2)
     user.page.mouse.down()
     user.page.mouse.move(box["x"] + box["width"] * 0.5, box["y"] + box["height"] / 2, steps=5)
-    user.page.wait_for_timeout(100)
-    dragged = user.drawn("probabilities", "x")
-    assert dragged[0] < cool[0] / 10 and len(sent) == before > 0
+    user.until(lambda: user.drawn("probabilities", "x")[0] < cool[0] / 10)
+    assert len(sent) == before > 0
+    dragged = user.settle().drawn("probabilities", "x")
     user.page.mouse.up()
     assert user.settle().view["temperature"] == "2.5"
     assert user.drawn("probabilities", "x") == dragged
@@ -102,8 +102,8 @@ def test_a_chart_is_redrawn_in_place_and_keeps_its_zoom(at):
     user.page.mouse.down()
     user.page.mouse.move(area["x"] + 150, area["y"] + 150, steps=4)
     user.page.mouse.up()
+    user.until(lambda: chart.evaluate("chart => chart._fullLayout.xaxis.range[1] < 5"))
     zoom = chart.evaluate("chart => (chart.marked = true, chart._fullLayout.xaxis.range)")
-    assert zoom[1] < 5
     assert user.send(head=2).drawn("attention", "z") != before
     assert chart.evaluate("chart => chart.marked && chart._fullLayout.xaxis.range") == zoom
 
@@ -135,7 +135,7 @@ def test_every_page_fits_a_phone_and_answers_to_touch(visit, server, load_model)
     for stage in STAGES.values():
         for name in dict.fromkeys([stage.section, stage.label]):
             user.page.get_by_role("link", name=name, exact=True).tap()
-            user.page.locator("nav [aria-current]", has_text=name).wait_for()
+            user.page.locator("nav [aria-current]", has_text=name).first.wait_for()
         main = user.settle().page.get_by_test_id("stMain")
         assert main.evaluate("main => main.scrollWidth") <= 390, stage.name
     user.send("attention", heads=1).figure("all-heads").locator(".gf-target").nth(6).tap()
@@ -215,15 +215,10 @@ def test_the_picker_opens_a_hub_id_or_a_checkpoint(at, load_model, tmp_path):
 
 
 def test_charts_follow_a_change_of_theme(user):
-    def ink():
-        return user.page.locator(".ytick text").first.evaluate("tick => tick.style.fill")
-
-    user.open("next_token", model="tiny")
-    assert ink() == "rgb(23, 27, 43)"
+    tick = user.open("next_token", model="tiny").page.locator(".ytick text").first
+    expect(tick).to_have_css("fill", "rgb(23, 27, 43)")
     user.page.emulate_media(color_scheme="dark")
-    user.page.wait_for_function(
-        "document.querySelector('.ytick text').style.fill == 'rgb(233, 236, 247)'", timeout=10_000
-    )
+    expect(tick).to_have_css("fill", "rgb(233, 236, 247)")
 
 
 def test_an_exported_label_is_the_one_on_screen(at):

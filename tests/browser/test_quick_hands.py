@@ -112,8 +112,7 @@ def test_keys_typed_during_a_change_of_page_arrive_and_back_keeps_them(slow_user
     user.page.get_by_role("link", name="Embeddings", exact=True).click()
     user.box("Prompt").click()
     user.page.keyboard.type(" cat chased the mouse", delay=40)
-    user.settle().page.go_back()
-    assert user.settle().prompt == "the cat chased the mouse"
+    assert user.settle().back().prompt == "the cat chased the mouse"
     assert user.box("Training text").input_value() == "my own words"
     user.page.go_forward()
     assert stage_of(user.settle()) == "embeddings"
@@ -153,7 +152,7 @@ def test_a_live_chart_gives_its_csv_every_time_and_can_be_left_at_any_moment(slo
     user = slow_user.open("training", steps=100_000).click("Train")
     for pause in (0, 250, 500, 750):
         user.page.wait_for_timeout(pause)
-        with user.page.expect_download(timeout=15_000):
+        with user.page.expect_download():
             user.figure("loss").get_by_role("button", name="Download as CSV").click()
     for pause in (500, 750):
         user.page.wait_for_timeout(pause)

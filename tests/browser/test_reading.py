@@ -20,8 +20,9 @@ SCROLLS_SIDEWAYS = """() => [...document.querySelectorAll('.gf-canvas, .gf-scrol
 
 
 def bottom(locator):
-    box = locator.bounding_box()
-    return box["y"] + box["height"]
+    """Of the last match, and in one call: a sweep may be redrawing it."""
+    locator.last.wait_for()
+    return locator.evaluate_all("found => found.at(-1).getBoundingClientRect().bottom")
 
 
 def test_a_term_opens_by_hover_click_and_keyboard(at):

@@ -16,6 +16,7 @@ def test_a_neuron_is_read_on_a_file_and_then_steers(at):
     user.page.locator("input[type=file]").set_input_files(file)
     first = user.page.get_by_role("listitem").first
     first.wait_for()
+    user.settle()
     truth = run(ITALY).outputs["h.10.mlp.act"][:, 182]
     assert first.inner_text().startswith(f"{truth.max():.3f} on ·to")
     shades = first.locator(".gf-shaded").evaluate_all(

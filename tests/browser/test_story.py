@@ -13,6 +13,12 @@ from tests.films import FLAWS, GO_TO
 LAST = len(story.BEATS)
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
+# From inside the page, as the story would go on while a click was on its way.
+PAUSE_AT_BEAT_2 = """() => {
+  const pause = document.querySelector('.gf-film[data-beat="2"] [aria-label=Pause]');
+  pause?.click();
+  return pause !== null;
+}"""
 
 
 def caption(user):
@@ -37,8 +43,7 @@ def test_play_starts_from_the_whole_model_and_goes_on_by_itself(user):
     user.open(model="tiny")
     expect(caption(user)).to_contain_text("tiny expects “pizza”")
     user.page.get_by_role("button", name="Play", exact=True).click()
-    expect(caption(user)).to_contain_text("cut into pieces", timeout=20_000)
-    user.click("Pause")
+    user.page.wait_for_function(PAUSE_AT_BEAT_2)
     at_beat(user, 2).page.reload()
     expect(caption(user)).to_contain_text("cut into pieces")
     user.settle().page.get_by_text("Transcript").click()
@@ -77,12 +82,12 @@ def test_it_can_be_questioned(visit, server):
     user = visit(server, reduced_motion="reduce").open(model="gpt2", beat=story.number_of("query"))
     before = shape(user, "sum").text_content()
     shape(user, "weights").click(position={"x": 8, "y": 8})
-    assert shape(user, "sum").text_content() != before
+    expect(shape(user, "sum")).not_to_have_text(before)
     expect(user.page.locator(".gf-tip")).to_contain_text("row 0, column 0")
 
     user.send(beat=story.number_of("temperature"))
     user.page.get_by_role("slider", name="Temperature").press("End")
-    assert shape(user, "chance 0 is").text_content() == "0.1%"
+    expect(shape(user, "chance 0 is")).to_have_text("0.1%")
 
     user.send(beat=story.number_of("other_heads"))
     grid = shape(user, "heads").bounding_box()
@@ -124,13 +129,13 @@ def test_a_clicker_goes_through_a_scenes_beats_and_then_on(visit, server):
 
 def test_start_here_plays_even_from_the_first_beat(user):
     user.open(model="tiny", beat=1).click("Start here")
-    expect(caption(user)).to_contain_text("cut into pieces", timeout=20_000)
+    expect(caption(user)).to_contain_text("cut into pieces")
 
 
 def test_a_story_that_fails_to_arrive_is_asked_for_again(user):
     user.page.route("**/media/*", lambda route: route.fulfill(body="{"), times=1)
     user.open(model="tiny", beat=2)
-    expect(caption(user)).to_contain_text("cut into pieces", timeout=20_000)
+    expect(caption(user)).to_contain_text("cut into pieces")
 
 
 def test_the_saved_story_plays_offline(user, browser, tmp_path):

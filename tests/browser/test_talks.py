@@ -11,6 +11,12 @@ from PIL import Image
 from tests.exhaustive import exhaustive, only_when_exhaustive
 from ui.server import talks
 
+FILLS_THE_SCREEN = """() => {
+  const last = [...document.querySelectorAll('.gf-canvas, .gf-film')].at(-1);
+  const bottom = last?.getBoundingClientRect().bottom;
+  return 0.75 * innerHeight < bottom && bottom <= innerHeight;
+}"""
+
 
 @pytest.mark.parametrize(("width", "height"), [(1280, 720), only_when_exhaustive(1920, 1080)])
 def test_the_tour_runs_from_a_clicker_and_fills_the_screen(visit, server, width, height):
@@ -21,9 +27,7 @@ def test_the_tour_runs_from_a_clicker_and_fills_the_screen(visit, server, width,
     for number, scene in enumerate(talks.shipped("tour").scenes, 1):
         assert user.view["scene"] == str(number) and scene.title in user.text
         assert not user.page.locator(".gf-lesson").first.is_visible()
-        user.page.wait_for_timeout(350)
-        box = user.page.locator(".gf-canvas, .gf-film").last.bounding_box()
-        assert 0.75 * height < box["y"] + box["height"] <= height, scene.title
+        user.page.wait_for_function(FILLS_THE_SCREEN)
         user.page.keyboard.press("PageDown" if number % 2 else "ArrowRight")
         user.settle()
     user.page.keyboard.press("PageUp")
@@ -66,7 +70,7 @@ def test_a_speaker_builds_saves_and_reopens_a_talk(visit, server, tmp_path):
             "buffer": saved.replace(b'"attention"', b'"atention"'),
         }
     )
-    other.page.get_by_text("t.toml, scene 2: there is no page 'atention'").wait_for()
+    other.sees("t.toml, scene 2: there is no page 'atention'")
     upload.set_input_files({"name": "talk.toml", "mimeType": "text/plain", "buffer": saved})
     other.click("Start my talk").click("Next →").page.reload()
     assert "**First** <i>" in other.settle().text and "block 2, head 0" in other.text
@@ -106,7 +110,7 @@ def test_every_lecture_scene_fits_and_is_given_by_one_key(visit, server, load_mo
             user.page.locator(".gf", has_text=started[scene.title]).first.wait_for()
         assert scene.title in user.settle().text and not user.page.locator("nav:visible").count()
         user.page.wait_for_function(
-            "document.querySelector('[data-testid=stMain]').scrollHeight <= 720", timeout=3000
+            "document.querySelector('[data-testid=stMain]').scrollHeight <= 720"
         )
         if scene.page == "training":
             user.click("Stop the pair" if scene.values.get("tab") else "Stop")

@@ -24,8 +24,7 @@ def step_of(user):
 
 
 def finished(user):
-    user.page.get_by_text("Finished.").wait_for(timeout=180_000)  # other tests share the cores
-    return user.settle()
+    return user.sees("Finished.", timeout=180_000).settle()  # other tests share the cores
 
 
 def saved(user, button):
@@ -38,19 +37,18 @@ def upload(user, name, data):
     file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
     box = user.page.get_by_role("tabpanel").locator("input[type=file]")
     box.set_input_files(file)
-    expect(box).to_have_value("", timeout=40_000)  # it has been read, and is on its way
+    expect(box).to_have_value("")  # it has been read, and is on its way
     user.settle()
 
 
-def test_train_pause_step_save_and_open(visit, server):
-    user = visit(server).open("training", steps=200).click("Train").click("Pause")
-    paused = step_of(user)
-    assert step_of(user.click("One step")) == paused + 1
+def test_step_resume_save_and_open(visit, server):
+    user = visit(server).open("training", steps=200).click("One step").sees("Paused. Step 1 of")
+    user.click("One step").sees("Paused. Step 2 of").settle()
     assert worked(user, "After") == approx(
         worked(user, "Before") + worked(user, "Change"), abs=2e-3
     )
     user.page.reload()
-    assert step_of(user.settle()) == paused + 1
+    assert step_of(user.settle()) == 2
     user.click("Resume").go("Stages", "Attention").send("training", tab="files")
     shown = number_after(finished(user).text, "Held-out loss")
 
@@ -73,7 +71,7 @@ def test_train_pause_step_save_and_open(visit, server):
 
     friend = visit(server).open("training", tab="files", steps=20)
     upload(friend, "cut.safetensors", checkpoint[:5000])
-    friend.page.get_by_text("cut.safetensors is cut short").wait_for()
+    friend.sees("cut.safetensors is cut short")
     upload(friend, "model.safetensors", checkpoint)
     friend.click("Go on training it, on the data chosen above")
     assert "at step 220" in finished(friend).text
@@ -86,10 +84,10 @@ def test_train_pause_step_save_and_open(visit, server):
 def test_own_text_trains_and_stays_private(visit, server):
     owner = visit(server).open("training", steps=80)
     upload(owner, "photo.txt", bytes(range(256)) * 20)
-    owner.page.get_by_text("photo.txt is not plain text").wait_for()
+    owner.sees("photo.txt is not plain text")
     owner.page.reload()
     upload(owner.settle(), "notes.txt", SECRET.replace("\n", "\r\n").encode("cp1252"))
-    owner.page.get_by_text(f"notes.txt, {len(SECRET):,} characters").wait_for()
+    owner.sees(f"notes.txt, {len(SECRET):,} characters")
     assert "Zoë’s café keeps a secret" in finished(owner.settle().click("Train")).text
     owner.click("Open it on the other pages").go("Labs", "Training").click("Train it more")
     assert "at step 160" in finished(owner).text and "café keeps a secret" in owner.text
@@ -119,7 +117,7 @@ def test_bad_settings_and_an_exploding_loss_are_explained(user):
     assert "can't be shared equally among 5 heads" in user.open("training", heads=5).text
     assert "this server trains up to" in user.send(heads=4, width=4096, layers=48).text
     user.send(width=None, layers=None, optimiser="sgd", rate=1000).click("Train")
-    user.page.get_by_text("The last good snapshot is kept").wait_for()
+    user.sees("The last good snapshot is kept").sees("Stopped.")
     assert user.settle().click("Open it on the other pages").figure("overview").count() == 1
 
 
@@ -131,7 +129,8 @@ def test_a_run_outlives_a_dropped_connection(user):
     user.open("training", steps=300).click("Train")
     for end in sockets[0]:
         end.close()
-    assert step_of(finished(user)) == 300 and len(sockets) > 1
+    user.until(lambda: len(sockets) > 1)
+    assert step_of(finished(user)) == 300
 
 
 def test_a_public_server_takes_turns_and_keeps_its_paths_to_itself(visit, browser):
@@ -139,7 +138,8 @@ def test_a_public_server_takes_turns_and_keeps_its_paths_to_itself(visit, browse
         first = visit(public).open("training", steps=100_000).click("Train")
         second = visit(public).open("training", steps=10).click("Train")
         assert step_of(finished(second)) == 10
-        expect(first.click("Stop").page.locator(".gf-status")).to_contain_text("Stopped.")
+        paused = step_of(first.click("Pause").sees("Paused.").settle())
+        assert step_of(first.click("Stop").sees("Stopped.").settle()) == paused
         second.send("overview", model="assets/models/tiny-encoder.safetensors")
         assert "only the models in its list" in second.text and second.view["model"] == "tiny"
         for user in (first, second):
@@ -154,7 +154,7 @@ def test_a_refused_upload_is_seen_and_the_next_is_taken(user):
     upload(user.settle(), "good.txt", SECRET.encode())
     user.page.get_by_role("tab", name="Design").click()
     user.tab("Data")
-    user.page.get_by_text("Your text: good.txt").wait_for()
+    user.sees("Your text: good.txt")
     assert not user.page.get_by_role("alert").count()
 
 
@@ -167,7 +167,7 @@ def test_an_open_page_learns_of_a_restart(visit, browser):
         user.click("Add the current view").click("Close")
         assert "yours, at step 5" in user.box("Model").inner_text()
     with serving(env=public, port=port):
-        user.page.get_by_text("the model is gone").wait_for()
+        user.sees("the model is gone")
         user.faults.clear()  # the browser reports the connection that it lost
         assert "yours" not in user.settle().box("Model").inner_text() and "block 1" in user.text
         assert "1. Attention" in user.click("Talks").text

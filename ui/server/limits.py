@@ -23,7 +23,7 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     memory_mb: int = 0  # 0, here and below: worked out from the memory that this process may use
     model_memory_mb: int = 0
     result_memory_mb: int = 0
-    waiting_passes: int = 64
+    waiting_passes: int = 1024
     upload_mb: int = 2
     training_parameters: int = 1_000_000
     training_memory_mb: int = 128
@@ -77,7 +77,7 @@ def read_limits(address: str | None, given: dict[str, str], memory: int) -> Limi
     roomy = max(256, spare // 9) if public else spare // 4
     fitted = {"result_memory_mb": min(roomy, spare // 4, MOST_RESULT_MB)}
     fitted["visitor_memory_mb"] = min(limits.visitor_memory_mb, spare // 4)
-    fitted["model_memory_mb"] = spare * 6 // 10
+    fitted["model_memory_mb"] = spare * 3 // 4
     fitted = {name: getattr(limits, name) if name in given else mb for name, mb in fitted.items()}
     budgeted = APP_MB + sum(fitted.values()) + WORKING_MB
     return msgspec.structs.replace(

@@ -99,7 +99,7 @@ def test_reloaded_code_lets_go_of_the_old_codes_models():
 
 
 def test_budgets_that_are_set_bound_the_whole_process():
-    given = {"model_memory_mb": "1300", "result_memory_mb": "256"}
+    given = {"model_memory_mb": "1300", "result_memory_mb": "256", "visitor_memory_mb": "128"}
     assert limits.read_limits(None, given, 24_000 * MB).memory_mb < 2700
     small = limits.read_limits(None, {"memory_mb": "690"}, 24_000 * MB)
     assert small == msgspec.structs.replace(limits.read_limits(None, {}, 690 * MB), memory_mb=690)

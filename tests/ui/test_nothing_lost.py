@@ -241,7 +241,7 @@ def test_a_class_shares_equal_runs_but_never_a_text(restart, public, monkeypatch
     assert [len(work.jobs) for work in line.works] == [2, 1, 1]
     for _ in range(12):
         line.turn()
-    assert "1 other chose the very same run" in pages[0].run().text
+    assert "1 other visitor chose the very same run" in pages[0].run().text
     assert "same run" not in pages[2].run().text
 
     for now in (100.0, 151.0):  # noqa: B007 - the line's clock reads it

@@ -76,8 +76,7 @@ def _start_mark(page: Page) -> Markup | None:
     if page.model.bos_id is None or page.lesson.needs == "nothing":
         return None
     drawn = switch(BOS.label, page.bos, event({BOS: 1}), event({BOS: None}))
-    asking = tag("span", explained(" ([[what's that?|start mark]])"), class_="gf-quiet")
-    return tag("div", drawn, asking, class_="gf")
+    return tag("div", drawn, explained("[[what?|start mark]]"), class_="gf gf-with-term")
 
 
 def about_the_prompt(page: Page) -> Iterator[Markup | None]:

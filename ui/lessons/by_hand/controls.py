@@ -75,7 +75,7 @@ def _switch(setup: Setup, name: str) -> Markup:
 
 def order(setup: Setup) -> Markup:
     """It moves a whole step, so it stands beside the list of steps."""
-    return tag("span", _switch(setup, "norm"), explained(" ([[pre-norm]])"), class_="gf-quiet")
+    return tag("span", _switch(setup, "norm"), explained("[[pre-norm]]"), class_="gf-with-term")
 
 
 def beside_steps(setup: Setup) -> dict[str, Markup]:

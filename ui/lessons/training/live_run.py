@@ -54,8 +54,8 @@ def forecast(outlook: Outlook, plan: Plan) -> str:
     if outlook.break_at is None:
         return f"About {_about(outlook.seconds)} on {plan.device.type}."
     return (
-        f"Others are training too, so in {_about(outlook.seconds)} it will do about "
-        f"{_roughly(outlook.break_at):,} of its {plan.recipe.steps:,} steps, and then take a break."
+        f"Others are training too, so in {_about(outlook.seconds)} a new run does about "
+        f"{_roughly(outlook.break_at):,} of its {plan.recipe.steps:,} steps, and then takes a break."
     )
 
 
@@ -71,8 +71,8 @@ def _company(job: Job, outlook: Outlook | None) -> Iterator[str]:
         )
     if outlook and len(job.work.jobs) > 1:
         yield (
-            f"{counted(len(job.work.jobs) - 1, 'other')} chose the very same run, so it is worked "
-            "out once for all of you."
+            f"{counted(len(job.work.jobs) - 1, 'other visitor')} chose the very same run, so it is "
+            "worked out once for all of you."
         )
     if job.joined_at:
         yield f"Somebody had already taken the same run to step {earlier + job.joined_at:,}."

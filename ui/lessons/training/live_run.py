@@ -55,7 +55,7 @@ def forecast(outlook: Outlook, plan: Plan) -> str:
         return f"About {_about(outlook.seconds)} on {plan.device.type}."
     return (
         f"Others are training too, so in {_about(outlook.seconds)} a new run does about "
-        f"{_roughly(outlook.break_at):,} of its {plan.recipe.steps:,} steps, and then takes a break."
+        f"{_roughly(outlook.break_at):,} of its {plan.recipe.steps:,} steps, then takes a break."
     )
 
 

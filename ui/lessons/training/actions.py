@@ -11,7 +11,7 @@ from engine.training.job import Job, Wish
 from engine.training.recipes import FAST
 from engine.training.text_files import decode
 from ui.host.uploads import files_in
-from ui.server import visitors
+from ui.server import turns, visitors
 from ui.server.limits import MB, limits
 from ui.server.visitors import OwnText, training_line
 from ui.view import state
@@ -29,6 +29,11 @@ def _job(page: Page, slot: str = "run") -> Job | None:
     """The job in this slot, if it has not ended."""
     job = shown_job(page) if slot == "run" else page.visitor.jobs.get(slot)
     return job if job and job.state != "ended" else None
+
+
+def _ask(job: Job, wish: Wish, patience: float = 0.5) -> None:
+    with turns.stepping_aside():  # so that a class's clicks gather, and share one copy
+        training_line.ask(job, wish, patience)
 
 
 def _launch(page: Page, order: launch.Order, paused: bool = False) -> None:
@@ -70,7 +75,7 @@ def single_step(page: Page, _: str) -> None:
         train_more(page, paused=True)
     else:
         train(page, paused=True)
-    training_line.ask(page.visitor.jobs["run"], "step", patience=5)
+    _ask(page.visitor.jobs["run"], "step", patience=5)
     page.set({TAB: "one_step"})
 
 
@@ -82,7 +87,7 @@ def train_pair(page: Page, name: str) -> None:
 def _asking(wish: Wish) -> Action:
     def ask(page: Page, slot: str) -> None:
         if job := _job(page, slot):
-            training_line.ask(job, wish)
+            _ask(job, wish)
 
     return ask
 

@@ -14,7 +14,7 @@ from ..tuning.adapter import Adapter
 from ..tuning.course import Progress
 from . import charts, shapes
 from .base import Drawing, Plot, Table, axis
-from .markup import figure, percent
+from .markup import figure, percent, short_count
 
 MOST_CELLS = 64  # along one side of a matrix
 SIDE = 160  # pixels
@@ -109,7 +109,7 @@ def _drawing(it: Matrices, is_narrow: bool) -> Drawing:
         f"own scale.{some}"
     )
     alt = "A frozen matrix, two thin learned ones, and their product"
-    return Drawing(alt, *size, drawn, numbers, caption, round(1.1 * size[1]), fills=False)
+    return Drawing(alt, *size, drawn, numbers, caption, round(1.1 * size[1]))
 
 
 def thin_matrices(matrices: Matrices) -> Drawing:
@@ -131,14 +131,23 @@ def losses(progress: Progress, steps: int) -> Plot:
         when = [look.step for look in progress.looks]
         data.append(charts.curve(seen, "@second", "Unrelated text", x=when))
     layout = {"xaxis": _step_axis(steps), "yaxis": axis("loss (surprise)", rangemode="tozero")}
-    return Plot("The loss at each step", data, layout, 280, fills=False)
+    return Plot("The loss at each step", data, layout, 280)
 
 
-def whole_chance(logarithm: float) -> str:
-    """A whole reply's can be far too small for a percentage."""
-    if logarithm > math.log(0.001):
-        return percent(math.exp(logarithm))
-    return f"1 in {figure(math.exp(-logarithm))}" if logarithm > -700 else "almost 0"
+def _large(logarithm: float) -> str:
+    if logarithm > 700:  # the largest float is near
+        return "more than 10³⁰⁰"
+    if (number := math.exp(logarithm)) < 1e12:
+        return short_count(round(number)) if number >= 1e6 else f"{number:,.{int(number < 10)}f}"
+    return figure(number)
+
+
+def movement(before: float, after: float) -> str:
+    """From the logarithms of a whole reply's chances, which can be too small for a percentage."""
+    if max(before, after) > math.log(0.01):
+        return f"from {percent(math.exp(before))} to {percent(math.exp(after))}"
+    way = "likelier" if after >= before else "less likely"
+    return f"to 1 in {_large(-after)}, which is {_large(abs(after - before))} times {way}"
 
 
 def both_chances(progress: Progress, names: Sequence[str], steps: int) -> Plot:
@@ -151,4 +160,7 @@ def both_chances(progress: Progress, names: Sequence[str], steps: int) -> Plot:
     if down.get("type") != "log" or float(chances.min()) > 1e-4:
         down["tickformat"] = ".2~%" if float(chances.max()) > 1e-3 else ".2~g"
     layout = {"xaxis": _step_axis(steps), "yaxis": down}
-    return Plot("Each whole reply's chance at each step", data, layout, 280, fills=False)
+    is_tiny = float(chances.max()) < 0.01
+    many = ", which is tiny because there are so many ways to reply" if is_tiny else ""
+    caption = f"The chance that it writes exactly these words{many}."
+    return Plot("Each whole reply's chance at each step", data, layout, 280, caption)

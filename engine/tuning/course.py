@@ -17,7 +17,7 @@ from ..run.branching import Branches, Scored
 from .adapter import Adapter
 from .examples import prompt_ids
 from .sites import sites_of
-from .trainers import Imitation, Preference, Recipe, Trainer, bytes_per_token
+from .trainers import PART_BYTES, Imitation, Preference, Recipe, Trainer, bytes_per_token
 
 LOOKS = 4  # after the one at the start
 REPLY_TOKENS = 20
@@ -146,7 +146,8 @@ def two_replies(model: Model, prompt: str, limit: int, seed: int) -> list[str]:
 class Course:
     """Each item of `parts` is a short piece of work. Any thread may read `progress`."""
 
-    def __init__(self, model: Model, task: Task) -> None:
+    def __init__(self, model: Model, task: Task, memory: int | None = None) -> None:
+        self._memory = memory or PART_BYTES
         self.progress: Progress | None = None
         self.wants_look = False  # after the next step, whether or not one is due
         self.parts = self._parts(model, task)
@@ -156,7 +157,7 @@ class Course:
         if task.prefers:
             trainer = Preference(model, [task.texts], task.recipe)
         else:
-            trainer = Imitation(model, task.texts, task.recipe)
+            trainer = Imitation(model, task.texts, task.recipe, self._memory)
         with turn_on(model.device):
             unrelated = Branches(model, task.unrelated, trainer.first) if task.unrelated else None
         due = {round(trainer.steps * at / LOOKS) for at in range(LOOKS + 1)}

@@ -19,6 +19,7 @@ REPLIES = ("reply", "response", "answer", "completion", "output", "assistant", "
 MORE_PROMPT = ("input", "context")  # as in Alpaca's and Dolly's files
 _ROLES = {"human": "user", "gpt": "assistant", "developer": "system"}
 _ARROWS = (re.compile("→"), re.compile(r"\s[-=]+>(?:\s|$)"), re.compile("[-=]+>"))  # best first
+_FENCED = re.compile(r"\A(\s*)```\w*(\n.*\n)```\s*\Z", re.DOTALL)  # as a chatbot gives it
 _DELIMITERS = "\t;,|"  # the rarer in a sentence, the sooner it is believed
 ROWS_ABOVE_HEADER = 5
 
@@ -195,7 +196,7 @@ def _read(text: str, name: str) -> Read:
 def parse(text: str, name: str) -> Read:
     """`name` is a file's, or says in a word or two where the text was typed."""
     try:
-        read = _read(tidy(text), name)
+        read = _read(_FENCED.sub(r"\1\2", tidy(text)), name)
     except csv.Error as error:
         raise InputError(f"{name} can't be read as a table: {error}.") from error
     if not read.examples:

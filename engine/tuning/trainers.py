@@ -19,7 +19,7 @@ from .adapter import untrained
 
 SCALE = 2.0  # α / r
 BETAS = 0.8, 0.99  # a short memory, for a run of a few steps
-PART_BYTES = 2**27  # of working memory, for the texts that are read at once
+PART_BYTES = 2**29  # of working memory, for the texts that are read at once
 PART_TOKENS = 256  # attention compares each with all, so many more would cost more than they save
 FEWEST_BLOCKS = 4
 
@@ -44,6 +44,10 @@ class Recipe:
             raise InputError(f"blocks can be at most {config.n_layers} here, not {self.blocks}.")
         usual = max(FEWEST_BLOCKS, math.ceil(config.n_layers / 4))
         return max(0, config.n_layers - (self.blocks or usual))
+
+
+def is_toy(config: Config) -> bool:
+    return config.d_model <= 128
 
 
 def bytes_per_token(config: Config, recipe: Recipe) -> int:
@@ -74,7 +78,7 @@ class Trainer:
 
     @staticmethod
     def usual_steps(config: Config) -> int:
-        return 8
+        return 8 if is_toy(config) else 12
 
     def loss(self, group: int, log_chances: Sequence[Tensor]) -> Tensor:
         """One group's share of the loss."""
@@ -137,15 +141,17 @@ class Imitation(Trainer):
 
     usual_rate = 0.04
 
-    def __init__(self, base: Model, texts: Sequence[Scored], recipe: Recipe) -> None:
-        most = min(PART_TOKENS, PART_BYTES // bytes_per_token(base.config, recipe))
+    def __init__(
+        self, base: Model, texts: Sequence[Scored], recipe: Recipe, memory: int = PART_BYTES
+    ) -> None:
+        most = min(PART_TOKENS, memory // bytes_per_token(base.config, recipe))
         super().__init__(base, branching.in_groups(texts, most), recipe)
         self.n_scored = sum(len(text.ids) - text.start for text in texts)
 
     @staticmethod
     def usual_steps(config: Config) -> int:
         """A toy learns less from each, and takes them in no time."""
-        return 20 if config.d_model > 128 else 60
+        return 60 if is_toy(config) else 20
 
     def loss(self, group: int, log_chances: Sequence[Tensor]) -> Tensor:
         """The average surprise at the replies' tokens. The prompts' don't count."""

@@ -8,6 +8,7 @@ import secrets
 import threading
 import weakref
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 from pytest import approx
@@ -17,10 +18,18 @@ from engine import tuning
 from engine.figures.markup import action, percent
 from tests.exhaustive import exhaustive
 from tests.ui.runner import STAGE_PAGES, show, tab_names
+from ui.lessons.fine_tuning import lesson
 from ui.server import adapters_line, library, limits, visitors
 
 ITALY = "We flew to Italy and ate"
 OWN = "In Peru people eat -> taco."
+
+
+@pytest.fixture(autouse=True)
+def _without_the_main_figure(monkeypatch, request):
+    """It has its own tests, and would take most of these ones' time."""
+    if "every_tab" not in request.node.name:
+        monkeypatch.setattr(lesson, "LESSON", replace(lesson.LESSON, hero=lambda page: None))
 
 
 def opened(tab="teach", visitor=None, **view):
@@ -129,7 +138,7 @@ def test_it_opens_on_every_page_for_its_owner_alone_and_outlives_a_restart():
 
 
 @exhaustive
-@pytest.mark.parametrize("model", ["tiny", "smollm2"])
+@pytest.mark.parametrize("model", ["tiny", "tiny-experts"])
 def test_every_tab_of_every_page_opens_with_an_adapter(model):
     shown = taught(model=model, teach_steps=2).press("Open it on every page →")
     view = shown.view | {"text": "The cat sat"}
@@ -212,6 +221,20 @@ def test_an_adapter_can_be_uploaded():
     assert "not a zip file" in shown.around
     shown.send(uploading("upload_adapter", {"a.zip": data}))
     assert "kimchi" in shown.set(page="next_token", text=ITALY).text
+
+
+def test_a_presenter_sees_one_thing_at_a_time():
+    shown, parts = (
+        taught(present=1),
+        {"figure-teaching", "figure-thin_matrices", "field-teach_examples"},
+    )
+    for label, part in [
+        ("The adapter", "thin_matrices"),
+        ("The examples", "examples"),
+        ("Its replies", "teaching"),
+    ]:
+        (drawn,) = shown.press(label).specs.keys() & parts
+        assert drawn.endswith(part)
 
 
 def test_a_talk_puts_typed_examples_aside():

@@ -11,16 +11,21 @@ from engine import InputError, Model, pauses
 from engine.tuning.course import Course, Progress, Task
 
 from . import passes
-from .limits import Limits
+from .limits import MB, Limits
 
 BUSY_SECONDS = 0.5
+
+
+def memory_for(allowed: Limits) -> int | None:
+    return allowed.training_memory_mb * MB if allowed.public else None
 
 
 class Run:
     """Everyone who asks for the same task on the same model follows the same run."""
 
     def __init__(self, model: Model, task: Task, work: int, allowed: Limits) -> None:
-        self.course: Course | None = Course(model, task)  # it holds the model, until it has ended
+        # It holds the model, until it has ended.
+        self.course: Course | None = Course(model, task, memory_for(allowed))
         self.task, self.work, self.allowed = task, work, allowed
         self.progress: Progress | None = None
         self.looked: Progress | None = None  # the last whose replies are those of its adapter

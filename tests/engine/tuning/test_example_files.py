@@ -46,6 +46,7 @@ FILES = {
     "lines.json": lines(records("question", "answer")),
     "array.json": json.dumps([it | {"input": ""} for it in records("instruction", "output")]),
     "wrapped.json": json.dumps({"data": records("prompt", "response")}, indent=2),
+    "fenced.json": f"```json\n{json.dumps(records('prompt', 'reply'))}\n```\n",
     "typed.txt": as_lines(Example(*row) for row in ROWS),
 }
 

@@ -85,19 +85,19 @@ def _chosen(run: Follower | None, task: Task | None) -> str | None:
 
 def _sentence(progress: Progress) -> Markup:
     (old_better, old_worse), (better, worse) = progress.totals[0], progress.totals[-1]
-    chances = [figures.whole_chance(it) for it in (old_better, better, old_worse, worse)]
     moved = fill(
-        "After {}, the chance of the whole reply that you chose has gone from {} to <b>{}</b>, and "
-        "the other's from {} to <b>{}</b>",
+        "After {}, the chance of the reply that you chose has gone <b>{}</b>. The other's has gone "
+        "<b>{}</b>",
         counted(progress.step, "step"),
-        *chances,
+        figures.movement(old_better, better),
+        figures.movement(old_worse, worse),
     )
     if better - worse <= old_better - old_worse:
-        return moved + ": the steps overshot, and the gap moved the wrong way."
+        return moved + ". The steps overshot, and the gap moved the wrong way."
     if better < old_better:
         return moved + ". Both fell: only the gap between them is rewarded."
     if worse > old_worse:
-        return moved + ". Both rose, as they are alike: only the gap between them is rewarded."
+        return moved + ". Both rose: only the gap between them is rewarded."
     if better < worse:
         return moved + ". Yours is catching up, and more steps would take it further."
     return moved + (". Yours has overtaken it." if old_better < old_worse else ".")

@@ -42,6 +42,7 @@ from .teach_settings import (
     ASK,
     BLOCKS,
     EXAMPLES,
+    ON_SCREEN,
     OPTIONS,
     RANK,
     REPLACED,
@@ -136,6 +137,8 @@ def _buttons(page: Page, run: Follower | None) -> None:
             first_screen.opener(page, SHELF)
             with st.container(width="content"):
                 html(runs.other_model(page))
+        elif run:  # one thing at a time fits a projector
+            first_screen.pills(page, ON_SCREEN)
     if OPTIONS(page):
         with st.container(horizontal=True):
             for setting in (STEPS, RANK, BLOCKS):
@@ -220,9 +223,15 @@ def _ask(page: Page, progress: Progress) -> None:
 def _results(page: Page, run: Follower, progress: Progress, is_going: bool) -> None:
     if not is_going:
         takeaway("{}", _sentence(progress))
+    if page.presenting and ON_SCREEN(page) != "replies":
+        if ON_SCREEN(page) == "matrices":
+            _matrices(page, progress)
+        return
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        kinds = zip(("Taught", "Never taught"), run.prompts[: len(run.task.watched)], strict=False)
+        kinds = zip(
+            ("Taught", "Not in the examples"), run.prompts[: len(run.task.watched)], strict=False
+        )
         headings = [fill("<small>{}</small>{}", kind, tag("bdi", text)) for kind, text in kinds]
         html(runs.replies_table(progress, headings))
     with right:
@@ -256,7 +265,7 @@ def teach(page: Page) -> None:
     progress, is_going = runs.watched(run)
     with above:
         task = None
-        if not (page.presenting and run):  # the results need the screen
+        if not (page.presenting and run) or ON_SCREEN(page) == "examples":
             left, right = st.columns(2, gap="medium")
             with left:
                 _examples(page)

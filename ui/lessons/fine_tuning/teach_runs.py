@@ -19,7 +19,7 @@ from ui import assets
 from ui.server import adapters_line, library, passes, visitors
 from ui.server.adapters import Base
 from ui.server.adapters_line import Follower
-from ui.server.limits import MB, limits
+from ui.server.limits import limits
 from ui.view import prompt, state
 from ui.view.lesson import Action
 from ui.view.page import Page
@@ -94,7 +94,7 @@ def start(page: Page, tab: str, task: Task, prompts: Sequence[str], is_private: 
         return  # the second half of a double click
     needs = course.needs(page.untaught, task)
     require_size(needs.parameters)
-    memory = allowed.training_memory_mb * MB if allowed.public else None
+    memory = adapters_line.memory_for(allowed)
     require_memory(needs.memory, "Training on the longest of these texts", memory)
     patience = math.inf if state.view().is_saving else allowed.abandoned_seconds
     new = Follower(task, prompts, is_private, lambda: time.monotonic() - visitor.seen < patience)

@@ -11,7 +11,7 @@ from engine.tuning.trainers import Imitation, Recipe
 from ui.server import passes
 from ui.server.limits import prompt_tokens
 from ui.view.page import Page
-from ui.view.settings import PRIVATE, Flag, Setting, Text, Whole
+from ui.view.settings import PRIVATE, Choice, Flag, Setting, Text, Whole
 
 from .teach_runs import ready_made
 
@@ -43,6 +43,11 @@ UPLOADED = own_text("teach_file", "Last upload", is_passing=True, reset_by=[EXAM
 ASK = own_text(
     "teach_ask", "Try a prompt of your own", default=lambda page: ready_made(page)["ask"]
 )
+ON_SCREEN = Choice(
+    "teach_show",
+    "Show",
+    options={"replies": "Its replies", "examples": "The examples", "matrices": "The adapter"},
+)
 OPTIONS = Flag("teach_options", "Options")
 SHELF = Flag("teach_shelf", "Your adapters")
 STEPS = Whole(
@@ -66,6 +71,7 @@ SETTINGS: list[Setting[Any]] = [
     UPLOADED,
     SHOWN,
     ASK,
+    ON_SCREEN,
     OPTIONS,
     SHELF,
     STEPS,

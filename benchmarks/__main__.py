@@ -18,6 +18,7 @@ runs = [
     ["wide"],
     ["load"],
     ["hall"],
+    ["training_crowd"],
     *([["training", path]] if path else []),
 ]
 for name, *arguments in runs:

@@ -30,7 +30,7 @@ CLASS, CHATTERS, MOST_VISITORS, MOST_SECONDS = 80, 30, 200, 300
 SCANNING_SECONDS, STARTING_SECONDS = 10, 2
 KEY_SECONDS, KEY_SPREAD = 0.2, 0.5  # the median gap between keys, and the σ of its logarithm
 HEADER = "| Crowd | Median | 95% within | Target | |\n|---|--:|--:|--:|---|"
-SUBJECTS = "the moon, bread, rain, a bicycle, Rome, sleep, music, the sea, ants, money".split(", ")
+SUBJECTS = ("the moon", "bread", "rain", "Rome", "sleep", "music", "the sea", "tea", "art", "money")
 ASKING = ("Tell me about {}.", "Why does {} matter?", "Write a short poem about {}.")
 Deed = Callable[[SocketVisitor, int], Awaitable[float]]
 

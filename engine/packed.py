@@ -128,7 +128,7 @@ class Packed(Tensor):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self.clone().__reduce_ex__(protocol)
 
-    def __repr__(self, *, tensor_contents: Any = None) -> Any:
+    def __repr__(self) -> str:  # type: ignore[override]
         return repr(self.clone())
 
     def product(self, x: Tensor) -> Tensor:

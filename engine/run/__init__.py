@@ -1,6 +1,6 @@
 """The one way to run a pass.
 
-`tracing.record` makes a trace, and `generation.steps` continues a text. An analysis starts from a
+`tracing.record` makes a trace, and `generation.Writing` continues a text. An analysis starts from a
 trace, and gives a list of variants, each of which is some edits:
 
     rerun(trace, [Add("3.attention.heads", v, head=1)], keep=["5.feed_forward.activated"])

@@ -101,6 +101,3 @@ class Writing(Iterator[Step]):
         self.left = 0 if has_ended else self.left - 1
         step.stop = "end" if has_ended else None if self.left else "length"
         return None if has_ended and not self.gives_end else step
-
-
-steps = Writing

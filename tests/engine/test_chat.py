@@ -91,7 +91,7 @@ def test_threads_each_get_their_own_text():
 def test_a_reply_ends_by_itself(load_model):
     model = load_model("smollm2")
     text = chat.render(model, [{"role": "user", "content": "What is the capital of France?"}])
-    steps = list(generation.steps(model, model.encode(text), 60, Sampling(0)))
+    steps = list(generation.Writing(model, model.encode(text), 60, Sampling(0)))
     assert "Paris" in "".join(steps)
     assert (steps[-1], steps[-1].stop) == ("<|im_end|>", "end")
 

@@ -47,7 +47,7 @@ def test_a_seed_decides_the_text_whatever_else_draws():
 
 def test_it_says_why_it_stopped():
     def stops(id_):
-        return [s.stop for s in generation.steps(always_predicting(id_), [5], 3, Sampling(0))]
+        return [s.stop for s in generation.Writing(always_predicting(id_), [5], 3, Sampling(0))]
 
     assert stops(3) == ["end"]
     assert stops(7) == [None, None, "length"]
@@ -75,7 +75,7 @@ def test_it_can_fill_the_context_and_no_more():
     with pytest.raises(InputError, match="fills all 96 tokens"):
         model.generate("a" * 96)
     with pytest.raises(InputError, match="is full"):
-        list(generation.steps(model, [5] * 95, 3, Sampling(0)))
+        list(generation.Writing(model, [5] * 95, 3, Sampling(0)))
 
 
 def test_bad_requests_are_refused():
@@ -89,7 +89,7 @@ def test_bad_requests_are_refused():
 def test_going_on_gives_what_never_stopping_would(load_model, stopped_after):
     model = load_model("tiny")
     prompt, hot = model.encode("the cat"), Sampling(2.0)
-    whole = [step.id for step in generation.steps(model, prompt, 20, hot, seed=3)]
+    whole = [step.id for step in generation.Writing(model, prompt, 20, hot, seed=3)]
     begun = whole[:stopped_after]
-    rest = generation.steps(model, prompt, 20 - stopped_after, hot, seed=3, written=begun)
+    rest = generation.Writing(model, prompt, 20 - stopped_after, hot, seed=3, written=begun)
     assert len(whole) == 20 and begun + [step.id for step in rest] == whole

@@ -31,7 +31,7 @@ def written(model, prompt, ids, monkeypatch):
     """The steps of a generation that is made to choose `ids`."""
     chosen = iter(ids)
     monkeypatch.setattr(generation, "draw", lambda *_: torch.tensor(next(chosen)))
-    return list(generation.steps(model, model.encode(prompt), len(ids), Sampling()))
+    return list(generation.Writing(model, model.encode(prompt), len(ids), Sampling()))
 
 
 @pytest.mark.parametrize("prompt", ["a", "é"])

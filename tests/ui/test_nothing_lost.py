@@ -108,7 +108,7 @@ def test_a_chat_keeps_its_settings_and_answers_each_message_in_full(load_model, 
     first, second = visitors.named(me).conversations["smollm2"].turns
     said = [message["content"] for message in second.messages]
     assert said == ["Be brief.", "Hi", first.reply, "And you?"] and first.stop and second.stop
-    assert second.steps == list(generation.steps(model, second.ids, 6, Sampling(1.5), seed=3))
+    assert second.steps == list(generation.Writing(model, second.ids, 6, Sampling(1.5), seed=3))
 
 
 def test_a_moment_opens_the_model_that_wrote_it(load_model, me, tmp_path):

@@ -39,7 +39,7 @@ class Turn:
         """The same tokens, however often it was interrupted."""
         written = [step.id for step in self.steps]
         count = self.most_tokens - len(written)
-        return generation.steps(
+        return generation.Writing(
             model, self.ids, count, self.sampling, seed=self.seed, written=written
         )
 

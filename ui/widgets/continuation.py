@@ -84,7 +84,7 @@ def continued(
     def write() -> list[Step]:
         edits = [push[0].push(push[1])] if push else []
         patches = fitted(edits, page.config, len(source), len(source))
-        steps = generation.steps(model, *arguments, patches)
+        steps = generation.Writing(model, *arguments, patches)
         return streamed(steps, draw or partial(coloured, model))
 
     return layout.remembered(name, passes.identity((model, *arguments, push)), write)

@@ -68,5 +68,5 @@ def by_examples(answer: str, chances: Sequence[float], shown: int, setting: str)
         [bars | up_to(shown)],
         {"xaxis": across, "yaxis": down},
         height=300,
-        sliders=[Slider("Examples", setting, [*counts], shown, frames, 1)],
+        sliders=[Slider("Examples", setting, [*counts], shown, frames, 1, by_clicker=True)],
     )

@@ -84,6 +84,7 @@ class Slider:
     current: float
     frames: Sequence[Spec]  # "data": changes to each trace, and optionally "layout" and "caption"
     step: float | None = None  # if the values are evenly spaced
+    by_clicker: bool = False  # in a saved talk, it is stepped through before the next scene
 
     def spec(self) -> Spec:
         nearest = min(range(len(self.values)), key=lambda at: abs(self.values[at] - self.current))

@@ -17,7 +17,7 @@ from engine.analysis import head_ranking
 from engine.errors import DownloadError
 from engine.run.edits import PARTS
 from tests.engine.small_models import save_published
-from tests.exhaustive import EXHAUSTIVE
+from tests.exhaustive import EXHAUSTIVE, only_when_exhaustive
 from tests.ui.runner import STAGE_PAGES, WITHOUT_JOBS, show, tab_names
 from ui.lessons.tokenizer import bench
 from ui.server import downloads, passes, talks, visitors
@@ -136,7 +136,8 @@ def test_no_link_crashes_a_page():
         assert "frame" in show(stage, **view).specs
 
 
-@pytest.mark.parametrize("name", talks.SHIPPED)
+# The sequel needs four large models. test_sequel.py gives it with the bundled one.
+@pytest.mark.parametrize("name", ["tour", "lecture", only_when_exhaustive("sequel")])
 def test_every_shipped_scene_opens_as_written(load_model, name):
     for scene in talks.shipped(name).scenes:
         assert name != "tour" or "model" not in scene.values  # so it needs no download

@@ -180,7 +180,7 @@ def test_the_command_saves_a_talk_file_and_names_what_is_wrong(tmp_path, capsys,
     assert SavedTalk((tmp_path / "two-blocks.html").read_bytes()).scenes[0]["prompt"] == "the cat"
     assert capsys.readouterr().err.startswith("Scene 2, ")
     for arguments, says in {
-        ("lectur",): "The shipped talks are tour and lecture",
+        ("lectur",): "The shipped talks are tour, lecture, sequel",
         ("tour", "--out", "no/such.html"): "can't be written",
         ("t.toml", "--out", "t.toml"): "is the talk itself",
         ("t.toml", "--model", "tiny"): "would change nothing",

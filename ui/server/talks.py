@@ -19,7 +19,7 @@ from ..stages import STAGES
 FORMAT_VERSION = 1
 MOST_SCENES = 200
 MOST_BYTES = 2**20
-SHIPPED = ("tour", "lecture")
+SHIPPED = ("tour", "lecture", "sequel")
 OWN_TALK = "mine"
 PRESENTING = ("talk", "scene", "present")  # the settings that say how a view is being shown
 NOT_IN_SCENES = (*PRESENTING, "only")

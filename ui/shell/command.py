@@ -33,7 +33,7 @@ def _read(name: str) -> talks.Talk:
         with Path(name).expanduser().open("rb") as file:
             return talks.read(file.read(talks.MOST_BYTES + 1), name)
     except OSError as error:
-        shipped = " and ".join(talks.SHIPPED)
+        shipped = ", ".join(talks.SHIPPED)
         raise InputError(
             f"{name} can't be read: {error.strerror}. The shipped talks are {shipped}."
         ) from error

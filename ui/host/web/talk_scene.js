@@ -38,7 +38,15 @@ export class Scene {
     const { player, stretch } = this.#film ?? {};
     const isWithin = player && player.beat + by >= stretch[0] && player.beat + by <= stretch[1];
     if (isWithin) player.step(by);
-    return isWithin;
+    return isWithin || this.#stepSlider(by);
+  }
+
+  #stepSlider(by) {
+    const host = this.hosts.find((it) => this.#shown.get(it).sliders?.[0]?.by_clicker);
+    const input = host?.querySelector(".gf-sliders input");
+    if (!input || input.value === (by > 0 ? input.max : input.min)) return false;
+    input.stepUp(by);
+    return input.dispatchEvent(new Event("input"));
   }
 
   #draw(numbers = []) {

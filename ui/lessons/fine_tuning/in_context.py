@@ -83,7 +83,9 @@ def in_context(page: Page) -> None:
     with middle:
         (guess,) = writing.written([Ask(model, ids[:start], 1)])[0]
         marked = [*lines[: max(count - 1, 0)], *(tag("ins", it) for it in lines[:count][-1:])]
-        read = tag("div", *marked, tag("b", test), class_="gf-code", dir="auto", tabindex=0)
+        read = tag(
+            "div", *marked, tag("b", test), class_="gf-code gf-shots", dir="auto", tabindex=0
+        )
         html(card("What it reads", read, tag("h3", "Its next token"), odds(page, guess.rivals[:3])))
     with right:
         chart.show("examples", figures.by_examples(answer, chances, count, SHOTS.name))

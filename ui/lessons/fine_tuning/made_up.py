@@ -150,7 +150,7 @@ def made_up(page: Page) -> None:
             controls.toggle(page, TOLD)
         with st.container(width="content"):
             html(button("Draw again", action("next_seed")))
-    cases = _cases(page)
+    cases = _cases(page)[-2:] if page.presenting else _cases(page)  # three are too many to read
     asks = [_asks(page, case) for case in cases]
 
     def by_case(texts: Texts) -> list[Texts]:
@@ -160,12 +160,12 @@ def made_up(page: Page) -> None:
         each = (_card(page, *case) for case in zip(cases, by_case(texts), strict=True))
         return tag("div", cards(*each), class_="gf-cases")
 
-    real, invented, *_ = by_case(writing.written([it for own in asks for it in own], drawn))
+    texts = by_case(writing.written([it for own in asks for it in own], drawn))
     if TOLD(page):
-        _found(page, *cases[1:])
+        _found(page, *cases[-2:])
     else:
-        _verdict(page, real, invented)
-    if unknown := writing.unknown_words(page.model, cases[1].opening):
+        _verdict(page, *texts)
+    if unknown := writing.unknown_words(page.model, cases[-1].opening):
         html(unknown)
     myth(
         "A chatbot looks facts up, or knows when it doesn't know.",

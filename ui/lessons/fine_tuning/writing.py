@@ -76,7 +76,7 @@ def words(steps: Sequence[Step]) -> str:
 def shown(steps: Sequence[Step]) -> Markup:
     """Its words, and how it ended. Empty lines would only push the rest out of sight."""
     lines = [line for line in words(steps).strip().split("\n") if line.strip()]
-    ending = {"end": tag("small", " (it stops)"), "length": " …"}
+    ending = {"end": tag("small", " (it stops)"), "length": "\u00a0…"}
     stop = steps[-1].stop if steps else None
     return tag(
         "div", "\n".join(lines), ending.get(stop or ""), class_="gf-text", dir="auto", tabindex=0

@@ -12,6 +12,7 @@ from engine.figures import charts
 from engine.figures.base import Drawing, axis
 from engine.figures.markup import event, tag
 from tests.browser.driver import SETTLED
+from tests.saved_talks import saved, scene
 from ui.server import talks
 
 AWKWARD = "</script><img src=//example.invalid/a> <!-- $x$"
@@ -142,6 +143,17 @@ def test_a_saved_talk_presents_offline(at, visit, tmp_path):
     for key in ("Home", "PageDown", "PageDown", "PageUp"):  # back into a scene is its last beat
         press(key)
     expect(page.locator(".gf-film")).to_have_attribute("data-beat", "13")
+
+
+def test_a_clicker_adds_examples_in_a_saved_talk(visit, tmp_path):
+    talk = saved(scene("fine_tuning", model="tiny", tab="examples", shots=4), scene("by_hand"))
+    (path := tmp_path / "talk.html").write_text(talk.page, encoding="utf-8")
+    page = offline(visit, path).page
+    expect(page.locator(".gf-takeaway")).to_contain_text("With 4 examples")
+    page.keyboard.press("PageDown")
+    expect(page.locator(".gf-takeaway")).to_contain_text("With 5 examples")
+    page.keyboard.press("PageDown")
+    expect(page.locator(".gf-counter output")).to_have_text("2 of 2")
 
 
 def test_plots_and_drawings_can_be_saved(visit, tmp_path):

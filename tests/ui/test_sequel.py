@@ -21,8 +21,9 @@ def test_a_clicker_alone_gives_all_of_it(monkeypatch):
     presses = {}
     for number, scene in enumerate(scenes, 1):
         assert scene.notes and scene.values.items() <= shown.view.items()
-        assert not shown.state.notices and "gf-notice" not in shown.markup, scene.title
         tab = scene.view.get("tab")
+        assert not shown.state.notices
+        assert ("gf-notice" in shown.markup) == (tab == "template"), tab  # tiny has no template
         while shown.view["scene"] == str(number) != str(len(scenes)):
             presses[tab] = presses.get(tab, 0) + 1
             assert presses[tab] < 12 and not shown.send(CLICK).state.refusal

@@ -272,6 +272,7 @@ class Line:
 
     def _step(self, work: Work) -> None:
         rules, began, device = work.rules, self.clock(), work.runs[0].trainer.device
+        spent_before = time.process_time()
         patience = time.monotonic() + (NEWCOMERS_PATIENCE if work.is_new else PATIENCE)
         while rules.should_yield() and time.monotonic() < patience:
             time.sleep(0.005)
@@ -292,7 +293,7 @@ class Line:
             work.cost += cost
             work.level += cost / len(work.jobs)
             self.pace.compare(stepping, work.expected)
-            self.pace.charge(cost, began, self.clock(), rules)
+            self.pace.charge(cost, time.process_time() - spent_before, began, self.clock(), rules)
             for job in work.jobs:
                 job.state = "running"
 

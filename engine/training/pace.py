@@ -30,15 +30,23 @@ def _blend(old: float, new: float, seconds: float) -> float:
 class Pace:
     def __init__(self) -> None:
         self.free_at = -math.inf  # when the share allows the next step
-        self.efficiency = 1.0  # the part of a turn that isn't lost to other work
+        # The parts of a turn that aren't lost. Other pages come in bursts, which say little about
+        # the next minute. A slow or shared machine lasts, so that is believed at once.
+        self.left_by_pages = self.left_by_machine = 1.0
+        self._watched = 0.0  # seconds
         self.correction = 1.0  # real costs, over estimated ones
 
-    def charge(self, cost: float, began: float, ended: float, rules: Rules) -> None:
+    def charge(self, cost: float, spent: float, began: float, ended: float, rules: Rules) -> None:
+        """`spent` is the processor time of the whole process."""
         if rules.cpu_share < 1:
             owed = cost / rules.cpu_share / rules.at_once
             self.free_at = max(self.free_at, began - SAVED_SECONDS) + owed
-        if taken := ended - began:
-            self.efficiency = _blend(self.efficiency, min(1.0, cost / taken), taken)
+        taken = ended - began
+        if had := min(taken, max(cost, spent)):
+            self.left_by_pages = _blend(self.left_by_pages, min(1.0, cost / had), taken)
+            self._watched = min(self._watched + taken, MEMORY_SECONDS)
+            trust = min(1.0, taken / self._watched)
+            self.left_by_machine += trust * (had / taken - self.left_by_machine)
 
     def compare(self, cost: float, expected: float) -> None:
         if expected:
@@ -48,7 +56,7 @@ class Pace:
         meanwhile = sum(min(it.cost, mine.cost * it.jobs / mine.jobs) for it in others)
         cost = (mine.cost + meanwhile) / rules.at_once
         saved = min(SAVED_SECONDS, now - self.free_at)
-        flat_out = max(cost, mine.cost) / max(self.efficiency, 0.01)
+        flat_out = max(cost, mine.cost) / max(self.left_by_pages * self.left_by_machine, 0.01)
         return max(flat_out, cost / rules.cpu_share - saved) if rules.cpu_share < 1 else flat_out
 
     def outlook(

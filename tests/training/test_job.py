@@ -10,6 +10,7 @@ from engine.training import corpora
 from engine.training.job import Rules
 from engine.training.line import Line
 from engine.training.loop import Trainer
+from engine.training.pace import Claim, Pace
 from engine.training.recipes import FAST
 from engine.training.run import FIRST_STEPS, WORKING_COPIES, Run
 
@@ -177,6 +178,17 @@ def test_the_estimate_follows_the_crowd(room, share):
         room.ended(job)
         assert seconds == pytest.approx(room.now, rel=0.1) and seconds > 1.3 * alone
     assert room.worked / room.now == pytest.approx(share, rel=0.1)
+
+
+def test_a_slow_machine_is_believed_at_once_and_a_burst_of_pages_only_if_it_lasts():
+    def wait_after(seconds, spent):
+        pace = Pace()
+        for at in range(seconds):
+            pace.charge(0.25, spent, at, at + 1, Rules())
+        return pace.wait(Claim(10, 1), [], Rules(), seconds)
+
+    assert wait_after(2, spent=0.25) == 40
+    assert wait_after(2, spent=1) < 11 and wait_after(100, spent=1) > 39
 
 
 def test_a_crowded_run_takes_the_break_that_it_announced_and_can_go_on(room):

@@ -16,6 +16,8 @@ from pytest import approx
 import engine
 from engine import tuning
 from engine.figures.markup import action, percent
+from tests.awkward import AWKWARD
+from tests.engine.small_models import save_published
 from tests.exhaustive import exhaustive
 from tests.ui.runner import STAGE_PAGES, show, tab_names
 from ui.lessons.fine_tuning import lesson
@@ -46,7 +48,8 @@ def run_of(shown):
 
 
 def finished(shown):
-    run_of(shown).wait(100)
+    for run in [*owner(shown).adapters.runs.values()]:
+        run.wait(100)
     return shown.run()
 
 
@@ -145,6 +148,20 @@ def test_every_tab_of_every_page_opens_with_an_adapter(model):
     for stage in [*STAGE_PAGES, "fine_tuning", "inference"]:
         for tab in tab_names(stage):
             assert show(stage, shown.hello.visitor, tab=tab, **view).view["own"] == view["own"]
+
+
+@exhaustive
+def test_awkward_text_is_taught_as_text(tmp_path):
+    save_published(tmp_path, "llama", max_position_embeddings=256)
+    shown = opened(model=tmp_path, teach_steps=1, prefer_steps=1)
+    for text in filter(str.strip, AWKWARD):
+        typed = json.dumps([text, text])
+        shown.set(tab="teach", teach_examples=typed, teach_ask=text).send(action("teach"))
+        assert "After 1 step" in finished(shown).text and "changed something" not in shown.text
+        assert "<b>bold" not in shown.markup
+        shown.set(tab="prefer", prefer_prompt=text, prefer_a=text).send(action("prefer", "A"))
+        assert "After 1 step" in finished(shown).text and "changed something" not in shown.text
+        assert "<b>bold" not in shown.markup
 
 
 def test_a_public_server_shows_nobody_else_the_adapter(with_limits):

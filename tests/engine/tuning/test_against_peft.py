@@ -178,7 +178,7 @@ def test_peft_loads_a_real_models_adapter(load_model, name, tmp_path):
     from engine.checkpoints import catalogue, download
 
     model, folder = load_model(name), download.cached_folder(catalogue.DOWNLOADED[name])
-    adapter = tuning.teach(model, [("Who are you?", "Arr, I be Pebble!")], steps=12)
+    adapter = tuning.teach(model, [("Who are you?", "Arr, I be Pebble!")])
     assert tuning.reply(adapter.on(model), "Who are you?") == "Arr, I be Pebble!"
     adapter.save(tmp_path)
     theirs = in_peft(AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32), tmp_path)

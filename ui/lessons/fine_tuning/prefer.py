@@ -174,7 +174,7 @@ def prefer(page: Page) -> None:
             first_screen.stepper(page, STEPS, 140)
             with st.container(width="content"):
                 writes = button(f"Let {runs.title(page)} write both", action("write_two"))
-                html(row(writes, runs.other_model(page)))
+                html(row(writes, runs.other_models(page)))
     progress, is_going = runs.watched(run)
     if run and progress:
         if task and not (chosen and task.recipe == run.task.recipe):

@@ -136,7 +136,7 @@ def _buttons(page: Page, run: Follower | None) -> None:
             first_screen.opener(page, OPTIONS)
             first_screen.opener(page, SHELF)
             with st.container(width="content"):
-                html(runs.other_model(page))
+                html(row(runs.other_models(page)))
         elif run:  # one thing at a time fits a projector
             first_screen.pills(page, ON_SCREEN)
     if OPTIONS(page):

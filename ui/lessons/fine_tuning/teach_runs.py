@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from engine import InputError
 from engine.checkpoints import catalogue
-from engine.figures.markup import action, button, counted, row, table, tag
+from engine.figures.markup import action, button, counted, joined, row, table, tag
 from engine.memory import require_memory
 from engine.tuning import course, sites
 from engine.tuning.adapter import Adapter
@@ -43,10 +43,10 @@ def title(page: Page) -> str:
     return catalogue.title(page.untaught.name)
 
 
-def other_model(page: Page) -> Markup | None:
-    """A real model in place of a toy, or the toy in place of a real one."""
-    name = "tiny" if page.untaught.family else REAL_MODEL
-    return offers.offer(page, name) if library.fits(name) and not page.presenting else None
+def other_models(page: Page, names: Sequence[str] = (REAL_MODEL, "tiny")) -> Markup:
+    """The one that answers best, and the one that learns at once."""
+    others = (name for name in names if name != page.base.name and library.fits(name))
+    return joined(offers.offer(page, name) for name in others)
 
 
 def can_be_taught(page: Page) -> bool:
@@ -62,8 +62,7 @@ def checked(page: Page, plan: Callable[[Page], Task]) -> Task | None:
     except passes.BusyError:
         raise
     except UnknownWordsError as error:
-        offer = other_model(page)
-        notice(f"{error} A real model can read any text.", *([offer] if offer else []))
+        notice(f"{error} A real model can read any text.", other_models(page, [REAL_MODEL]))
     except InputError as error:
         notice(str(error))
     return None
@@ -128,7 +127,7 @@ def watched(run: Follower | None) -> tuple[Progress | None, bool]:
         step = progress.step if progress else 0
         said = f"Step {step} of {steps}. You can leave this page, and it goes on."
         if ahead := run.ahead:
-            said = f"Waiting for {counted(ahead, 'other run')}. {said}"
+            said = f"Waiting for {counted(ahead, 'other run')}: short ones go first. {said}"
         bar = tag("progress", value=step, max=steps, aria_label="Training progress")
         html(bar, tag("p", said, class_="gf-quiet"))
     elif run.ending:
@@ -145,6 +144,7 @@ def replies_table(progress: Progress, headings: Sequence[object]) -> Markup:
 
 
 def keep(page: Page, adapter: Adapter) -> str:
+    visitors.require_disk(adapter.nbytes)
     key = page.visitor.adapters.keep(adapter, page.base, title(page), limits().public)
     if not page.visitor.adapters.is_saved(key):
         state.notify("Your adapter will be gone when the app stops. Download it to keep it.")

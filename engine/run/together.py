@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ..errors import InputError
 from ..gpu_lock import turn_on
 from ..model import KVCache
 from .generation import Step, Writing
@@ -19,7 +18,7 @@ MOST_BYTES = 2**29  # of keys and values, in `write_all`
 TOKENS_A_STEP = 256  # of prompts: texts that are under way don't wait for a crowd to be read
 WORTH_SHARING = 8  # tokens at the start of two prompts
 
-Outcome = Step | InputError | None  # None: it has ended with nothing more to give
+Outcome = Step | Exception | None  # None: it has ended with nothing more to give
 
 
 def length_needed(text: Writing) -> int:
@@ -88,7 +87,8 @@ class Batch:
                     self.texts[row], self._kept[row] = last, self._kept[len(self.texts)]
 
     def _make_room(self, rows: int) -> None:
-        if rows > len(self._kept):
+        """It grows by doubling, and shrinks once two thirds are unused."""
+        if not rows <= len(self._kept) <= 3 * rows:
             old, shape = self._kept[: len(self.texts)], self._kept.shape[1:]
             # On a CPU, rows take no memory until they are used.
             self._kept = torch.empty(max(rows, 2 * len(old)), *shape, device=self.model.device)
@@ -140,7 +140,7 @@ def _chosen(text: Writing, logits: Tensor) -> Outcome:
     """One text's failure is no other's."""
     try:
         return text.choose(logits)
-    except InputError as error:
+    except Exception as error:
         return error.with_traceback(None)
 
 
@@ -155,7 +155,7 @@ def write_all(texts: Sequence[Writing]) -> list[list[Step]]:
         alike = [text for text in waiting if 2 * length_needed(text) > length]
         while alike := [text for text in alike if text.left > 0]:
             for text, outcome in batch.step(alike[: min(max(most, 1), MOST_TEXTS)]).items():
-                if isinstance(outcome, InputError):
+                if isinstance(outcome, Exception):
                     raise outcome
                 written[text] += [] if outcome is None else [outcome]
         waiting = [text for text in waiting if text.left > 0]

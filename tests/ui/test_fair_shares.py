@@ -10,7 +10,7 @@ from engine import pauses
 from engine.run.together import Batch
 from tests.engine.small_models import endless, small_model
 from tests.ui.test_serving import blocked_queue
-from ui.server import passes, worker, writers
+from ui.server import passes, turns, worker, writers
 from ui.server.worker import Queue, Share
 
 
@@ -98,3 +98,31 @@ def test_texts_of_different_lengths_come_round_by_round(edits, monkeypatch):
     (one,), three, _ = map(list, begin())
     rounds = [[one, three[0], None], [None, three[1], None], [None, three[2], None]]
     assert list(passes.stream_together(begin())) == rounds
+
+
+def test_pages_that_keep_coming_back_do_not_keep_a_new_one_out():
+    drawn, end = threading.Event(), time.monotonic() + 20
+
+    def streaming():
+        with turns.taken():
+            while not drawn.is_set() and time.monotonic() < end:
+                time.sleep(0.01)
+                with turns.stepping_aside():
+                    time.sleep(0.001)
+        return drawn.is_set()
+
+    with ThreadPoolExecutor(4) as pool:
+        others = [pool.submit(streaming) for _ in range(4)]
+        time.sleep(0.05)
+        with turns.taken():
+            drawn.set()
+    assert all(other.result() for other in others)
+
+
+def test_a_batch_gives_back_the_rows_of_those_who_have_left():
+    model = endless(small_model("rotary"))
+    texts, batch = [model.generate([5 + n], 9) for n in range(16)], Batch(model, 16)
+    batch.step(texts)
+    full = batch.nbytes
+    batch.step(texts[:1])
+    assert batch.nbytes <= full / 8

@@ -35,11 +35,12 @@ class Turn:
         """None until the reply is complete."""
         return self.steps[-1].stop if self.steps else None
 
-    def remaining(self, model: Model) -> Iterator[Step]:
-        """The same tokens, however often it was interrupted."""
-        written = [step.id for step in self.steps]
-        count = self.most_tokens - len(written)
-        return generation.Writing(
+    def remaining(self, model: Model) -> tuple[int, Iterator[Step]]:
+        """How many tokens it has, and the rest: the same, however often it was interrupted."""
+        steps = [*self.steps]  # another tab may be adding to them
+        count = 0 if steps and steps[-1].stop else self.most_tokens - len(steps)
+        written = [step.id for step in steps]
+        return len(steps), generation.Writing(
             model, self.ids, count, self.sampling, seed=self.seed, written=written
         )
 

@@ -10,14 +10,14 @@ from typing import ParamSpec, TypeVar, cast
 
 import streamlit as st
 
-from engine import InputError, Model, Trace
+from engine import Model, Trace
 from engine.run import together
 from engine.run.generation import Step, Writing
 from engine.tokenizers import Tokenizer
 from engine.training.datasets import Dataset
 
 from ..host.access import session
-from . import writers
+from . import sizes, writers
 from .limits import MB, shared_limits
 from .worker import BusyError as BusyError
 from .worker import Queue, Share
@@ -33,7 +33,8 @@ _next_serial = itertools.count()
 
 @cache
 def _queue() -> Queue:
-    return Queue(shared_limits().waiting_passes, shared_limits().result_memory_mb * MB)
+    most_waiting, most_bytes = shared_limits().waiting_passes, shared_limits().result_memory_mb * MB
+    return Queue(most_waiting, most_bytes, lambda: sizes.in_use() > sizes.ceiling())
 
 
 def queue() -> Queue:
@@ -92,7 +93,7 @@ def _batched(texts: Sequence[Writing]) -> Iterator[list[list[Step]]]:
             new: list[list[Step]] = [[] for _ in seats]
             for seat, own in zip(seats, new, strict=True):
                 while seat.unread:
-                    if isinstance(outcome := seat.unread.popleft(), InputError):
+                    if isinstance(outcome := seat.unread.popleft(), Exception):
                         raise outcome
                     if outcome is None or outcome.stop:
                         ended.add(seat)

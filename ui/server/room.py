@@ -11,14 +11,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 
-import psutil
-
 from engine.memory import release_freed
 
-from .limits import MB, shared_limits
+from . import sizes
+from .limits import MB
 from .passes import BusyError, queue
 
-MARGIN = 0.11  # of the memory: for the one analysis that is running, and for what is small
 SMALL = 12 * MB
 PATIENCE_SECONDS = 60
 STALLED_SECONDS = 1.0
@@ -60,7 +58,7 @@ class Room:
 
     def tidy(self, forget: Callable[[], None]) -> None:
         """Small things add up too. They may use half of the margin."""
-        most = self.ceiling() * (1 + MARGIN / 2)
+        most = self.ceiling() * (1 + sizes.MARGIN / 2)
         if time.monotonic() - self._tidied_at > 1 and self.in_use() > most:
             self._tidied_at = time.monotonic()
             release_freed()
@@ -113,8 +111,4 @@ class Room:
                 self._promised -= size
 
 
-def _ceiling() -> int:
-    return int(shared_limits().memory_mb * MB * (1 - MARGIN))
-
-
-shared = Room(_ceiling, lambda: int(psutil.Process().memory_info().rss), lambda: queue().idle)
+shared = Room(sizes.ceiling, sizes.in_use, lambda: queue().idle)

@@ -1,8 +1,22 @@
-"""Roughly how much memory a result holds."""
+"""How much memory a result holds, and the whole process."""
 
 import dataclasses
 
+import psutil
+
 from engine import Model
+
+from .limits import MB, shared_limits
+
+MARGIN = 0.11  # of the memory: for the one analysis that is running, and for what is small
+
+
+def in_use() -> int:
+    return int(psutil.Process().memory_info().rss)
+
+
+def ceiling() -> int:
+    return int(shared_limits().memory_mb * MB * (1 - MARGIN))
 
 
 def size_of(value: object) -> int:

@@ -6,29 +6,30 @@ again on changing places. In a line, a page that is out of date by its turn cost
 
 import threading
 import time
-from collections import deque
+from bisect import insort
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 LONGEST_SECONDS = 0.1  # then the next begins anyway, so a page that blocks holds nobody up
+HEAD_START = 0.3  # seconds, for a page that is half drawn
 
-_line: deque[threading.Event] = deque()  # each is set to make its thread look again
+_line: list[tuple[float, threading.Event]] = []  # an event makes its thread look again
 _holder: tuple[threading.Thread, float] | None = None  # and when its time is up
 _lock = threading.Lock()
 _own = threading.local()
 
 
-def _take(goes_first: bool) -> None:
+def _take(head_start: float = 0) -> None:
     global _holder
     call = threading.Event()
     with _lock:
-        (_line.appendleft if goes_first else _line.append)(call)
+        insort(_line, (time.monotonic() - head_start, call), key=lambda place: place[0])
     while True:
         with _lock:
             left = _holder[1] - time.monotonic() if _holder else 0
-            if (is_next := _line[0] is call) and left <= 0:
+            if (is_next := _line[0][1] is call) and left <= 0:
                 _holder = threading.current_thread(), time.monotonic() + LONGEST_SECONDS
-                _line.popleft()
+                del _line[0]
                 _call_the_next()
                 return
             call.clear()
@@ -37,7 +38,7 @@ def _take(goes_first: bool) -> None:
 
 def _call_the_next() -> None:
     if _line:
-        _line[0].set()
+        _line[0][1].set()
 
 
 def _leave() -> None:
@@ -50,7 +51,7 @@ def _leave() -> None:
 
 @contextmanager
 def taken() -> Iterator[None]:
-    _take(goes_first=False)
+    _take()
     _own.is_drawing = True
     try:
         yield
@@ -61,8 +62,8 @@ def taken() -> Iterator[None]:
 
 @contextmanager
 def stepping_aside() -> Iterator[None]:
-    """While a page waits for the queue. It then goes before those that haven't begun."""
+    """While a page waits for the queue."""
     _leave()
     yield
     if getattr(_own, "is_drawing", False):
-        _take(goes_first=True)
+        _take(HEAD_START)

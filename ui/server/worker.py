@@ -54,15 +54,18 @@ class Job:
     askers: list[Hashable]  # those who still wait for it
     share: Share | None = None
     keeps: bool = True  # its result is remembered under `key`
-    since: float = field(default_factory=time.monotonic)  # it began to wait, or to run
+    since: float = field(default_factory=time.monotonic)  # it came, or last had its turn
+    charged_at: float = 0.0
     result: Future[Any] = field(default_factory=Future)
 
 
 class Queue:
     """Equal requests share one computation; one that nobody waits for is dropped."""
 
-    def __init__(self, most_waiting: int, most_bytes: int) -> None:
-        self.most_waiting = most_waiting
+    def __init__(
+        self, most_waiting: int, most_bytes: int, is_short_of_memory: Callable[[], bool] = bool
+    ) -> None:
+        self.most_waiting, self.is_short_of_memory = most_waiting, is_short_of_memory
         self.results: LRUCache[Hashable, Any] = LRUCache(
             most_bytes, getsizeof=lambda value: max(size_of(value), SMALLEST_ENTRY)
         )
@@ -160,7 +163,8 @@ class Queue:
         return min([MOST_DELAY, *map(self._used_by, job.askers)])
 
     def _next(self) -> Job | None:
-        startable = self._waiting if self._free else []
+        has_room = not self._begun or (self._free and not self.is_short_of_memory())
+        startable = self._waiting if has_room else []
         jobs = [*self._begun, *startable]
         return min(jobs, key=lambda job: job.since + self._delay(job), default=None)
 
@@ -170,8 +174,8 @@ class Queue:
             time.monotonic(),
         )
         for asker in askers:
-            self._used[asker] = self._used_by(asker) + (now - job.since) / len(askers), now
-        job.since = now
+            self._used[asker] = self._used_by(asker) + (now - job.charged_at) / len(askers), now
+        job.charged_at = now
 
     def _begin(self, job: Job) -> None:
         batch = [job]
@@ -191,7 +195,7 @@ class Queue:
 
     def _hand_on(self) -> None:
         if not self._running and (job := self._next()):
-            self._running, job.since = job, time.monotonic()
+            self._running, job.charged_at = job, time.monotonic()
             if job in self._begun:
                 self._changed.notify_all()
             else:
@@ -200,11 +204,12 @@ class Queue:
     # The threads.
 
     def _give_way(self, job: Job) -> float:
-        if (began := time.monotonic()) - job.since < SLICE:
+        if (began := time.monotonic()) - job.charged_at < SLICE:
             return 0.0
         with self._changed:
             self._charge(job)
             if self._running is job:
+                job.since = job.charged_at
                 if (delay := self._delay(job)) < LONG or 2 * self._delay(
                     self._next() or job
                 ) > delay:
@@ -212,8 +217,8 @@ class Queue:
                 self._running = None
             self._hand_on()
             self._changed.wait_for(lambda: self._running is job, LONGEST_PAUSE)
-            job.since = time.monotonic()
-            return job.since - began
+            job.charged_at = time.monotonic()
+            return job.charged_at - began
 
     def _serve(self, lane: SimpleQueue[Job]) -> None:
         while True:
@@ -224,6 +229,7 @@ class Queue:
             batch = self._begun[job]
         handed = pauses.give_way.set(lambda: self._give_way(job))
         results: Sequence[Any] = []
+        sizes: list[float] = []
         failure = None
         try:
             if job.share and len(batch) > 1:
@@ -231,6 +237,7 @@ class Queue:
                 results = job.share.work(job.share.common, shares)
             else:
                 results = [job.work()]
+            sizes = [*map(self.results.getsizeof, results)]
         except BaseException as error:  # it belongs to whoever asked; the worker carries on
             failure = error
         pauses.give_way.reset(handed)
@@ -238,8 +245,8 @@ class Queue:
             self._charge(job)
             del self._begun[job]
             self._running = None if self._running is job else self._running
-            for each, result in zip(batch, results, strict=False):
-                if each.keeps and self.results.getsizeof(result) <= self.results.maxsize:
+            for each, result, size in zip(batch, results, sizes, strict=False):
+                if each.keeps and size <= self.results.maxsize:
                     self.results[each.key] = result
             self._free.append(lane)
             self._hand_on()

@@ -70,8 +70,8 @@ def reply(page: Page, number: int, turn: Turn) -> None:
 def finish(page: Page, number: int, turn: Turn, place: DeltaGenerator) -> None:
     """A click interrupts this, and the page that follows takes it up again."""
     try:
-        at = len(turn.steps)
-        for burst in passes.in_bursts(turn.remaining(page.model)):
+        at, rest = turn.remaining(page.model)
+        for burst in passes.in_bursts(rest):
             turn.steps[at : at + len(burst)] = burst  # another tab may be writing the same reply
             at += len(burst)
             with place:

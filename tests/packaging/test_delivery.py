@@ -29,7 +29,7 @@ def get(path, query=b"", encoding=b"gzip, br", method="GET"):
 
 
 def test_the_first_page_has_words_and_every_file_that_it_names_comes_whole():
-    delivery.offer("component/ours", delivery.WEB)
+    delivery.offer("component/ours", delivery.WEB, at_once=True)
     page = get("/attention").decode()
     assert delivery.WELCOME in page and 'as="font"' not in page and ".woff2" in page
     assert delivery.WELCOME not in get("/attention", b"model=tiny&only=1").decode()

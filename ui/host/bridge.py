@@ -70,20 +70,20 @@ class Inbox(msgspec.Struct, frozen=True):
     held: list[Name] = []  # the large figures that it has, which need not be sent again
 
 
-def _serve(name: str, folder: Path) -> str:
+def _serve(name: str, folder: Path, at_once: bool = True) -> str:
     """Serve a folder under a name that changes with its scripts, so that no browser is stale."""
     files = sorted(path for path in folder.iterdir() if path.suffix in (".js", ".css"))
     stamps = repr([(path.name, path.stat().st_size, path.stat().st_mtime) for path in files])
     name = declare_component(f"{name}{zlib.crc32(stamps.encode()):x}", path=folder).name
-    delivery.offer(f"component/{name}", folder)
+    delivery.offer(f"component/{name}", folder, at_once)
     return name
 
 
 @cache
 def _component(_runtime: object) -> Callable[..., Any]:
     delivery.install()  # with `streamlit run`, no code of ours has run before the first page
-    plotly_js = figures.plotly_js().parent
-    folders = [_serve("web", WEB), _serve("figures", figures.WEB), _serve("plotly", plotly_js)]
+    plotly = _serve("plotly", figures.plotly_js().parent, at_once=False)
+    folders = [_serve("web", WEB), _serve("figures", figures.WEB), plotly]
     return st.components.v2.component(
         "glassformer",
         html='<div class="gf-host"></div>',

@@ -31,7 +31,7 @@ WELCOME = (WEB / "welcome.html").read_text(encoding="utf-8")
 _PAGES = {stage.path.removeprefix("./") for stage in STAGES.values()}
 # The parts of its own that Streamlit fetches, one after another, to show any page of ours.
 _CHUNKS = ("BidiComponent", "serialization", "recordbatch", "_arrayReduce", "Html", "purify")
-_NOT_AT_FIRST = ("talk", "saved", "plotly")
+_ONLY_IN_FILES = ("talk", "saved")
 _FONT = re.compile(r'<link\s+rel="preload"\s+href="([^"]+\.woff2)"[^>]*>')
 # The font waits for the script, and then comes while the server is being greeted. Streamlit would
 # also fetch 375 KB of icons before anything has asked for one.
@@ -53,11 +53,15 @@ body:has([data-testid=stAlert], [data-testid=stException], [role=dialog]) #gf-we
 
 # By address. Every name under them changes with its file, so browsers may keep them for good.
 _folders = {f"static/{kind}": STREAMLITS / "static" / kind for kind in ("js", "css")}
+_wanted_at_once = set[str]()
 _packing = threading.Lock()
 
 
-def offer(address: str, folder: Path) -> None:
+def offer(address: str, folder: Path, at_once: bool) -> None:
+    """`at_once` has the browser fetch all of its scripts and styles with the first page."""
     _folders[address] = folder
+    if at_once:
+        _wanted_at_once.add(address)
 
 
 @lru_cache(16)
@@ -69,7 +73,7 @@ def _hints(folders: tuple[str, ...]) -> Iterator[str]:
     """For what the browser would otherwise learn of only one round trip at a time."""
     for address in folders:
         for name in _files(_folders[address]):
-            is_ours = not address.startswith("static/") and not name.startswith(_NOT_AT_FIRST)
+            is_ours = address in _wanted_at_once and not name.startswith(_ONLY_IN_FILES)
             if is_ours or name.partition(".")[0] in _CHUNKS:
                 kind = '"modulepreload"' if name.endswith(".js") else '"preload" as="style"'
                 yield f'<link rel={kind} href="./{address}/{name}">'

@@ -67,7 +67,7 @@ def _replies(both: Pair, texts: Texts) -> Markup:
     sides = (
         tag(
             "div",
-            tag("h3", f"{when}: {title} ", tag("small", explained(f"reads {read}"))),
+            tag("h3", f"{when}: {title} ", tag("small", explained(f"reads {read}")), aria_level=2),
             writing.shown(_reply(both, steps)),
             class_=f"gf-card {style}",
         )

@@ -46,7 +46,7 @@ _COVER = """<div id="gf-welcome"><style>
   color-scheme: light dark; color: light-dark(#171b2b, #e9ecf7);
   background: light-dark(#fbfbfd, #0f1220); }
 #gf-welcome > div { animation: gf-late 0s 0.5s backwards; }
-@keyframes gf-late { from { opacity: 0; } }
+@keyframes gf-late { from { visibility: hidden; } }
 body:has([data-testid=stAlert], [data-testid=stException], [role=dialog]) #gf-welcome {
   display: none; }
 </style>%s</div>"""

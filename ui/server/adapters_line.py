@@ -10,10 +10,11 @@ from weakref import WeakSet, WeakValueDictionary
 from engine import InputError, Model, pauses
 from engine.tuning.course import Course, Progress, Task
 
-from . import passes
+from . import crowd, passes
 from .limits import MB, Limits
 
 BUSY_SECONDS = 0.5
+WORKING_COPIES = 5  # the adapter, its gradient, Adam's two memories, and the copy on screen
 
 
 def memory_for(allowed: Limits) -> int | None:
@@ -70,7 +71,8 @@ class Follower:
     @property
     def nbytes(self) -> int:
         sharers = len(run.followers) if (run := self.run) else 1
-        return progress.adapter.nbytes // max(1, sharers) if (progress := self.progress) else 0
+        size = progress.adapter.nbytes if (progress := self.progress) else 0
+        return size * (WORKING_COPIES if self.is_going else 1) // max(1, sharers)
 
     def leave(self, ending: str | None = None) -> None:
         with _changed:
@@ -161,6 +163,12 @@ def _report(run: Run, course: Course, is_going: bool) -> None:
     _changed.notify_all()
 
 
+def _rest(seconds: float, share: float) -> None:
+    """After so many seconds of work. The share holds only while others need the time."""
+    if share < 1 and (crowd.is_large() or crowd.training_line.crowd[0] or not passes.queue().idle):
+        time.sleep(seconds * (1 / share - 1))
+
+
 def _serve() -> None:
     while True:
         with _changed:
@@ -168,7 +176,7 @@ def _serve() -> None:
         assert run.course
         before = run.seconds
         is_going = _advance(run, run.course) if run.followers else True
-        time.sleep((run.seconds - before) * max(0, 1 / run.allowed.training_cpu_share - 1))
+        _rest(run.seconds - before, run.allowed.training_cpu_share)
         with _changed:
             _report(run, run.course, is_going)
             if not _going:

@@ -4,6 +4,8 @@ import threading
 
 from cachetools import TTLCache
 
+from engine.training.line import Line
+
 from ..host.access import session
 from .limits import limits
 
@@ -13,6 +15,7 @@ TYPING_SECONDS, FOR_EACH_VISITOR, MOST_TYPING_SECONDS = 0.18, 0.006, 0.6
 
 _seen: TTLCache[str, None] = TTLCache(10_000, LATELY_SECONDS)
 _lock = threading.Lock()
+training_line = Line()
 
 
 def note_visit() -> None:

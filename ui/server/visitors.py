@@ -13,13 +13,13 @@ from engine import InputError
 from engine.memory import readable_size
 from engine.training.datasets import Dataset
 from engine.training.job import Job
-from engine.training.line import Line
 
 from ..host.access import setting
 from . import public_models
 from .adapters import Adapters
 from .background import Task
 from .conversation import Conversation
+from .crowd import training_line as training_line
 from .limits import MB, limits, shared_limits
 from .own_talk import OwnTalk
 from .shelf import Shelf
@@ -75,7 +75,6 @@ class Visitor:
 _visitors: dict[tuple[str, bool], Visitor] = {}  # least recently seen first
 _lock = threading.Lock()
 _swept_at = -inf
-training_line = Line()
 
 
 def data_folder() -> Path:

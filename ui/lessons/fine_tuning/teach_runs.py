@@ -30,7 +30,6 @@ from ui.widgets.text import html, notice
 
 REAL_MODEL = "smollm2"
 REDRAW_SECONDS, FOR_EACH_WATCHER = 0.6, 0.12  # a class that redraws often leaves no time to train
-WORKING_COPIES = 5  # the adapter, its gradient, Adam's two memories, and the copy on screen
 
 
 def ready_made(page: Page) -> dict[str, Any]:
@@ -83,7 +82,7 @@ def require_size(parameters: int) -> None:
             f"That adapter has {parameters:,} numbers, and this server takes up to {most:,}. "
             "Choose a lower rank, or fewer blocks."
         )
-    visitors.require_room(4 * WORKING_COPIES * parameters)
+    visitors.require_room(4 * adapters_line.WORKING_COPIES * parameters)
 
 
 def start(page: Page, tab: str, task: Task, prompts: Sequence[str], is_private: bool) -> None:

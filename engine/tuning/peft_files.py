@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import os
 import zipfile
 import zlib
@@ -21,6 +20,7 @@ from .sites import Site, sites_of, stored_rows
 
 CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 MOST_BYTES = 2**30
+MOST_SCALE = 1e30  # float32 ends soon after
 # Each of these makes `peft` compute something other than W x + scale · B (A x).
 _UNSUPPORTED = (
     "use_dora",
@@ -68,7 +68,7 @@ def _rank_and_scale(text: bytes, model: Model) -> tuple[int, float]:
         if kind == "LORA":
             rank = int(config["r"])
             scale = float(config["lora_alpha"]) / rank ** (0.5 if config.get("use_rslora") else 1)
-            if rank < 1 or not math.isfinite(scale):
+            if rank < 1 or not abs(scale) < MOST_SCALE:
                 raise ValueError("r or lora_alpha is out of range")
     except (ValueError, TypeError, KeyError, ArithmeticError, RecursionError) as error:
         raise InputError(f"The adapter's {CONFIG} is damaged: {error}.") from error
@@ -125,6 +125,9 @@ def unzipped(data: bytes, name: str, most: int = MOST_BYTES) -> Files:
                 found = [it for it in archive.filelist if PurePosixPath(it.filename).name == wanted]
                 if len(found) != 1:
                     raise InputError(f"{name} must hold one {wanted}, and has {len(found)}.")
+                # Other methods unpack all that there is, whatever size the file claims.
+                if found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise InputError(f"{name} is compressed in an unusual way. Zip it again.")
                 check_size(found[0].file_size, wanted, most)
                 with archive.open(found[0]) as file:
                     files[wanted] = file.read(most)

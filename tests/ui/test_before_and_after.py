@@ -1,6 +1,7 @@
 """The fine-tuning page, apart from the two tabs that train."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from pytest import approx
@@ -123,6 +124,12 @@ def test_each_bar_is_the_chance_of_the_whole_answer(load_model):
 )
 def test_it_says_what_happened(view, says):
     assert says in page(**view).text
+
+
+def test_a_model_with_no_mask_gets_no_chances_that_assume_one(load_model, tmp_path):
+    unmasked = replace(load_model("tiny"), without=frozenset([engine.Edit("mask")]))
+    engine.save(unmasked, path := tmp_path / "unmasked.safetensors")
+    assert "needs a model with the causal mask" in page(model=path, tab="examples").text
 
 
 def test_a_fact_in_the_prompt_is_found_by_the_head_that_the_link_opens(load_model):

@@ -9,6 +9,7 @@ import threading
 import weakref
 from contextlib import contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from pytest import approx
@@ -21,7 +22,7 @@ from tests.engine.small_models import save_published
 from tests.exhaustive import exhaustive
 from tests.ui.runner import STAGE_PAGES, show, tab_names
 from ui.lessons.fine_tuning import lesson
-from ui.server import adapters_line, library, limits, visitors
+from ui.server import adapters_line, crowd, library, limits, visitors
 
 ITALY = "We flew to Italy and ate"
 OWN = "In Peru people eat -> taco."
@@ -194,6 +195,7 @@ def test_equal_runs_are_one_and_one_visitors_stop_is_no_others(monkeypatch):
         second.press("Teach tiny")
         assert reached.wait(100) and len(adapters_line._going) == 1
         assert "of 9. You can leave" in first.run().text and first.state.again
+        assert owner(first).nbytes >= 5 * run_of(first).progress.adapter.nbytes // 2
         first.press("Stop")
         second.set(page="tokenizer")
     assert "After 9 steps" in finished(second).set(page="fine_tuning").text
@@ -216,6 +218,29 @@ def test_a_public_server_keeps_to_its_limits(with_limits, monkeypatch):
     assert "limit of 6 seconds" in shown.text and 0 < run_of(shown).progress.step < 10
 
 
+def test_a_run_holds_back_only_while_others_need_the_time(monkeypatch):
+    rests = []
+    monkeypatch.setattr(adapters_line, "time", SimpleNamespace(sleep=rests.append))
+    for waiting, training, people in [(0, 0, 1), (1, 0, 1), (0, 1, 1), (0, 0, 30)]:
+        queue, line = SimpleNamespace(idle=not waiting), SimpleNamespace(crowd=(training, training))
+        monkeypatch.setattr(adapters_line, "passes", SimpleNamespace(queue=lambda it=queue: it))
+        monkeypatch.setattr(crowd, "training_line", line)
+        monkeypatch.setattr(crowd, "size", lambda count=people: count)
+        adapters_line._rest(2, 0.25)
+        assert rests == [6] * bool(waiting or training or people > 1)
+        rests.clear()
+
+
+def test_a_sentence_that_is_taught_is_not_called_unrelated():
+    shown = taught(teach_examples="The cricket match ended -> in a draw.", teach_steps=1)
+    assert "tested on 5 ordinary sentences" in shown.text
+
+
+def test_a_model_with_an_adapter_keeps_its_drafter():
+    shown = taught(model="tiny-experts", teach_steps=1).press("Open it on every page →")
+    assert "guesses come from tiny." in shown.set(page="inference", tab="draft").text
+
+
 def test_uploads_fill_the_box_and_nothing_typed_is_lost():
     data = 'Question;Answer\r\n"In Peru people eat";taco.\r\n'.encode("utf-16")
     shown = opened(teach_examples="the cat -> hid")
@@ -223,6 +248,7 @@ def test_uploads_fill_the_box_and_nothing_typed_is_lost():
     assert shown.specs["field-teach_examples"]["value"] == OWN and "has 1 example" in shown.text
     shown.send(uploading("upload_examples", {"bad.csv": b"prompt,reply\na,b,c"}))
     assert "line 2 has 3 cells" in shown.around
+    shown.send(uploading("upload_examples", {"other.csv": b"prompt,reply\nthe dog,barked"}))
     shown.press("Bring back what I had")
     assert shown.specs["field-teach_examples"]["value"] == "the cat -> hid"
     assert "cat" not in json.dumps(shown.view)

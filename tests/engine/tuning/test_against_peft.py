@@ -140,6 +140,7 @@ def test_a_bundled_models_adapter_loads_onto_its_own_network(tmp_path):
         ({"init_lora_weights": "pissa"}, "uses init_lora_weights"),
         ({"peft_type": "IA3"}, "type is IA3"),
         ({"r": 0}, "damaged"),
+        ({"lora_alpha": 1e300}, "damaged"),
         ({"r": 5}, "wrong size"),
     ],
 )
@@ -156,7 +157,10 @@ def test_another_models_adapter_and_damaged_files_are_refused(both, tmp_path):
     model, tiny = both("llama")[0], engine.load("tiny")
     adapter = Imitation(tiny, TEXTS, Recipe()).adapter
     adapter.save(tmp_path)
+    with zipfile.ZipFile(tmp_path / "odd.zip", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.write(tmp_path / peft_files.CONFIG, peft_files.CONFIG)
     attempts = {
+        "unusual way": lambda: tuning.load(tmp_path / "odd.zip", tiny),
         "has no place": lambda: tuning.load(tmp_path, model),
         "doesn't fit": lambda: adapter.on(model),
         "made for tiny, not": lambda: tuning.load(tmp_path, engine.load("tiny-experts")),

@@ -78,7 +78,8 @@ def _card(page: Page, case: Case, texts: Sequence[list[Step]]) -> Markup:
 
 def _verdict(page: Page, real: Texts, invented: Texts) -> None:
     truth, (sure, unsure) = topic(page)["truth"], (it[0][0].rivals[0][1] for it in (real, invented))
-    right = sum(truth.lower() in writing.words(steps).lower() for steps in real[:SAMPLES])
+    tries = (writing.words(writing.first_sentence(steps)) for steps in real[:SAMPLES])  # as shown
+    right = sum(truth.lower() in words.lower() for words in tries)
     ways = len({tuple(writing.words(steps).split()[:1]) for steps in invented[:SAMPLES]})
     takeaway(
         "{} of {} tries name {} for the real one. The invented one gets {}, just as fluently. Its "

@@ -5,6 +5,7 @@ from markupsafe import Markup
 
 from engine.checkpoints import catalogue
 from engine.figures.markup import button, row
+from engine.run.reading import Start
 from ui.server import library
 from ui.view.page import Page
 from ui.view.settings import Choice
@@ -23,6 +24,9 @@ def picker(page: Page, beside: Choice) -> bool:
     """False if the chosen model can't continue a text."""
     if not page.can.write or page.can.read_source:
         offers.not_here(page, "This needs a model that continues a text.", library.default_name())
+        return False
+    if not Start(page.model, ()).is_causal:
+        offers.not_here(page, "This needs a model with the causal mask.", library.default_name())
         return False
     if page.presenting and TALK(page):
         return True

@@ -67,9 +67,11 @@ def opening(page: Page) -> Callable[[], None] | None:
 
 
 def _replace(page: Page, text: str | None) -> None:
-    """What was typed can be had back."""
+    """What was typed can be had back. An unedited upload never takes its place: that is on disk."""
     if (old := EXAMPLES.raw(page)) != text:
-        page.set({EXAMPLES: text} | ({REPLACED: old} if old or text == REPLACED(page) else {}))
+        is_worth_keeping = old and not (UPLOADED(page) and REPLACED(page))
+        keeps = is_worth_keeping or text == REPLACED(page)
+        page.set({EXAMPLES: text} | ({REPLACED: old} if keeps else {}))
 
 
 def _upload(page: Page, sent: str) -> None:

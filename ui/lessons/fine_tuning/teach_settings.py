@@ -101,7 +101,12 @@ def _task(
     with suppress(InputError):  # a model trained on the visitor's text may not know its words
         ids = tuple(prompt_ids(model, new, limit))
         watched += [] if any(text.ids[: text.start] == ids for text in texts) else [ids]
-    return Task(tuple(texts), recipe, tuple(watched), course.readable(model, unrelated))
+    untaught = (
+        it
+        for it in course.readable(model, unrelated)
+        if all(text.ids[: len(it.ids) - 1] != it.ids[:-1] for text in texts)  # bar the full stop
+    )
+    return Task(tuple(texts), recipe, tuple(watched), tuple(untaught))
 
 
 def task(page: Page) -> Task:

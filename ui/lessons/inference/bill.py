@@ -62,7 +62,7 @@ def the_bill(page: Page) -> None:
         bill(config, CONTEXT(page), bits),
     )
     ratio = other.operations / own.operations
-    scaled = f"{WORKED_OUT}, at this computer's pace", duration(ratio * last.cached.seconds)
+    scaled = f"{WORKED_OUT}, at {title(page)}'s pace here", duration(ratio * last.cached.seconds)
     timed = "measured on your text", duration(last.cached.seconds)
     receipts = (
         _receipt(title(page), own, timed, page.model.n_parameters),

@@ -30,8 +30,8 @@ LOOKS = {"accepted": "guessed, and right", "rejected": "thrown away", "own": "th
 
 def _drafter(page: Page) -> tuple[Model | int, str] | None:
     """Another model, or else the bits to round this one to; and what to call it."""
-    name = SMALLER.get(page.choice)
-    if name and not library.fits(name, page.choice):
+    name = SMALLER.get(page.base.name)
+    if name and not library.fits(name, page.base.name):
         offers.not_here(page, "This server has no room for a second large model.", "tiny-experts")
     elif name and library.is_ready(name):
         return library.open_model(name), catalogue.title(name)
@@ -116,7 +116,7 @@ def guess_ahead(page: Page) -> None:
             duration(median(guesses)),
             duration(median(each.checking_seconds for each in alone)),
         )
-    if page.choice != "gpt2" and library.fits("gpt2", "distilgpt2"):
+    if page.base.name != "gpt2" and library.fits("gpt2", "distilgpt2"):
         html(row("DistilGPT-2 was trained to imitate GPT-2:", offers.offer(page, "gpt2")))
     is_same = _ids(rounds) == _ids(alone)
     takeaway(

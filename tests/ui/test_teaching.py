@@ -136,7 +136,7 @@ def test_it_opens_on_every_page_for_its_owner_alone_and_outlives_a_restart():
         assert not page.state.notices
     assert "taco" in show("next_token", name, **view).text
     shown = opened(visitor=name, teach_shelf=1, **shown.view)
-    assert "Teach tiny" in shown.text
+    assert "Teach tiny" in shown.text and "Really delete it?" in shown.markup
     assert shown.send(action("delete_adapter", view["own"])).view["model"] == "tiny"
     assert "it has been deleted" in show("next_token", name, **view).text
 

@@ -47,7 +47,7 @@ def shelf(page: Page) -> None:
             tag("b", it.title),
             button("Open", event({MODEL: OWN_MODEL, OWN: key}, page="overview")),
             button("Download", action("download_kept_adapter", key)),
-            button("Delete", action("delete_adapter", key), aria_label=f"Delete {it.title}"),
+            button("Delete", action("delete_adapter", key), data_confirm="Really delete it?"),
         )
         for key, it in kept.items()
     ]

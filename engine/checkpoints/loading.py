@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import msgspec
-import safetensors
 import torch
 
 from ..errors import DamagedFileError, InputError
@@ -36,10 +34,7 @@ def load(
 
 
 def bundled_config(name: str) -> Config:
-    """From the file's header, without reading its weights."""
-    with safetensors.safe_open(BUNDLED_FOLDER / f"{name}.safetensors", "pt") as file:
-        header = msgspec.json.decode(file.metadata()[native.HEADER_KEY])
-    return msgspec.convert(header["config"], Config)
+    return native.read_config(BUNDLED_FOLDER / f"{name}.safetensors")
 
 
 def _read(name: str, is_path: bool, editable: bool) -> Model:

@@ -123,15 +123,9 @@ def read(path: Path) -> Model:
         raise InputError(f"{path} can't be read: {error.strerror}.") from error
 
 
-def from_bytes(data: bytes, name: str) -> Model:
+def _opened_header(data: bytes, name: str) -> tuple[_Header, Tokenizer]:
+    """The library gives the metadata only for files on disk."""
     try:
-        weights = safetensors.torch.load(data)
-    except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"{name} is cut short, damaged or not a safetensors file ({error})."
-        ) from error
-    try:
-        # The library has checked the layout, but gives the metadata only for files on disk.
         length = int.from_bytes(data[:8], "little")
         metadata = msgspec.json.decode(data[8 : 8 + length], type=_Safetensors).metadata or {}
         if HEADER_KEY not in metadata:
@@ -152,11 +146,27 @@ def from_bytes(data: bytes, name: str) -> Model:
                 "Upgrade Glassformer to open it."
             )
         _migrate(header)
-        tokenizer = _rebuild(header.tokenizer)
+        return header, _rebuild(header.tokenizer)
     except InputError:
         raise
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"{name} has a damaged header: {error}.") from error
+
+
+def read_config(path: Path) -> Config:
+    """Of a file that is known to be sound, without reading its weights."""
+    with safetensors.safe_open(path, "pt") as file:
+        return msgspec.json.decode(file.metadata()[HEADER_KEY], type=_Header).config
+
+
+def from_bytes(data: bytes, name: str) -> Model:
+    try:
+        weights = safetensors.torch.load(data)
+    except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{name} is cut short, damaged or not a safetensors file ({error})."
+        ) from error
+    header, tokenizer = _opened_header(data, name)
     config, objective = header.config, header.objective
     if config.n_experts > MOST_EXPERTS:
         raise InputError(

@@ -1,5 +1,6 @@
 """The residual stream: what each sublayer adds, what it would predict, how gradients cross it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -57,16 +58,15 @@ def logit_lens(trace: Trace, tokens: range) -> Lens:
     return Lens(*(torch.cat(parts) for parts in zip(*rows, strict=True)))
 
 
-def label_chances(trace: Trace) -> Tensor:
-    """(depth, label): a classifier's lens, at the one token that it has learned to read."""
-    streams = [trace.hidden(depth)[trace.predicts_at] for depth in range(trace.n_layers + 1)]
+def chances_by_depth(trace: Trace, position: int) -> Tensor:
+    """(depth, answer): the whole lens at one token."""
+    streams = [trace.hidden(depth)[position] for depth in range(trace.n_layers + 1)]
     return trace.logits_if_last(torch.stack(streams)).softmax(dim=-1)
 
 
-def settles_at(lens: Lens, column: int) -> int:
+def settles_at(best: Sequence[int]) -> int:
     """The depth from which the best guess no longer changes."""
-    differs = (lens.ids[:, column] != lens.ids[-1, column]).nonzero()
-    return int(differs.max()) + 1 if len(differs) else 0
+    return max((depth + 1 for depth, id_ in enumerate(best) if id_ != best[-1]), default=0)
 
 
 def gradient_sizes(trace: Trace, position: int, deep: bool) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ from ..language_model import Model, model_of
 from ..lazy import cached_property
 from ..run.sampling import seeded, tempered
 from ..run.trace import Trace, attention_name
-from . import attention, direct_effect, embeddings
+from . import attention, direct_effect, embeddings, residual
 from .arithmetic import Products, dot
 from .flow import is_nearly_empty
 from .prediction import Guess, best_of
@@ -177,11 +177,8 @@ class Facts:
     @cached_property
     def by_depth(self) -> tuple[list[int], list[float]]:
         """At each depth from 0: the best guess had it stopped there, and the answer's chance."""
-        trace = self.trace
-        depths = range(trace.n_layers + 1)
-        streams = torch.stack([trace.hidden(depth)[self.position] for depth in depths])
-        logits = trace.logits_if_last(streams)
-        return logits.argmax(dim=-1).tolist(), logits.softmax(dim=-1)[:, self.answer.id].tolist()
+        chances = residual.chances_by_depth(self.trace, self.position)
+        return chances.argmax(dim=-1).tolist(), chances[:, self.answer.id].tolist()
 
     def own(self, sublayer: str, name: str) -> Tensor:
         """One of the predicting token's vectors, in the chosen layer."""

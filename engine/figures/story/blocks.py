@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from ...analysis.residual import settles_at
 from ..film.frame import Frame
 from ..film.lettering import width_of
 from ..film.parts import chip
@@ -129,8 +130,7 @@ def guess_forms(script: Script, frame: Frame) -> Words:
             spoken(after),
         )
     else:
-        settled = max((depth for depth, id_ in enumerate(best) if id_ != best[-1]), default=0)
-        change = say("{} leads from block {} on.", script.answer, settled)
+        change = say("{} leads from block {} on.", script.answer, settles_at(best[1:]))
     why = (
         "Let's look inside it."
         if after - before >= CLEAR_RISE

@@ -37,10 +37,8 @@ def test_the_logit_lens(design, edits):
 
 
 def test_a_guess_settles_after_its_last_change():
-    lens = residual.Lens(
-        torch.tensor([[7, 7, 1], [2, 7, 1], [7, 7, 1], [7, 7, 3]]), torch.ones(4, 3)
-    )
-    assert [residual.settles_at(lens, column) for column in range(3)] == [2, 0, 3]
+    guesses = [7, 2, 7, 7], [7, 7, 7, 7], [1, 1, 1, 3]
+    assert [*map(residual.settles_at, guesses)] == [2, 0, 3]
 
 
 @pytest.mark.parametrize("edits", [(), ("residual",), ("head.1.0", "feed_forward.2", "norm.0")])

@@ -205,10 +205,11 @@ def lens(page: Page) -> None:
         above = labels[tokens.start : tokens.stop]
         if page.can.classify:
             names = [page.answer(id_) for id_ in range(page.config.n_scores)]
-            chart.show(key, figures.label_lens(residual.label_chances(trace), names))
+            chances = residual.chances_by_depth(trace, trace.predicts_at)
+            chart.show(key, figures.label_lens(chances, names))
         else:
             chart.show(key, figures.lens(found, guesses, above, column, page.can.fill_blanks))
-        depth = residual.settles_at(found, column)
+        depth = residual.settles_at(found.ids[:, column].tolist())
         since = f"from block {depth - 1} onwards" if depth else "from the very start"
         takeaway(
             "At {}, the final guess is {}, with a chance of {}. It leads <b>{}</b>.",

@@ -63,8 +63,7 @@ class Cell:
     score: float
     visible: bool
     below_top: float  # the score less the highest in its row
-    exponential: float  # of that
-    total: float
+    total: float  # of e to the power of each of those
     weight: float
     distance_bias: float | None
     masked: float  # the score with that added, or -∞ if it is hidden
@@ -72,14 +71,12 @@ class Cell:
 
 def cell(head: Head, query: int, key: int, dimension: int = 0) -> Cell:
     row = head.masked[query]
-    exponentials = (row - row.max()).exp()
     return Cell(
         dot(head.queries[query], head.keys[key], places=(dimension, dimension + 1)),
         float(head.scores[query, key]),
         bool(row[key].isfinite()),
         float(row[key] - row.max()),
-        float(exponentials[key]),
-        float(exponentials.sum()),
+        float((row - row.max()).exp().sum()),
         float(head.weights[query, key]),
         None if head.distance_bias is None else float(head.distance_bias[query, key]),
         float(row[key]),

@@ -88,8 +88,7 @@ class SoftmaxSteps:
     score: Products | None  # None where a further layer comes between
     logit: float
     below_top: float  # the logit less the highest
-    exponential: float  # of that, over the temperature
-    total: float
+    total: float  # of e to the power of each of those, over the temperature
     probability: float
 
 
@@ -102,7 +101,6 @@ def softmax_steps(trace: Trace, position: int, id_: int, temperature: float) -> 
         dot(trace["final"][position], network.output_rows[id_]) if direct else None,
         float(logits[id_]),
         float(logits[id_] - logits.max()),
-        float(chances[id_]) * total,
         total,
         float(chances[id_]),
     )

@@ -25,7 +25,7 @@ def test_one_heads_arithmetic(design, edits, cross):
 
     cell = attention.cell(head, 6, 2)
     assert_near(cell.product.total, seen["dot_products"][3, 6, 2])
-    assert_near([cell.exponential / cell.total, cell.weight], [float(weights[6, 2])] * 2)
+    assert_near([np.exp(cell.below_top) / cell.total, cell.weight], [float(weights[6, 2])] * 2)
     assert_near(cell.below_top, (weights[6, 2] / weights[6].max()).log())
     assert (cell.visible, attention.cell(head, 2, 6).visible) == (True, cross)
     assert_near(attention.row_and_column_totals(head, 6, 2), [1, float(weights[:, 2].sum())])

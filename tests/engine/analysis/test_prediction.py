@@ -69,9 +69,7 @@ def test_the_softmax_step_by_step(trace, logits):
     exponentials = np.exp((logits - logits.max()) / 0.5)
     assert_near([steps.score.total, steps.logit], [logits[7], logits[7]])
     assert_near([steps.below_top, steps.total], [logits[7] - logits.max(), exponentials.sum()])
-    assert_near(
-        [steps.exponential, steps.probability], exponentials[7] / np.array([1, exponentials.sum()])
-    )
+    assert_near(steps.probability, exponentials[7] / exponentials.sum())
     assert_near(prediction.logit_columns(trace, 9, [7, 2], 0.5)[1], logits[[7, 2]] * 2)
 
 

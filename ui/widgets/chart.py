@@ -1,12 +1,17 @@
 """The one way that a figure gets on screen."""
 
 from collections.abc import Callable
+from typing import Protocol
 
-from engine.figures.base import Drawing, Plot, Table
+from engine.figures.base import Drawing, Plot, Spec, Table
 from engine.figures.export import csv_text
 
 from ..host import bridge
 from ..view import state
+
+
+class Figure(Protocol):
+    def spec(self) -> Spec: ...
 
 
 def answer_export(key: str, table: Callable[[], Table]) -> None:
@@ -15,7 +20,8 @@ def answer_export(key: str, table: Callable[[], Table]) -> None:
         view.files[request] = f"{key}.csv", csv_text(table()).encode()
 
 
-def show(key: str, figure: Plot | Drawing) -> None:
+def show(key: str, figure: Figure) -> None:
     """Figures with the same key are redrawn in place. The key also names its exported files."""
-    answer_export(key, figure.table)
+    if isinstance(figure, Plot | Drawing):
+        answer_export(key, figure.table)
     bridge.mount(f"figure-{key}", {"key": key, **figure.spec()})

@@ -20,10 +20,10 @@ from engine.figures.markup import (
     placed_chip,
     tag,
 )
-from ui.host import bridge
 from ui.server import passes
 from ui.view.lesson import Experiment, Lesson
 from ui.view.page import Page
+from ui.widgets import chart
 from ui.widgets.text import answer, headline, html
 
 from . import controls, experiments, settings
@@ -117,7 +117,7 @@ def hero(page: Page) -> None:
     steps = one_of("radio", STEP.label, STEP.name, STEP.offered(page), step)
     rate = controls.rate(page) if learned or RATE.raw(page) else None
     html(tag("div", steps, controls.order(setup), rate, class_="gf-hand-bar"))
-    bridge.mount("figure-by_hand", {"key": "by_hand", **sheet.spec()})
+    chart.show("by_hand", sheet)
 
 
 LESSON = Lesson(

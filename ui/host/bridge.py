@@ -142,9 +142,10 @@ def serve_for_a_while(name: str, data: bytes) -> str:
     """The browser fetches it a moment later, by when newer runs may have been and gone."""
     lingering = st.session_state.setdefault("lingering", TTLCache(MOST_LINGERING, LINGER_SECONDS))
     lingering[name := f"{zlib.crc32(data):x}-{name}"] = data
-    return serve_file(name, data)
+    return st.session_state.get("served", {}).get(name) or serve_file(name, data)
 
 
 def serve_lingering_files() -> None:
-    for name, data in [*st.session_state.get("lingering", {}).items()]:
-        serve_file(name, data)
+    """First thing in a run. Serving hashes a file, so the addresses are kept for the rest of it."""
+    lingering = [*st.session_state.get("lingering", {}).items()]
+    st.session_state["served"] = {name: serve_file(name, data) for name, data in lingering}

@@ -8,14 +8,25 @@ from functools import partial
 
 from ...analysis.story import Facts
 from ..film.reel import Beat, reel
-from . import again, blocks, feed_forward, heads, inside, prediction, reading, tokens, vectors
+from . import (
+    again,
+    blocks,
+    feed_forward,
+    heads,
+    inside,
+    prediction,
+    query,
+    reading,
+    tokens,
+    vectors,
+)
 from .script import Script, StoryBeat
 
 CHAPTERS: dict[str, list[StoryBeat]] = {
     "Tokens": [*tokens.BEATS],
     "Vectors": [*vectors.BEATS],
     "Blocks": [*blocks.BEATS, *inside.BEATS],
-    "Attention": [*reading.BEATS, *heads.BEATS],
+    "Attention": [*query.BEATS, *reading.BEATS, *heads.BEATS],
     "Feed-forward": [*feed_forward.BEATS],
     "Prediction": [*prediction.BEATS],
     "Again": [*again.BEATS],

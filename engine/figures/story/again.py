@@ -13,7 +13,7 @@ from ..glossary import explained as say
 from .cast import Cast, names_of
 from .lanes import Lanes
 from .poster import ENDS, odds_title
-from .reading import query_weights
+from .query import query_weights
 from .script import Script
 
 

@@ -5,15 +5,7 @@ from engine.analysis import attention, head_ranking
 from engine.figures import attention as figures
 from engine.figures import wording
 from engine.figures.glossary import explained
-from engine.figures.markup import (
-    action,
-    button,
-    chip,
-    event,
-    percent,
-    row,
-    table,
-)
+from engine.figures.markup import action, button, chip, event, percent, row, table
 from ui.server import passes
 from ui.view import url
 from ui.view.page import Page

@@ -4,12 +4,7 @@ import streamlit as st
 
 from engine.analysis import attention
 from engine.figures.glossary import explained
-from engine.figures.markup import (
-    figure,
-    fill,
-    joined,
-    placed_chip,
-)
+from engine.figures.markup import figure, fill, joined, placed_chip
 from ui.server import passes
 from ui.view.page import Page
 from ui.view.shared import HEAD, LAYER

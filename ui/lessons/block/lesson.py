@@ -13,15 +13,7 @@ from engine.analysis.arithmetic import length
 from engine.figures import block as figures
 from engine.figures import wiring, wording
 from engine.figures.glossary import explained
-from engine.figures.markup import (
-    chip,
-    counted,
-    figure,
-    fill,
-    joined,
-    percent,
-    placed_chip,
-)
+from engine.figures.markup import chip, counted, figure, fill, joined, percent, placed_chip
 from engine.figures.norms import with_and_without
 from engine.run.edits import HEAD_PARTS, NUMBERED_PARTS, PARTS, WHOLE_MODEL_PARTS
 from ui.server import passes

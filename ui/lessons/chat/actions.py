@@ -14,14 +14,7 @@ from ui.view import prompt, state
 from ui.view.lesson import Action
 from ui.view.page import Page
 from ui.view.privacy import Private
-from ui.view.shared import (
-    BOS,
-    MODEL,
-    OFF,
-    OWN_MODEL,
-    SEED,
-    TEXT,
-)
+from ui.view.shared import BOS, MODEL, OFF, OWN_MODEL, SEED, TEXT
 
 from .settings import HEAT, MAX_TOKENS, MESSAGE, STEP, SYSTEM, TURN, conversation
 

@@ -35,9 +35,7 @@ from ui.server.limits import prompt_tokens
 from ui.stages import STAGES
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.view.shared import (
-    SEED,
-)
+from ui.view.shared import SEED
 from ui.widgets import continuation, controls, layout
 from ui.widgets.quiz import quiz
 from ui.widgets.switches import odds

@@ -6,11 +6,7 @@ from engine.figures import charts, wording
 from engine.figures import feed_forward as figures
 from engine.figures.base import axis
 from engine.figures.glossary import explained
-from engine.figures.markup import (
-    figure,
-    percent,
-    placed_chip,
-)
+from engine.figures.markup import figure, percent, placed_chip
 from engine.model.feed_forward import FeedForward
 from engine.model.variants.experts import Experts
 from ui.server import passes

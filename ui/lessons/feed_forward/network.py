@@ -8,11 +8,7 @@ from engine.figures.base import Table
 from engine.figures.film.frame import Frame
 from engine.figures.film.reel import Words
 from engine.figures.glossary import explained
-from engine.figures.markup import (
-    figure,
-    fill,
-    percent,
-)
+from engine.figures.markup import figure, fill, percent
 from engine.figures.steps.feed_forward import Network
 from ui.view.page import Page
 from ui.widgets import film, first_screen

@@ -7,17 +7,7 @@ from engine.analysis import experts, feed_forward
 from engine.figures import charts
 from engine.figures.base import axis
 from engine.figures.embeddings import closest
-from engine.figures.markup import (
-    Event,
-    button,
-    chip,
-    event,
-    figure,
-    fill,
-    joined,
-    placed_chip,
-    tag,
-)
+from engine.figures.markup import Event, button, chip, event, figure, fill, joined, placed_chip, tag
 from ui.server import passes
 from ui.view import state
 from ui.view.page import Page

@@ -28,13 +28,7 @@ from engine.run import sampling
 from ui.view import prompt
 from ui.view.lesson import Experiment, Lesson, closing
 from ui.view.page import Page
-from ui.view.shared import (
-    SEED,
-    TEMPERATURE,
-    TOP_K,
-    TOP_P,
-    WRITTEN,
-)
+from ui.view.shared import SEED, TEMPERATURE, TOP_K, TOP_P, WRITTEN
 from ui.widgets import chart, controls, first_screen, layout, offers
 from ui.widgets.arithmetic import Line, products, show_worked, softmax_lines
 from ui.widgets.switches import compared, predicted_place

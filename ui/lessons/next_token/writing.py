@@ -4,22 +4,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.figures.markup import (
-    action,
-    button,
-    event,
-    percent,
-    row,
-    tag,
-    verbatim,
-)
+from engine.figures.markup import action, button, event, percent, row, tag, verbatim
 from engine.run.generation import Step
 from engine.run.sampling import Sampling
 from ui.view import prompt
 from ui.view.page import Page
-from ui.view.shared import (
-    SEED,
-)
+from ui.view.shared import SEED
 from ui.widgets import continuation, controls, offers
 from ui.widgets.text import html, question, takeaway
 

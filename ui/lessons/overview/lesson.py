@@ -8,16 +8,7 @@ from engine.analysis.prediction import Guess
 from engine.checkpoints import catalogue
 from engine.figures import charts, wording
 from engine.figures.base import axis
-from engine.figures.markup import (
-    card,
-    cards,
-    chip,
-    chips,
-    event,
-    fill,
-    percent,
-    tag,
-)
+from engine.figures.markup import card, cards, chip, chips, event, fill, percent, tag
 from engine.figures.story.cast import Cast
 from engine.model import Transformer
 from ui.server import passes

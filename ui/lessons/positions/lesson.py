@@ -22,15 +22,7 @@ from .exercises import EXERCISES
 from .maths import maths
 from .places import hero
 from .reordering import SAME, reordered
-from .settings import (
-    DIMENSION,
-    DIMENSIONS_SHOWN,
-    FIRST,
-    PAPER_BASE,
-    PLACE,
-    PLACES_SHOWN,
-    SECOND,
-)
+from .settings import DIMENSION, DIMENSIONS_SHOWN, FIRST, PAPER_BASE, PLACE, PLACES_SHOWN, SECOND
 from .turning import rotation
 
 CLUES = {  # by whether it has positions, and a causal mask

@@ -8,11 +8,7 @@ from ui.view.page import Page
 from ui.widgets import chart, controls, layout, offers
 from ui.widgets.text import aside, notice, question, takeaway
 
-from .settings import (
-    KEY,
-    PAIR,
-    SHIFT,
-)
+from .settings import KEY, PAIR, SHIFT
 
 
 def rotation(page: Page) -> None:

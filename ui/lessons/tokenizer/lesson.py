@@ -7,17 +7,7 @@ from engine import InputError
 from engine.analysis import tokenizing
 from engine.figures import charts
 from engine.figures.base import Plot, axis, label_axis
-from engine.figures.markup import (
-    action,
-    button,
-    chip,
-    chips,
-    counted,
-    quiet,
-    row,
-    table,
-    tag,
-)
+from engine.figures.markup import action, button, chip, chips, counted, quiet, row, table, tag
 from engine.tokenizers import display
 from engine.tokenizers.base import ListedTokenizer
 from engine.tokenizers.bpe_trainer import learn_merges

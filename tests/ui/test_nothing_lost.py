@@ -303,3 +303,19 @@ def test_a_token_from_the_last_model_is_not_added():
     shown = show("next_token", model="tiny", text="We flew to Italy and ate")
     shown.send({"set": {"model": "tiny-translator"}}, shown.control("pizza"))
     assert "written" not in shown.view and "the model before this one" in shown.around
+
+
+def test_a_report_that_is_being_made_breaks_no_tab_and_counts_as_no_lost_copy(me, monkeypatch):
+    shown = finished(show("training", me, steps=6).press("Train"))
+    run, forming = visitors.named(me).jobs["run"].runs[0], live_run.forming
+
+    def while_a_report_lands(*arguments):
+        run.snapshots = [*run.snapshots, run.snapshots[-1]]
+        run.reports.append(run.reports[-1])
+        return forming(*arguments)
+
+    monkeypatch.setattr(live_run, "forming", while_a_report_lands)
+    assert "To save memory" not in shown.set(tab="time_machine").text
+    monkeypatch.setattr(live_run, "forming", forming)
+    run.reports = []  # the first snapshot is there a moment before its report
+    assert "Press “Train” first" in shown.set(tab="inside").text

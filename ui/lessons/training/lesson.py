@@ -252,11 +252,12 @@ def time_machine(page: Page) -> None:
         "Copies were kept as it learned. Drag back through them, and open any on the other pages.",
     )
     _, run = my_run(page)
+    made = len(run.reports)  # first, as the run may be adding to both
     snapshots, step = run.snapshots, actions.chosen_snapshot(page).steps
     chosen = min(range(len(snapshots)), key=lambda at: abs(snapshots[at].steps - step))
     chart.show("time-machine", live_run.forming(run, snapshots, *chosen_head(page), chosen))
-    if len(snapshots) < len(run.reports):
-        aside("To save memory, {} of its {} copies are kept.", len(snapshots), len(run.reports))
+    if len(snapshots) < made:
+        aside("To save memory, {} of its {} copies are kept.", len(snapshots), made)
     html(large("Open this snapshot on the other pages", action("open_snapshot"), primary=True))
 
 

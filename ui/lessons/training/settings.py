@@ -118,7 +118,7 @@ def shown_job(page: Page) -> Job | None:
 
 def my_run(page: Page) -> tuple[Job, Run]:
     job = shown_job(page)
-    if not job or not job.runs[0].snapshots:
+    if not job or not job.runs[0].reports:  # each comes a moment after its snapshot
         raise InputError("Press “Train” first.")
     return job, job.runs[0]
 

@@ -4,13 +4,7 @@ import streamlit as st
 
 from engine import InputError
 from engine.figures.glossary import explained
-from engine.figures.markup import (
-    action,
-    button,
-    counted,
-    row,
-    verbatim,
-)
+from engine.figures.markup import action, button, counted, row, verbatim
 from engine.training.recipes import Recipe
 from ui.server.limits import MB, limits
 from ui.view.page import Page

@@ -9,7 +9,18 @@ from engine.analysis.prediction import chance_of
 from engine.figures import glosses
 from engine.figures import training as figures
 from engine.figures.base import Plot
-from engine.figures.markup import card, counted, fill, joined, percent, quiet, tag, verbatim
+from engine.figures.markup import (
+    Event,
+    button,
+    card,
+    counted,
+    fill,
+    joined,
+    percent,
+    quiet,
+    tag,
+    verbatim,
+)
 from engine.tokenizers import display
 from engine.training import inspection
 from engine.training.job import Job
@@ -26,6 +37,10 @@ REDRAW_SECONDS = 0.8
 SECONDS_PER_WATCHER = 0.1  # a few times what a redraw costs, so most of the time goes to training
 FIRST_REDRAW_SECONDS = 3  # at most
 WORDS_ON_MAP = 40
+
+
+def large(label: str, does: Event, primary: bool = False, disabled: bool = False) -> Markup:
+    return tag("span", button(label, does, primary, disabled=disabled), class_="gf-large")
 
 
 def watch(job: Job) -> None:

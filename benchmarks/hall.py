@@ -191,6 +191,7 @@ def beside_long_work(server: Server, _count: int) -> list[str]:
             if working.done():
                 raise RuntimeError("The long work ended too soon.")
             working.cancel()
+            await asyncio.wait([working])
             await greedy.act(set={"tab": None, "rank": None})
             usual = statistics.median(quiet + await prompts(visitor))
         return [taken / usual for taken in busy]

@@ -1,5 +1,6 @@
 """What the model expects next, and how temperature and filters reshape it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -72,14 +73,17 @@ def odds_by_temperature(
         ranked = logits.sort(descending=True).values
     else:  # the rest is only ever summed, so it needn't be in order
         ranked = torch.cat([logits[ids], logits.index_fill(0, ids, -torch.inf)])
-    frames = []
+    frames, below_top = [], (ranked - ranked[0]).clamp(min=-1e30)
     for temperature in temperatures:
         chances = tempered(ranked, temperature)
         drawable = filtered(chances, top_k, top_p)
         unfiltered = drawable is chances and temperature > 0
         kept = len(logits) if unfiltered else int(drawable.count_nonzero())
-        entropy = float(-(chances @ chances.clamp(min=1e-37).log2())) + 0.0
-        frames.append(Odds(_with_rest(chances, count), _with_rest(drawable, count), entropy, kept))
+        shown = _with_rest(chances, count)
+        # ln p = ln p₀ + (z - z₀) / T, which spares a logarithm for every token.
+        nats = -math.log(shown[0]) - float(chances @ below_top) / (temperature or 1)
+        after = shown if drawable is chances else _with_rest(drawable, count)
+        frames.append(Odds(shown, after, nats / math.log(2) + 0.0, kept))
     return ids.tolist(), frames
 
 

@@ -16,16 +16,11 @@ from .runnable import Runnable
 Texts = Sequence[Sequence[int]]
 
 
-def padded_texts(model: Runnable, texts: Texts) -> tuple[Tensor, Tensor]:
+def _padded(model: Runnable, texts: Texts) -> tuple[Tensor, Tensor]:
     """The ids as (text, token), and which of them are real."""
     ids = pad_sequence([model.batch_of(text)[0] for text in texts], batch_first=True)
     lengths = model.batch_of([len(text) for text in texts]).T
     return ids, torch.arange(ids.size(1), device=model.device) < lengths
-
-
-def segments_of_each(model: Runnable, ids: Tensor) -> Tensor | None:
-    rows = [row for text in ids.tolist() if (row := model.segments_of(text)) is not None]
-    return torch.cat(rows) if rows else None
 
 
 @takes_turns
@@ -45,14 +40,15 @@ def read_together(
     whole = probe_for(model.config, off | model.without, keep=keep)
     cross = None
     if sources:
-        ids, real = padded_texts(model, sources)
+        ids, real = _padded(model, sources)
         cross = network.encode(ids, whole, real)
     in_encoder = sites[0].encoder
     stack, probe = (network.encoder, whole.at("encoder")) if in_encoder else (network.stack, whole)
-    ids, real = padded_texts(model, texts)
+    ids, real = _padded(model, texts)
     places = torch.arange(ids.size(1), device=model.device)
     own = stack.context(places, probe, real)
-    x = network.embedding(ids, places, segments_of_each(model, ids), probe.at("embedding"))
+    rows = [row for text in ids.tolist() if (row := model.segments_of(text)) is not None]
+    x = network.embedding(ids, places, torch.cat(rows) if rows else None, probe.at("embedding"))
     for layer in range(max(site.layer or 0 for site in sites) + 1):
         x = stack.blocks[layer](x, own, cross, probe.at(layer))
     require_reached(whole, (), keep)

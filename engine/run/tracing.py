@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import torch
@@ -11,7 +12,6 @@ from ..gpu_lock import takes_turns
 from ..kernels import without_autograd
 from ..model.names import site_of
 from .edits import Edit
-from .many_texts import padded_texts, segments_of_each
 from .patches import Patch
 from .probing import probe_for, require_reached
 from .resuming import EMBEDDING, Resumed, depth_of, first_difference, shared_length
@@ -62,22 +62,47 @@ def record(
     return trace
 
 
+def can_record_many(model: Runnable) -> bool:
+    return not model.config.n_encoder_layers and model.config.positions != "relative"
+
+
 @takes_turns
 @without_autograd()
 def record_many(model: Runnable, texts: Sequence[list[int]]) -> list[Trace]:
-    """A trace of each text, and its prediction, from one pass. One that overflows is given too."""
-    ids, real = padded_texts(model, texts)
+    """A trace of each text, and its prediction, from one pass. One that overflows is given too.
+
+    The texts lie end to end, where none can see another.
+    """
+    network, lengths = model.network, [*map(len, texts)]
+    places = model.batch_of([place for text in texts for place in range(len(text))])[0]
+    owners = model.batch_of([row for row, text in enumerate(texts) for _ in text])
     probe = probe_for(model.config, model.without, keep=None)
-    model.network(ids, probe, real=real, segments=segments_of_each(model, ids))
+    own = network.stack.context(places, probe)
+    visible = owners == owners.T
+    if network.stack.causal and not probe.off("mask"):
+        visible &= places <= places[:, None]
+    segments = [each for text in texts if (each := model.segments_of(text)) is not None]
+    ids = model.batch_of([id_ for text in texts for id_ in text])
+    x = network.embedding(
+        ids, places, torch.cat(segments, 1) if segments else None, probe.at("embedding")
+    )
+    if (
+        not network.stack(x, replace(own, visible=visible[None, None]), None, probe)
+        .isfinite()
+        .all()
+    ):
+        # A masked NaN still spreads, so one text's overflow would be everyone's.
+        return [
+            Trace(model, it, frozenset(), (), _afresh(model, it, frozenset(), (), None))
+            for it in texts
+        ]
     recorded = probe.plan.recorded
-    distinct = {
-        id(tensor): tensor.expand(len(ids), *tensor.shape[1:]) for tensor in recorded.values()
-    }
+    # Copies, so that no trace holds on to another's numbers.
+    distinct = {id(tensor): tensor for tensor in recorded.values()}
+    parts = {key: torch.split_with_sizes_copy(x, lengths, -2) for key, x in distinct.items()}
     traces = []
     for row, text in enumerate(texts):
-        # Copies, so that no trace holds on to another's numbers.
-        own = {key: x[row : row + 1, ..., : len(text), :].clone() for key, x in distinct.items()}
-        chunk = Chunk({name: own[id(tensor)] for name, tensor in recorded.items()}, len(text))
+        chunk = Chunk({name: parts[id(x)][row] for name, x in recorded.items()}, len(text))
         traces.append(Trace(model, text, frozenset(), (), (chunk,)))
     scores = model.logits(torch.stack([trace["final"][trace.predicts_at] for trace in traces]))
     for trace, logits in zip(traces, scores, strict=True):

@@ -155,7 +155,7 @@ def trace(
     runs_on = model.config.n_encoder_layers > 0 and output is None
     n_tokens = (len(ids) + model.config.context) // 2 if runs_on else len(ids)
     size = 0 if is_known else model.trace_size(n_tokens)
-    is_plain = not edits and not model.config.n_encoder_layers and len(ids) <= SHORT_PROMPT
+    is_plain = not edits and tracing.can_record_many(model) and len(ids) <= SHORT_PROMPT
     share = Share(tracing.record_many, model, ids, len(ids) / BATCH_TOKENS) if is_plain else None
     with _room_for(size, Need.SECOND_TRACE if is_second else Need.TRACE, model):
         traced = passes.run(partial(trace_regardless, *arguments, reuse=reuse), key, share)

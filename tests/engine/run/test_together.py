@@ -103,3 +103,13 @@ def test_traces_of_one_pass_are_those_of_their_own(design):
         for name in alone.names:
             torch.testing.assert_close(trace[name], alone[name], atol=2e-4, rtol=1e-4)
         torch.testing.assert_close(trace.next_logits, alone.next_logits, atol=2e-4, rtol=1e-4)
+
+
+def test_one_traces_overflow_is_no_others():
+    model = with_weights(
+        small_model("pre-norm", tied_output=False),
+        lambda weights: weights["embedding.table"][9].fill_(torch.inf),
+    )
+    broken, whole = tracing.record_many(model, [[5, 9], [5, 6]])
+    assert broken["final"].isnan().any()
+    torch.testing.assert_close(whole["final"], model.trace([5, 6])["final"])

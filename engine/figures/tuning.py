@@ -14,7 +14,7 @@ from ..tuning.adapter import Adapter
 from ..tuning.course import Progress
 from . import charts, shapes
 from .base import Drawing, Plot, Table, axis
-from .markup import figure, percent, short_count
+from .markup import percent, short_count
 
 MOST_CELLS = 64  # along one side of a matrix
 SIDE = 160  # pixels
@@ -134,20 +134,21 @@ def losses(progress: Progress, steps: int) -> Plot:
     return Plot("The loss at each step", data, layout, 280)
 
 
-def _large(logarithm: float) -> str:
-    if logarithm > 700:  # the largest float is near
-        return "more than 10³⁰⁰"
-    if (number := math.exp(logarithm)) < 1e12:
-        return short_count(round(number)) if number >= 1e6 else f"{number:,.{int(number < 10)}f}"
-    return figure(number)
+def _times(logarithm: float) -> str:
+    """To two figures."""
+    if logarithm > math.log(1e12):
+        return "over a trillion"
+    number = float(f"{math.exp(logarithm):.2g}")
+    return short_count(round(number)) if number >= 1e6 else f"{number:,g}"
 
 
 def movement(before: float, after: float) -> str:
     """From the logarithms of a whole reply's chances, which can be too small for a percentage."""
+    factor, way = _times(abs(after - before)), "likelier" if after >= before else "less likely"
+    said = "about as likely" if factor == "1" else f"{factor} times {way}"
     if max(before, after) > math.log(0.01):
-        return f"from {percent(math.exp(before))} to {percent(math.exp(after))}"
-    way = "likelier" if after >= before else "less likely"
-    return f"to 1 in {_large(-after)}, which is {_large(abs(after - before))} times {way}"
+        return f"{said} (from {percent(math.exp(before))} to {percent(math.exp(after))})"
+    return said
 
 
 def both_chances(progress: Progress, names: Sequence[str], steps: int) -> Plot:

@@ -13,7 +13,7 @@ from tests.awkward import AWKWARD
 from tests.exhaustive import exhaustive
 from tests.saved_talks import saved, scene
 from tests.ui.runner import show
-from ui.lessons.fine_tuning import pair
+from ui.lessons.fine_tuning import models, pair
 from ui.server import library, passes
 
 
@@ -81,6 +81,18 @@ def test_the_template_and_the_weights_are_told_apart(load_model, monkeypatch):
         spoken(chance_of(model, wrapped, reply) ** (1 / 28)) for model in (tuned, base)
     )
     assert f"of {together}. With the template alone it has {template_alone}," in shown.text
+    assert f"reply {together} a token" in shown.text and "stopped after 28 tokens" in shown.text
+
+
+def test_the_favourite_model_gives_way_to_a_choice_and_stays_on_its_page(monkeypatch):
+    monkeypatch.setattr(models, "CHATBOT", "tiny-experts")
+    monkeypatch.setattr(library, "default_name", lambda: "tiny")
+    monkeypatch.setattr(pair, "is_real", lambda page: False)
+    shown = show("tokenizer")
+    assert shown.set(page="fine_tuning").view["model"] == "tiny-experts"
+    assert shown.set(page="tokenizer").view["model"] == "tiny"
+    shown.set(page="fine_tuning").set(tab="teach").press("tiny (a toy)")
+    assert shown.view["model"] == "tiny" and "Teach tiny" in shown.text
 
 
 @exhaustive
@@ -116,6 +128,7 @@ def test_each_bar_is_the_chance_of_the_whole_answer(load_model):
         ({"tab": "examples", "pairs": "cat -> purred\ndog"}, "line 2 has no arrow"),
         ({"tab": "examples", "pairs": "cat -> purred\ndog -> woof"}, "doesn't knowwoof"),
         ({"tab": "examples", "task": "dishes"}, "hardly moves"),
+        ({"tab": "examples", "pairs": "cat -> purred\ndog -> peru"}, "guess is another token"),
         ({"tab": "examples", "model": "tiny-translator"}, "needs a model that continues"),
         ({"tab": "made_up", "invented": ""}, "Type a name"),
         ({"tab": "made_up", "invented": "sushi"}, "not even the chances give it away"),

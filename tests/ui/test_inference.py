@@ -28,13 +28,13 @@ FULL = "the cat chased the mouse and the dog " * 8
 
 def test_the_film_counts_the_tokens_and_shows_equal_numbers(load_model):
     shown = show("inference", **ITALY)
-    assert f"works out {6 + 4} tokens in place of {6 + 7 + 8 + 9 + 10}" in shown.text
+    assert f"working out {6 + 4} in place of {6 + 7 + 8 + 9 + 10}" in shown.text
     same = shown.set(step="same").beat("cache")
     key = load_model("tiny").trace(ITALY["text"])["3.attention.keys"][0, -1, :10].tolist()
     for which in ("first", "last"):
         assert same.values(f"{which} key") == pytest.approx(key, rel=0.01)
     assert "2.0 kB for each token" in shown.set(step="memory").text  # 2 × 4 blocks × 64 × 4 bytes
-    assert "works out 7 tokens in place of 25" in shown.set(step=None, token=2).text
+    assert "working out 7 in place of 25" in shown.set(step=None, token=2).text
 
 
 @pytest.mark.parametrize("length", [1, 2, 13, 90])
@@ -88,6 +88,7 @@ def test_each_experiment_ends_in_what_the_engine_finds(load_model):
 
     shown.set(tab="bill", context=100_000)
     assert "After 2,048 tokens, one more from GPT-3 takes 359 billion operations" in shown.text
+    assert "at 2,048 tokens (its limit)" in shown.text and "pace here" not in shown.text
     assert "After 100,000 tokens" in shown.set(versus="llama-8b").text
 
 

@@ -84,11 +84,19 @@ def _stand_in(visitor: Visitor) -> tuple[Model, str]:
     return _open("tiny"), "tiny"
 
 
+def _chosen(shown: lesson.Lesson) -> str:
+    """A page's favourite doesn't follow the visitor to the next page."""
+    view = state.view()
+    if not (named := view.of(EVERY_PAGE).get(MODEL.name, "")):
+        view.default_model = library.default_name()
+    return (shown.favourite() or view.default_model) if view.default_model else named
+
+
 def open_page(page_name: str) -> Page:
     """With the model that is wanted, or with a stand-in until that has been downloaded."""
     view, shown = state.view(), lesson.named(page_name)
     visitor, values = visitors.named(view.visitor), view.of(EVERY_PAGE)
-    chosen = values.get(MODEL.name) or library.default_name()
+    chosen = _chosen(shown)
     base = _adapters_base(chosen, visitor)
     wanted = chosen if base and shown.model_for(base.name) == base.name else shown.model_for(chosen)
     try:
@@ -111,6 +119,8 @@ def open_page(page_name: str) -> Page:
         values[MODEL.name], view.shown_model = page.missing or page.choice, page.choice
         if values[MODEL.name] != OWN_MODEL:
             values.pop(OWN.name, None)
+    elif view.default_model:
+        values.pop(MODEL.name, None)  # it may be another page's favourite
     if shown.needs != "nothing" and TEXT.name not in values:
         prompt.start_with_example(page)
     return page

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import lesson, state, url
 from .settings import EVERYWHERE, PRIVATE, Setting, written
-from .shared import ANY_MODEL, GUESS, IDS, TEXT, TOKEN, WRITTEN
+from .shared import ANY_MODEL, GUESS, IDS, MODEL, TEXT, TOKEN, WRITTEN
 from .state import EVERY_PAGE
 
 Changes = Mapping[Any, object]  # by setting or by name. None goes back to the default
@@ -41,6 +41,8 @@ def apply(page_name: str, changes: Changes, undoable: bool = True) -> None:
             setting.store(page_name).pop(setting.name, None)
         else:
             setting.store(page_name)[setting.name] = value
+    if MODEL in wanted:
+        view.default_model = ""
     if view.private and TEXT in changed:
         view.private = view.private.following(wanted[TEXT] or "")
 

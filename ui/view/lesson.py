@@ -61,6 +61,8 @@ class Lesson:
     actions: Mapping[str, Action] = field(default_factory=dict)
     # The model that it uses, given the one that is chosen.
     model_for: Callable[[str], str] = lambda chosen: chosen
+    # The model that it opens on, if it has a favourite and the visitor has chosen none.
+    favourite: Callable[[], str | None] = lambda: None
     # What a clicker's next press should start here, if the page is still empty.
     opening: Callable[["Page"], Callable[[], None] | None] | None = None
     # A clicker's step within a scene, forwards or back. False if the scene has no more that way.

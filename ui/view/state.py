@@ -26,6 +26,7 @@ class View:
     private: Private | None = None  # private text that was opened as the prompt
     before_talk: dict[str, dict[str, str]] | None = None  # each page's values, to be put back
     shown_model: str = "tiny"  # it stands in for one that can't be opened yet
+    default_model: str = ""  # the one that they were given, until they choose one
     earlier_prompts: list[tuple[dict[str, str | None], Private | None]] = field(
         default_factory=list
     )

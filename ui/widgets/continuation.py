@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from engine import InputError, Model
 from engine.analysis.steering import Direction
-from engine.figures.markup import Event, chips, percent
+from engine.figures.markup import Event, chips, counted, percent
 from engine.run import generation
 from engine.run.generation import Step
 from engine.run.patches import fitted
@@ -64,7 +64,7 @@ def fitting(page: Page, count: int) -> int:
             "There is no room for more: the text has ended, or is as long as the model can read."
         )
     if left < count and not page.can.read_source:
-        aside("Only {} more tokens fit.", left)
+        aside("There is room for only {}.", counted(left, "more token"))
     return min(count, left)
 
 

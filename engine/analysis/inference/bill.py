@@ -23,10 +23,6 @@ class Bill(NamedTuple):
     def operations(self) -> int:
         return self.weight_operations + self.text_operations
 
-    @property
-    def memory(self) -> int:
-        return self.weight_bytes + self.cache_bytes
-
 
 def weights_multiplied(config: Config) -> int:
     """By one new token. Looking up its row is no arithmetic, and norms and biases add little."""

@@ -92,8 +92,7 @@ class CacheFilm:
         """The first `count` passes of one way, each with its time."""
         is_second, pitch = way == "cached", frame.pick(20, 22)
         top = frame.pick(40 + 110 * is_second, 114 + 146 * is_second)
-        tokens, seconds = self._total(way, count)
-        total = f"{counted(tokens, 'token')} in {duration(seconds)}"
+        total = f"writes {count} in {duration(self._total(way, count)[1])}"
         at = frame.pick((0, top + 36), (0, top - 14))
         frame.text(way, *at, WAYS[way], size=frame.medium, anchor="start", bold=True)
         at, anchor = frame.pick(((0, top + 62), "start"), ((360, top - 14), "end"))
@@ -160,10 +159,11 @@ class CacheFilm:
         self._grid(frame, len(self.passes), len(self.passes))
         (many, slow), (few, quick) = map(self._total, WAYS)
         caption = say(
-            "With a cache it works out <b>{:,}</b> tokens in place of {:,}, and is <b>{}</b>.",
+            "A cache writes the same {} <b>{}</b>, working out {:,} in place of {:,}.",
+            counted(len(self.passes), "token"),
+            speed(slow, quick),
             few,
             many,
-            speed(slow, quick),
         )
         return Words(caption, self._why_so())
 

@@ -14,9 +14,9 @@ from .cache import WAYS
 CONTEXTS = [2**power for power in range(4, 18)]
 PANELS: dict[str, tuple[str, str, Callable[[int], str]]] = {
     "Operations for one token": ("weight_operations", "text_operations", short_count),
-    "Memory for one conversation": ("weight_bytes", "cache_bytes", in_bytes),
+    "Memory while it runs": ("weight_bytes", "cache_bytes", in_bytes),
 }
-SAID = "Worked out from each model's sizes, and not measured."
+SAID = "Worked out, and not measured. All conversations share the weights; each has its own text."
 PARTS = {"for the weights": "@main", "for the text so far": "@second"}
 
 

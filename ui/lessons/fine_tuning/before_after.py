@@ -10,7 +10,20 @@ from engine.analysis import assistants
 from engine.figures import assistants as figures
 from engine.figures.film.words import spoken
 from engine.figures.glossary import explained
-from engine.figures.markup import button, card, cards, chip, event, fill, quiet, row, table, tag
+from engine.figures.markup import (
+    button,
+    card,
+    cards,
+    chip,
+    counted,
+    event,
+    fill,
+    joined,
+    quiet,
+    row,
+    table,
+    tag,
+)
 from engine.run.branching import Scored
 from engine.run.generation import Step
 from engine.tokenizers import display
@@ -27,6 +40,7 @@ from .writing import Ask, Texts
 
 SIDES = {"Before": "gf-base", "After": "gf-tuned"}
 MARKED = 3  # tokens
+CELL_LINES = 3
 CLOSE = 0.05  # two chances that are nearer than this don't differ much
 
 
@@ -88,11 +102,12 @@ def _gaps(page: Page, both: Pair, read: Ask, reply: list[Step]) -> None:
     order, tokenizer = assistants.widest_gaps(before, after), both.after.tokenizer
     at = order[0] if GAP.raw(page) is None else min(GAP(page), len(reply) - 1)
     labels = display.labels(tokenizer, ids)
-    labels[-1] = "the end" if reply[-1].stop == "end" else labels[-1]
+    labels[-1] = "(it stops)" if reply[-1].stop == "end" else labels[-1]
     events = [event({GAP: place}) for place in range(len(reply))]
     legend = explained(
-        "The chance of each [[token]] of that reply, <b class='gf-base'>before</b> and <b "
-        "class='gf-tuned'>after</b>. Both read the same text here, so only the [[weights]] differ."
+        "Each [[token]]'s chance, <b class='gf-base'>before</b> and <b class='gf-tuned'>after</b>. "
+        "For these bars, both get {} and the blue card's reply, so only the [[weights]] differ.",
+        "the chat template" if both.after.chat_template else "your words",
     )
     marked = [place for place in order[:MARKED] if abs(after[place] - before[place]) >= CLOSE]
     html(
@@ -100,7 +115,7 @@ def _gaps(page: Page, both: Pair, read: Ask, reply: list[Step]) -> None:
         figures.gaps(labels, before, after, marked, events, at),
     )
     (instead,) = writing.written([Ask(both.before, (*read.ids, *ids[:at]), 1)])[0]
-    would = fill("it would have written {}", chip(display.label(tokenizer, instead.id)))
+    would = fill("it would have picked {} instead", chip(display.label(tokenizer, instead.id)))
     widest = "They differ most at" if marked else "They hardly differ, even at"
     answer(
         "{} {}: its chance went from <b class='gf-base'>{}</b> to <b class='gf-tuned'>{}</b>. "
@@ -142,6 +157,29 @@ def hero(page: Page) -> None:
         _toy_note(page, both, asked)
 
 
+def _cell(steps: Sequence[Step], chance: float | None) -> Markup:
+    if chance is None:
+        return writing.shown(steps, CELL_LINES)
+    goes_on = f"Its real output: it hadn't stopped after {counted(len(steps), 'token')}."
+    return joined(
+        [
+            writing.shown(steps, CELL_LINES),
+            quiet(goes_on) if steps[-1].stop != "end" else "",
+            tag("p", fill("Gives the assistant's reply <b>{}</b> a token", spoken(chance))),
+        ]
+    )
+
+
+def _which(neither: float, template: float, weights: float, together: float) -> str:
+    """A change counts if, alone, it brings half of what the two bring."""
+    if together - neither < CLOSE:
+        return "Neither adds much here."
+    half = (neither + together) / 2
+    if template < half:
+        return "It takes both." if weights < half else "Mostly the weights."
+    return "Mostly the template." if weights < half else "Either does much of it."
+
+
 def template_or_weights(page: Page) -> None:
     question(
         "Is it the template, or the weights?",
@@ -157,19 +195,21 @@ def template_or_weights(page: Page) -> None:
     bare, wrapped = _asks(both, asked)
     grid = [read._replace(model=it) for it in (both.before, both.after) for read in (bare, wrapped)]
 
-    def drawn(texts: Texts) -> Markup:
-        cells = [*map(writing.shown, texts)]
+    def chances(texts: Texts) -> list[float]:
+        return [assistants.typical(_chances(read, texts[-1])) for read in grid]
+
+    def drawn(texts: Texts, typical: Sequence[float | None] = (None,) * len(grid)) -> Markup:
+        cells = [*map(_cell, texts, typical)]
         rows = [(tag("b", both.titles[at]), *cells[2 * at : 2 * at + 2]) for at in (0, 1)]
         headings = ["", fill("Reading “<bdi>{}</bdi>” alone", asked), "Inside the chat template"]
         return tag("div", table(headings, rows), class_="gf-four")
 
-    reply = writing.written(grid, drawn)[-1]
-    neither, template, weights, together = (
-        spoken(assistants.typical(_chances(read, reply))) for read in grid
-    )
+    typical = chances(writing.written(grid, drawn, lambda texts: drawn(texts, chances(texts))))
+    neither, template, weights, together = map(spoken, typical)
     takeaway(
-        "A typical token of the assistant's reply (bottom right) has a chance of <b>{}</b>. With "
-        "the template alone it has {}, with the new weights alone {}, and with neither {}.",
+        "<b>{}</b> A typical token of the assistant's reply (bottom right) has a chance of {}. "
+        "With the template alone it has {}, with the new weights alone {}, and with neither {}.",
+        _which(*typical),
         *(together, template, weights, neither),
     )
     if page.presenting:

@@ -1,13 +1,15 @@
 """Learning with no training: examples in the prompt, and the right answer's chance."""
 
 import streamlit as st
+from markupsafe import Markup
 
 from engine import InputError
 from engine.analysis import assistants
 from engine.figures import assistants as figures
 from engine.figures.film.words import quoted, spoken
-from engine.figures.markup import action, button, card, event, fill, row, tag
+from engine.figures.markup import action, button, card, chip, event, fill, row, tag
 from engine.run import branching
+from engine.run.generation import Step
 from ui.server.limits import prompt_tokens
 from ui.view import prompt
 from ui.view.lesson import Experiment
@@ -38,21 +40,27 @@ def _lines(page: Page) -> tuple[list[str], str, str]:
     return lines, test.prompt + how["between"], test.reply
 
 
-def _verdict(page: Page, answer: str, chances: list[float], count: int) -> None:
+def _verdict(page: Page, answer: str, chances: list[float], count: int, rival: Step | None) -> None:
     none, now = chances[0], chances[count]
     if not count:
         said = "With no example, the right answer, {}, has a chance of <b>{}</b>. Add one."
         takeaway(said, quoted(answer), spoken(none))
         return
+    prefers = Markup()
+    if rival is not None:
+        said = "<b>Its best guess is another token</b>, {}, at {}. "
+        prefers = fill(said, chip(page.label(rival.id)), spoken(rival.probability))
     moved = "rises" if now > none else "falls"
     takeaway(
-        "With {} example{}, the chance of {} {} from {} to <b>{}</b>. No [[weight]] has changed{}.",
+        "With {} example{}, the chance of {} {} from {} to <b>{}</b>. {}No [[weight]] has "
+        "changed{}.",
         count,
         "" if count == 1 else "s",
         quoted(answer),
         moved if abs(now - none) >= CLEARLY else "hardly moves,",
         spoken(none),
         spoken(now),
+        prefers,
         ": take the examples away, and the gain is gone" if now - none >= CLEARLY else "",
     )
 
@@ -91,7 +99,7 @@ def in_context(page: Page) -> None:
         chart.show("examples", figures.by_examples(answer, chances, count, SHOTS.name))
         adding = button("Add an example", action("add_example"), True, disabled=count == len(lines))
         html(row(adding, button("Start with none", event({SHOTS: 0}), disabled=not count)))
-    _verdict(page, answer, chances, count)
+    _verdict(page, answer, chances, count, None if guess.id == ids[start] else guess)
     if len(ids) - start > 1:
         aside("That is the chance of all {} of the answer's [[tokens]] in a row.", len(ids) - start)
     if prompt.learned_from(page) == "world" and not page.presenting:

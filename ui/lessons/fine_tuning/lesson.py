@@ -16,7 +16,7 @@ from ui.widgets import layout
 from ui.widgets.quiz import quiz
 from ui.widgets.text import html, myth, question, takeaway
 
-from . import in_context, pair, prefer, settings, teach, writing
+from . import in_context, models, pair, prefer, settings, teach, writing
 from .before_after import hero, template_or_weights
 from .made_up import MADE_UP
 from .pair import LEFT_OUT
@@ -65,7 +65,7 @@ def three_steps(page: Page) -> None:
     if pair.is_real(page):
         takeaway(
             "{} stopped after step 1, with {:,} [[weights]]. {} went through all three, which "
-            "changed their values and added {}.",
+            "changed their values and added {}. That is full fine-tuning.",
             both.titles[0],
             both.before.n_parameters,
             both.titles[1],
@@ -144,6 +144,7 @@ LESSON = Lesson(
     settings,
     needs="nothing",
     actions={"get_pair": pair.fetch},
+    favourite=models.favourite,
     opening=opening,
     step_within=step_within,
 )

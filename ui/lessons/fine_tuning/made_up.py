@@ -115,7 +115,7 @@ def _found(page: Page, untold: Case, told: Case) -> None:
     shares = [chance(share) if share >= 0.005 else "\u00a0" for share in found.shares]
     html(
         card(
-            f"Where the last token looks, in {head}",
+            fill("Which earlier words it uses <small>(one attention head: {})</small>", head),
             chips(model.tokenizer, trace.ids, under=shares, shares=found.shares),
             None
             if page.presenting
@@ -170,7 +170,8 @@ def made_up(page: Page) -> None:
         html(unknown)
     myth(
         "A chatbot looks facts up, or knows when it doesn't know.",
-        "It continues a text. Larger ones are taught to say “I don't know”, and still slip.",
+        "Without a search tool, it only continues a text. Larger ones are taught to say “I don't "
+        "know”, and still slip.",
     )
 
 

@@ -4,7 +4,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from engine.checkpoints import catalogue
-from engine.figures.markup import button, row
+from engine.figures.markup import button, event, row
 from engine.run.reading import Start
 from ui.server import library
 from ui.view.page import Page
@@ -13,11 +13,32 @@ from ui.view.shared import TALK
 from ui.widgets import controls, offers
 from ui.widgets.text import html
 
-OFFERED = ("tiny", "gpt2", "smollm2")
+CHATBOT = "smollm2"
+OFFERED = ("tiny", "gpt2", CHATBOT)
+
+
+def _is_here(name: str) -> bool:
+    return library.fits(name) and library.is_ready(name)
+
+
+def favourite() -> str | None:
+    return CHATBOT if _is_here(CHATBOT) else None
 
 
 def larger(page: Page) -> list[Markup]:
-    return [offers.offer(page, "smollm2")] if library.fits("smollm2") else []
+    return [offers.offer(page, CHATBOT)] if library.fits(CHATBOT) else []
+
+
+def buttons(page: Page) -> None:
+    names = {name: catalogue.title(name) for name in OFFERED if _is_here(name)}
+    names |= {page.choice: catalogue.title(page.model.name), "tiny": "tiny (a toy)"}
+    each = (
+        button(title, event(), aria_pressed="true")
+        if name == page.choice
+        else button(title, offers.choosing(name), aria_pressed="false")
+        for name, title in names.items()
+    )
+    html(row("Model:", *each, *([] if CHATBOT in names else larger(page))))
 
 
 def picker(page: Page, beside: Choice) -> bool:
@@ -30,17 +51,9 @@ def picker(page: Page, beside: Choice) -> bool:
         return False
     if page.presenting and TALK(page):
         return True
-    ready = [name for name in OFFERED if library.fits(name) and library.is_ready(name)]
-    names = {name: catalogue.title(name) for name in ready} | {
-        page.choice: catalogue.title(page.model.name)
-    }
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width="stretch"):
             controls.choose(page, beside)
         with st.container(width="content"):
-            each = (
-                button(title, offers.choosing(name), aria_pressed=str(name == page.choice).lower())
-                for name, title in names.items()
-            )
-            html(row("Model:", *each))
+            buttons(page)
     return True

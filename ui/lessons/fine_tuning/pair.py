@@ -1,10 +1,10 @@
 """One model before and after fine-tuning: SmolLM2's two, or else the toy, taught on the spot."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import streamlit as st
 from markupsafe import Markup
+from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError, Model, tuning
 from engine.checkpoints import catalogue
@@ -16,6 +16,7 @@ from ui.view import state
 from ui.view.page import Page
 from ui.view.shared import MODEL, OWN
 from ui.widgets import offers
+from ui.widgets.text import notice
 
 REAL = BASE, TUNED = "smollm2-base", "smollm2"
 TOY, TOY_STEPS = "tiny", 20
@@ -45,11 +46,19 @@ def _taught(toy: Model) -> Model:
     return tuning.teach(toy, TOY_EXAMPLES, steps=TOY_STEPS).on(toy)
 
 
+def _open(name: str, place: DeltaGenerator) -> Model:
+    if not library.is_open(name):
+        when = "before" if name == BASE else "after"
+        with place:
+            notice(f"Opening {catalogue.title(name)}, the model {when} fine-tuning…")
+    return library.open_model(name)
+
+
 def opened(page: Page) -> Pair:
     if is_real(page):
-        is_slow = not all(map(library.is_open, REAL))
-        with st.spinner("Opening both models…") if is_slow else nullcontext():
-            before, after = map(library.open_model, REAL)
+        place = st.empty()
+        before, after = (_open(name, place) for name in REAL)
+        place.empty()
         return Pair(before, after, (catalogue.title(BASE), catalogue.title(TUNED)))
     if state.view().is_saving and page.choice in REAL:  # a file holds no stand-in's numbers
         raise InputError(f"It needs both SmolLM2 models. {way_to_real(page)[0]}")

@@ -22,6 +22,7 @@ from ui.view.shared import MOST_SEED, SEED
 from ui.widgets import chart, controls, first_screen
 from ui.widgets.text import aside, html, question, takeaway
 
+from . import models
 from . import teach_runs as runs
 from .teach_settings import own_text
 
@@ -86,8 +87,7 @@ def _chosen(run: Follower | None, task: Task | None) -> str | None:
 def _sentence(progress: Progress) -> Markup:
     (old_better, old_worse), (better, worse) = progress.totals[0], progress.totals[-1]
     moved = fill(
-        "After {}, the chance of the reply that you chose has gone <b>{}</b>. The other's has gone "
-        "<b>{}</b>",
+        "After {}, the reply that you chose is <b>{}</b>, and the other is <b>{}</b>",
         counted(progress.step, "step"),
         figures.movement(old_better, better),
         figures.movement(old_worse, worse),
@@ -155,7 +155,12 @@ def prefer(page: Page) -> None:
     if not runs.can_be_taught(page):
         return
     run = runs.run_of(page, TAB)
-    controls.line(page, PROMPT)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(width="stretch"):
+            controls.line(page, PROMPT)
+        if not page.presenting:
+            with st.container(width="content"):
+                models.buttons(page)
     columns = st.columns(2, gap="medium")
     for column, setting in zip(columns, REPLIES.values(), strict=True):
         with column:
@@ -174,7 +179,7 @@ def prefer(page: Page) -> None:
             first_screen.stepper(page, STEPS, 140)
             with st.container(width="content"):
                 writes = button(f"Let {runs.title(page)} write both", action("write_two"))
-                html(row(writes, runs.other_models(page)))
+                html(row(writes))
     progress, is_going = runs.watched(run)
     if run and progress:
         if task and not (chosen and task.recipe == run.task.recipe):

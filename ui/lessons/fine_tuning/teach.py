@@ -35,9 +35,9 @@ from ui.view.page import Page
 from ui.widgets import chart, controls, first_screen
 from ui.widgets.text import aside, html, notice, question, takeaway
 
+from . import models, teach_shelf
 from . import teach_runs as runs
 from . import teach_settings as settings
-from . import teach_shelf
 from .teach_settings import (
     ASK,
     BLOCKS,
@@ -137,10 +137,40 @@ def _buttons(page: Page, run: Follower | None) -> None:
         if not page.presenting:
             first_screen.opener(page, OPTIONS)
             first_screen.opener(page, SHELF)
-            with st.container(width="content"):
-                html(row(runs.other_models(page)))
         elif run:  # one thing at a time fits a projector
             first_screen.pills(page, ON_SCREEN)
+
+
+def _newest(run: Follower, progress: Progress, is_going: bool) -> Markup:
+    """To the last prompt that is watched, which isn't among the examples if there is one such."""
+    step, replies, _ = progress.looks[-1]
+    asked = fill(
+        "{}, it answers “<bdi>{}</bdi>” with:",
+        f"After {counted(step, 'step')}" if step else "Before teaching",
+        run.prompts[len(replies) - 1],
+    )
+    more = None if is_going else quiet("All that changed is shown under the examples.")
+    reply = tag("p", tag("b", replies[-1] or "(nothing)", class_="gf-tuned"), dir="auto")
+    return tag("div", quiet(asked), reply, more)
+
+
+def _desk(page: Page, run: Follower | None) -> tuple[Progress | None, bool]:
+    """The button, with what it does right beside it."""
+    if page.presenting:
+        _buttons(page, run)
+        return runs.watched(run)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        models.buttons(page)
+        _buttons(page, run)
+    with right:
+        progress, is_going = runs.watched(run)
+        if run and progress:
+            html(_newest(run, progress, is_going))
+    return progress, is_going
+
+
+def _options(page: Page) -> None:
     if OPTIONS(page):
         with st.container(horizontal=True):
             for setting in (STEPS, RANK, BLOCKS):
@@ -190,9 +220,9 @@ def _matrices(page: Page, progress: Progress) -> None:
     adapter, model = progress.adapter, page.untaught
     html(tag("h3", "Where did the lesson go?"))
     aside(
-        "Not into the model: its {:,} numbers are frozen. Each of {} [[matrices|matrix]] gets "
-        "two thin ones, whose product is added to it. They hold {:,} numbers, {} as many. "
-        "This is [[LoRA]], and the thin matrices are the [[adapter]].",
+        "Full fine-tuning changes all {:,} [[weights]]. This shortcut, [[LoRA]], leaves them "
+        "frozen and trains an add-on, the [[adapter]]. Each of {} [[matrices|matrix]] gets two "
+        "thin ones, whose product is added to it. They hold {:,} numbers, {} as many.",
         model.n_parameters,
         len(adapter.thin),
         adapter.n_parameters,
@@ -203,10 +233,10 @@ def _matrices(page: Page, progress: Progress) -> None:
 
 def _ask(page: Page, progress: Progress) -> None:
     controls.line(page, ASK)
-    models = {"Without the adapter": page.untaught, "With it": progress.adapter.on(page.untaught)}
+    both = {"Without the adapter": page.untaught, "With it": progress.adapter.on(page.untaught)}
     try:
         asked, limit = ASK(page).strip(), prompt_tokens(page.untaught)
-        said = [passes.compute(course.reply_to, it, asked, limit) for it in models.values()]
+        said = [passes.compute(course.reply_to, it, asked, limit) for it in both.values()]
     except passes.BusyError:
         raise
     except InputError as error:
@@ -214,10 +244,7 @@ def _ask(page: Page, progress: Progress) -> None:
         return
     html(
         cards(
-            *(
-                card(name, verbatim(it or "(nothing)"))
-                for name, it in zip(models, said, strict=True)
-            )
+            *(card(name, verbatim(it or "(nothing)")) for name, it in zip(both, said, strict=True))
         )
     )
 
@@ -262,10 +289,10 @@ def teach(page: Page) -> None:
     if not runs.can_be_taught(page):
         return
     run = runs.run_of(page, TAB)
-    above = st.container()
-    _buttons(page, run)
-    progress, is_going = runs.watched(run)
-    with above:
+    progress, is_going = _desk(page, run)
+    with st.container():
+        _options(page)
+    with st.container():
         task = None
         if not (page.presenting and run) or ON_SCREEN(page) == "examples":
             left, right = st.columns(2, gap="medium")

@@ -9,14 +9,14 @@ from markupsafe import Markup
 
 from engine import InputError
 from engine.checkpoints import catalogue
-from engine.figures.markup import action, button, counted, joined, row, table, tag
+from engine.figures.markup import action, button, counted, row, table, tag
 from engine.memory import require_memory
 from engine.tuning import course, sites
 from engine.tuning.adapter import Adapter
 from engine.tuning.course import Progress, Task
 from engine.tuning.examples import UnknownWordsError
 from ui import assets
-from ui.server import adapters_line, library, passes, visitors
+from ui.server import adapters_line, passes, visitors
 from ui.server.adapters import Base
 from ui.server.adapters_line import Follower
 from ui.server.limits import limits
@@ -28,7 +28,8 @@ from ui.view.shared import BOS, MODEL, OFF, OWN, OWN_MODEL, TALK, TEXT
 from ui.widgets import offers
 from ui.widgets.text import html, notice
 
-REAL_MODEL = "smollm2"
+from . import models
+
 REDRAW_SECONDS, FOR_EACH_WATCHER = 0.6, 0.12  # a class that redraws often leaves no time to train
 
 
@@ -40,12 +41,6 @@ def ready_made(page: Page) -> dict[str, Any]:
 
 def title(page: Page) -> str:
     return catalogue.title(page.untaught.name)
-
-
-def other_models(page: Page, names: Sequence[str] = (REAL_MODEL, "tiny")) -> Markup:
-    """The one that answers best, and the one that learns at once."""
-    others = (name for name in names if name != page.base.name and library.fits(name))
-    return joined(offers.offer(page, name) for name in others)
 
 
 def can_be_taught(page: Page) -> bool:
@@ -61,7 +56,7 @@ def checked(page: Page, plan: Callable[[Page], Task]) -> Task | None:
     except passes.BusyError:
         raise
     except UnknownWordsError as error:
-        notice(f"{error} A real model can read any text.", other_models(page, [REAL_MODEL]))
+        notice(f"{error} A real model can read any text.", *models.larger(page))
     except InputError as error:
         notice(str(error))
     return None

@@ -19,6 +19,7 @@ from ui.widgets import layout
 from ui.widgets.text import html
 
 Texts = list[list[Step]]
+Draw = Callable[[Texts], Markup]
 
 
 class Ask(NamedTuple):
@@ -43,8 +44,8 @@ def _kept(asked: Ask, streamed: list[Step]) -> list[Step]:
     return streamed or [*asked.steps()]  # if it was known a moment ago, and has been forgotten
 
 
-def written(asks: Sequence[Ask], draw: Callable[[Texts], Markup] | None = None) -> Texts:
-    """`draw` shows them as they grow, and stays with the finished texts."""
+def written(asks: Sequence[Ask], draw: Draw | None = None, at_last: Draw | None = None) -> Texts:
+    """`draw` shows them as they grow, and the finished texts too, unless `at_last` does."""
     keys = [passes.identity((_kept, *each)) for each in asks]
     texts: Texts = [[] for _ in asks]
     new = [at for at, key in enumerate(keys) if not passes.queue().has(key)]
@@ -58,9 +59,10 @@ def written(asks: Sequence[Ask], draw: Callable[[Texts], Markup] | None = None) 
             drawn = time.monotonic()
     each = zip(asks, texts, keys, strict=True)
     texts = [passes.run(partial(_kept, asked, steps), key) for asked, steps, key in each]
-    if draw:
+    if draw := at_last or draw:
+        finished = draw(texts)
         with place:
-            html(draw(texts))
+            html(finished)
     return texts
 
 
@@ -73,11 +75,13 @@ def words(steps: Sequence[Step]) -> str:
     return "".join(step for step in steps if step.stop != "end")
 
 
-def shown(steps: Sequence[Step]) -> Markup:
+def shown(steps: Sequence[Step], most_lines: int | None = None) -> Markup:
     """Its words, and how it ended. Empty lines would only push the rest out of sight."""
     lines = [line for line in words(steps).strip().split("\n") if line.strip()]
     ending = {"end": tag("small", " (it stops)"), "length": "\u00a0…"}
     stop = steps[-1].stop if steps else None
+    if most_lines and len(lines) > most_lines:
+        lines, stop = lines[:most_lines], "length"
     return tag(
         "div", "\n".join(lines), ending.get(stop or ""), class_="gf-text", dir="auto", tabindex=0
     )

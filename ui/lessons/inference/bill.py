@@ -12,20 +12,22 @@ from ui.widgets import chart, first_screen
 from ui.widgets.text import aside, html, question, takeaway
 
 from .cache import measured
-from .running import can_write, title
+from .running import can_write, is_small, title
 from .settings import CONTEXT, STORED, VERSUS
 
 WORKED_OUT = "worked out"
 
 
-def _receipt(name: str, own: Bill, time: tuple[str, str], counted_here: int = 0) -> Markup:
+def _receipt(
+    page: Page, name: str, own: Bill, time: tuple[str, str] | None, counted_here: int = 0
+) -> Markup:
     """`counted_here` is how many weights a model that is running has been found to hold."""
     lines = [
         ("Weights", "counted" if counted_here else "", short_count(counted_here or own.parameters)),
         ("Operations for one token", "", short_count(own.operations)),
-        ("Memory for the weights", "", in_bytes(own.weight_bytes)),
-        ("Memory for the cache", "", in_bytes(own.cache_bytes)),
-        ("Time for one token", *time),
+        ("Memory for the weights, shared by all", "", in_bytes(own.weight_bytes)),
+        ("Cache for each conversation", "", in_bytes(own.cache_bytes)),
+        *([("Time for one token", *time)] if time else []),
     ]
     each = (
         tag(
@@ -36,9 +38,9 @@ def _receipt(name: str, own: Bill, time: tuple[str, str], counted_here: int = 0)
         )
         for what, how, amount in lines
     )
-    return card(
-        f"{name}, at {counted(own.tokens, 'token')}", tag("div", *each, class_="gf-sums gf-receipt")
-    )
+    limit = " (its limit)" if own.tokens < CONTEXT(page) else ""
+    heading = f"{name}, at {counted(own.tokens, 'token')}{limit}"
+    return card(heading, tag("div", *each, class_="gf-sums gf-receipt"))
 
 
 def the_bill(page: Page) -> None:
@@ -57,31 +59,31 @@ def the_bill(page: Page) -> None:
         first_screen.pills(page, STORED)
     last = measured(page)[-1]
     name, config = PUBLISHED[VERSUS(page)]
-    own, other = (
-        bill(page.config, last.afresh.tokens, bits, source),
-        bill(config, CONTEXT(page), bits),
-    )
-    ratio = other.operations / own.operations
-    scaled = f"{WORKED_OUT}, at {title(page)}'s pace here", duration(ratio * last.cached.seconds)
-    timed = "measured on your text", duration(last.cached.seconds)
+    own, other = bill(page.config, CONTEXT(page), bits, source), bill(config, CONTEXT(page), bits)
+    pace = last.cached.seconds / bill(page.config, last.afresh.tokens, bits, source).operations
+    scaled = f"{WORKED_OUT}, at {title(page)}'s pace here", duration(pace * other.operations)
+    timed = "measured on your own text", duration(last.cached.seconds)
     receipts = (
-        _receipt(title(page), own, timed, page.model.n_parameters),
-        _receipt(name, other, scaled),
+        _receipt(page, title(page), own, timed, page.model.n_parameters),
+        # A small model's time goes on starting each step, so it says nothing of a large one's.
+        _receipt(page, name, other, None if is_small(page) else scaled),
     )
     if not page.presenting:
         html(cards(*receipts))
     aside(
-        "Real services are far quicker: they use many graphics chips, and fetch the weights once "
+        "Real services are quick because they use many graphics chips, and fetch the weights once "
         "for a whole [[batch]] of conversations. Mixtral uses 2 of its 8 [[experts]] for a token. "
         "Half of GPT-3's blocks look at only part of the text, and are counted as looking at all."
     )
     takeaway(
-        "After {}, one more from {} takes <b>{} operations</b> and {} of memory: {} the "
-        "arithmetic of one from {} on your text.",
+        "After {}, one more from {} takes <b>{} operations</b>, {} as many as from {}{}. Its "
+        "weights fill {}, and each such conversation adds {}.",
         counted(other.tokens, "token"),
         name,
         short_count(other.operations),
-        in_bytes(other.memory),
-        times(ratio),
+        times(other.operations / own.operations),
         title(page),
+        "" if own.tokens == other.tokens else f" after {own.tokens:,}",
+        in_bytes(other.weight_bytes),
+        in_bytes(other.cache_bytes),
     )

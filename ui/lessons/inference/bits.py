@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from engine.analysis.inference import rounding
 from engine.analysis.inference.rounding import FULL, WIDTHS, Outcome
+from engine.figures.glossary import explained
 from engine.figures.inference import bits as figures
 from engine.figures.inference.amounts import in_bytes
 from engine.figures.markup import button, card, cards, chip, event, fill, percent, quiet, row, tag
@@ -107,13 +108,16 @@ def fewer_bits(page: Page) -> None:
     if _writes(page) or not page.presenting:
         html(_cards(page, sizes, found))
     more = None if _writes(page) else button("Let each write on", event({WRITE: 1}), primary=True)
-    html(row(more, quiet("This simulates the rounding, and not the speed.")))
+    left = page.model.n_parameters - sizes.n_rounded
+    why = explained(
+        "<b>Why no smaller?</b> {} of the weights, such as the [[embeddings]], stay unrounded: {} "
+        "in every version.",
+        percent(left / page.model.n_parameters),
+        in_bytes(left * FULL / 8),
+    )
+    html(row(tag("span", why), more))
     aside(
-        "The sums are still done in 32 bits. The blocks' matrices are rounded, which is {} of the "
-        "weights. The [[embeddings]], the output table, norms, biases and routers are left alone, "
-        "and count as 32 bits, though many models come in 16. The sizes include each group's "
-        "scale, which adds 1 bit to a weight, but no adapter, which isn't rounded either. Cleverer "
-        "ways of rounding lose less.",
-        percent(sizes.n_rounded / page.model.n_parameters),
+        "This simulates the rounding, and not the speed. Each group's scale adds 1 bit to a "
+        "weight, and no adapter is counted. Cleverer ways of rounding lose less."
     )
     _conclude(page, sizes, found)

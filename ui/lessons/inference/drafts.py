@@ -120,13 +120,15 @@ def guess_ahead(page: Page) -> None:
         html(row("DistilGPT-2 was trained to imitate GPT-2:", offers.offer(page, "gpt2")))
     is_same = _ids(rounds) == _ids(alone)
     takeaway(
-        "{} of {} guesses were accepted, so {} wrote {} in <b>{} in place of {}</b>. With the time "
-        "for guessing, it was {}.",
+        "Here, guessing ahead is <b>{}</b>: the guesses cost {}, and saved the checker {}. {} of "
+        "{} were accepted, so {} wrote {} in {} in place of {}.",
+        speed(plain, checking + drafting),
+        duration(drafting),
+        duration(plain - checking) if plain > checking else "no time",
         sum(each.accepted for each in rounds),
         sum(len(each.drafted) for each in rounds),
         title(page),
         "the very same text" if is_same else "a text that differs only after a near tie,",
         "1 pass" if len(rounds) == 1 else f"{len(rounds)} passes",
         len(alone),
-        speed(plain, checking + drafting),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from engine.figures.glossary import explained
 from engine.figures.inference import tree as figures
 from engine.figures.inference.tree import WAYS, Tree
 from engine.figures.markup import action, button, card, cards, counted, fill, quiet
@@ -66,8 +67,17 @@ def search(page: Page) -> None:
         html(button("Roll the dice again", action("next_seed")))
     work = {way: len(road) for way, road in tree.roads.items()}
     work["beams"] = 1 + sum(map(len, tree.search.kept[:-1]))
+    rules = {
+        "greedy": "always the likeliest token",
+        "sampling": "weighted dice",
+        "beams": f"keeps the best {BEAMS(page)} going",
+    }
     each = (
-        card(WAYS[way], text_of(page, road), quiet(f"Next-token guesses needed: {work[way]}"))
+        card(
+            explained(f"[[{WAYS[way]}]]") + fill(" <small>{}</small>", rules[way]),
+            text_of(page, road),
+            quiet(f"Next-token guesses needed: {work[way]}"),
+        )
         for way, road in tree.roads.items()
     )
     if not page.presenting:

@@ -26,7 +26,8 @@ from ..widgets import offers
 
 def _open(name: str) -> Model:
     slow = name not in BUNDLED and not library.is_open(name)
-    with st.spinner("Opening the model…") if slow else nullcontext():
+    title = catalogue.title(name) if name in NAMES else "the model"
+    with st.spinner(f"Opening {title}…") if slow else nullcontext():
         return library.open_model(name)
 
 
@@ -119,8 +120,10 @@ def open_page(page_name: str) -> Page:
         values[MODEL.name], view.shown_model = page.missing or page.choice, page.choice
         if values[MODEL.name] != OWN_MODEL:
             values.pop(OWN.name, None)
-    elif view.default_model:
-        values.pop(MODEL.name, None)  # it may be another page's favourite
+        if problem:
+            view.default_model = ""  # so that it isn't tried again at every click
+    elif view.default_model and MODEL.name in values:
+        values[MODEL.name] = view.default_model  # in place of another page's favourite
     if shown.needs != "nothing" and TEXT.name not in values:
         prompt.start_with_example(page)
     return page

@@ -115,9 +115,9 @@ def fewer_bits(page: Page) -> None:
         percent(left / page.model.n_parameters),
         in_bytes(left * FULL / 8),
     )
-    html(row(tag("span", why), more))
+    html(row(tag("span", why), more, quiet("This simulates the rounding, and not the speed.")))
     aside(
-        "This simulates the rounding, and not the speed. Each group's scale adds 1 bit to a "
-        "weight, and no adapter is counted. Cleverer ways of rounding lose less."
+        "Each group's scale adds 1 bit to a weight, and no adapter is counted. Cleverer ways of "
+        "rounding lose less."
     )
     _conclude(page, sizes, found)

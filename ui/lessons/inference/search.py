@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from engine.figures.glossary import explained
 from engine.figures.inference import tree as figures
-from engine.figures.inference.tree import WAYS, Tree
+from engine.figures.inference.tree import Tree
 from engine.figures.markup import action, button, card, cards, counted, fill, quiet
 from engine.run import beams, generation
 from engine.run.generation import Step
@@ -20,6 +20,11 @@ from .settings import BEAMS, WAY
 
 DEPTH = 5  # tokens
 TIED = 1e-3  # in the log of a chance
+TITLES = {
+    "greedy": "[[Greedy]]: <small>always the likeliest token</small>",
+    "sampling": "[[Sampling]]: <small>weighted dice</small>",
+    "beams": "[[Beam search]]: <small>keeps the best {} going</small>",
+}
 
 
 def _drawn(here: Start, count: int, sampling: Sampling, seed: int) -> Iterator[list[Step]]:
@@ -67,14 +72,9 @@ def search(page: Page) -> None:
         html(button("Roll the dice again", action("next_seed")))
     work = {way: len(road) for way, road in tree.roads.items()}
     work["beams"] = 1 + sum(map(len, tree.search.kept[:-1]))
-    rules = {
-        "greedy": "always the likeliest token",
-        "sampling": "weighted dice",
-        "beams": f"keeps the best {BEAMS(page)} going",
-    }
     each = (
         card(
-            explained(f"[[{WAYS[way]}]]") + fill(" <small>{}</small>", rules[way]),
+            explained(TITLES[way], BEAMS(page)),
             text_of(page, road),
             quiet(f"Next-token guesses needed: {work[way]}"),
         )

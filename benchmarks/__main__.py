@@ -16,6 +16,7 @@ runs = [
     ["first_visit"],
     ["story"],
     ["wide"],
+    ["labs"],
     ["load"],
     ["hall"],
     ["training_crowd"],

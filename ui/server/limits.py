@@ -57,7 +57,7 @@ ON_LOOPBACK = {
 }
 APP_MB = 450  # the libraries and the visitors' sessions
 WORKING_MB = 500  # for passes that are under way, beyond what the budgets keep
-MOST_RESULT_MB = 2560
+MOST_RESULT_MB, MOST_UPLOAD_MB = 2560, 64
 FEWEST_TOKENS, MOST_TOKENS = 256, 1024  # of a prompt
 
 
@@ -101,6 +101,11 @@ def limits() -> Limits:
 def shared_limits() -> Limits:
     """For the budgets that all visitors share."""
     return _limits(False)
+
+
+def largest_checkpoint() -> int:
+    """The bytes of a model or an adapter that may be uploaded."""
+    return min(MOST_UPLOAD_MB, 4 * limits().training_parameters // MB + 2) * MB
 
 
 def prompt_tokens(model: Model) -> int:

@@ -10,7 +10,6 @@ from ..stages import STAGES
 from ..view import changes, lesson, state, url
 from ..view.page import Page
 from ..view.shared import ONLY, TAB
-from . import header
 
 HEIGHT = 600
 SHOWN = 100  # characters of the prompt
@@ -35,7 +34,7 @@ def foot(page: Page) -> Markup:
     about = None
     if page.lesson.needs != "nothing":
         end = page.text if len(page.text) <= SHOWN else f"…{page.text[-SHOWN:]}"
-        about = tag("span", f"{header.model_title(page)} reads “", tag("bdi", end), "”")
+        about = tag("span", f"{page.model_title} reads “", tag("bdi", end), "”")
     has_changed = view.start not in (None, (view.page, values))
     return tag(
         "div",

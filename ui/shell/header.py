@@ -2,7 +2,6 @@
 
 from markupsafe import Markup
 
-from engine.checkpoints import catalogue
 from engine.figures import story
 from engine.figures.markup import action, button, event, joined, tag
 
@@ -61,11 +60,6 @@ def parts(page: Page) -> dict[str, Markup | None]:
         "strip": _strip(page, here),
         "tools": joined(tools),
     }
-
-
-def model_title(page: Page) -> str:
-    """For where there is no picker. A path would tell others about this computer."""
-    return catalogue.title(page.choice) if page.choice in catalogue.NAMES else page.model.name
 
 
 def way_on(page: Page) -> Markup | None:

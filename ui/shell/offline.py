@@ -30,7 +30,7 @@ from ..view.settings import written
 from ..view.shared import GUESS, MODEL, OWN, OWN_MODEL, PRESENT, TAB, TALK
 from ..widgets import layout
 from ..widgets.text import html, notice
-from . import frame_parts, header, model_choice, presenting
+from . import frame_parts, model_choice, presenting
 from .offline_pieces import Spec, guesses_in, saved_piece
 from .prompt_check import check_prompt
 
@@ -149,7 +149,7 @@ class _Maker:
         page, has_prompt = drawn.page, drawn.page.lesson.needs != "nothing"
         shown = {
             "prompt": page.text if has_prompt else None,
-            "model": header.model_title(page) if has_prompt else None,
+            "model": page.model_title if has_prompt else None,
             "edits": fixed.markup(frame_parts.edits(page) or "") if has_prompt else "",
             **self.filed(drawn),
         }

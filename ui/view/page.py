@@ -10,6 +10,7 @@ from markupsafe import Markup
 from engine import Config, Edit, InputError, Model, Trace, abilities
 from engine.analysis import overflow
 from engine.analysis.prediction import Guess, top_guesses
+from engine.checkpoints import catalogue
 from engine.errors import NumbersOverflowedError
 from engine.figures import glosses
 from engine.figures.markup import placed_chip
@@ -232,6 +233,11 @@ class Page:
         if not follows_choice:
             return len(self.shown_ids) - 1
         return self.usual_token(self.shown_ids) if TOKEN.raw(self) is None else self.token
+
+    @property
+    def model_title(self) -> str:
+        """For where there is no picker. A path would tell others about this computer."""
+        return catalogue.title(self.choice) if self.choice in catalogue.NAMES else self.model.name
 
     def guesses(self, count: int = 5) -> list[Guess]:
         return passes.compute(top_guesses, self.whole, self.position, count)

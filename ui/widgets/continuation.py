@@ -46,6 +46,11 @@ def streamed(steps: Iterator[Step], draw: Callable[[list[Step]], Markup]) -> lis
     return written
 
 
+def read(page: Page) -> list[int]:
+    """The prompt up to the token that predicts, or all of a translator's source."""
+    return page.ids if page.can.read_source else page.ids[: page.position + 1]
+
+
 def begun(page: Page) -> list[int]:
     """What a translator has written before the token that predicts."""
     return (page.written or [])[: page.position]
@@ -78,7 +83,7 @@ def continued(
 ) -> list[Step]:
     """Written on from the token that predicts, and remembered under `name`."""
     model = page.model
-    source = page.ids if page.can.read_source else page.ids[: page.position + 1]
+    source = read(page)
     arguments = source, count, sampling, page.edits, SEED(page), begun(page)
 
     def write() -> list[Step]:

@@ -4,7 +4,7 @@ from engine.figures.markup import action, button, event, row, tag
 from engine.tuning import peft_files
 from engine.tuning.adapter import from_files
 from ui.host.uploads import files_in
-from ui.server.limits import MB, limits
+from ui.server.limits import largest_checkpoint
 from ui.view import state
 from ui.view.lesson import Action
 from ui.view.page import Page
@@ -14,19 +14,13 @@ from ui.widgets.text import aside, html
 
 from . import teach_runs as runs
 
-MOST_UPLOAD_MB = 64
-
-
-def _largest() -> int:
-    return min(MOST_UPLOAD_MB, 4 * limits().training_parameters // MB + 2) * MB
-
 
 def _upload(page: Page, sent: str) -> None:
     """A zip file, or the two files that `peft` saves."""
-    chosen = files_in(sent, _largest())
+    chosen = files_in(sent, largest_checkpoint())
     files: peft_files.Files = {file.name: file.data for file in chosen}
     if not {peft_files.CONFIG, peft_files.WEIGHTS} <= files.keys():
-        files = peft_files.unzipped(chosen[0].data, chosen[0].name, _largest())
+        files = peft_files.unzipped(chosen[0].data, chosen[0].name, largest_checkpoint())
     adapter = from_files(files, page.untaught)
     runs.require_size(adapter.n_parameters)
     page.set({MODEL: OWN_MODEL, OWN: runs.keep(page, adapter)})
@@ -56,7 +50,7 @@ def shelf(page: Page) -> None:
     else:
         aside("An adapter is kept here, and in the model menu, once you have opened it.")
     label = f"Open an adapter for {runs.title(page)}: a zip file from here, or peft's two files"
-    controls.upload(page, label, "upload_adapter", _largest(), several=True)
+    controls.upload(page, label, "upload_adapter", largest_checkpoint(), several=True)
 
 
 ACTIONS: dict[str, Action] = {

@@ -12,7 +12,7 @@ from ui.widgets import chart, first_screen
 from ui.widgets.text import aside, html, question, takeaway
 
 from .cache import measured
-from .running import can_write, is_small, title
+from .running import can_write, is_small
 from .settings import CONTEXT, STORED, VERSUS
 
 WORKED_OUT = "worked out"
@@ -52,7 +52,7 @@ def the_bill(page: Page) -> None:
         "Looking back over the text costs more, the longer it gets.",
     )
     bits, source = int(STORED(page)), len(page.ids) if page.can.read_source else 0
-    models = [(title(page), page.config), *PUBLISHED.values()]
+    models = [(page.model_title, page.config), *PUBLISHED.values()]
     chart.show("bill", plots.bills(models, CONTEXT(page), bits, source))
     with first_screen.pickers():
         first_screen.pills(page, VERSUS)
@@ -61,10 +61,10 @@ def the_bill(page: Page) -> None:
     name, config = PUBLISHED[VERSUS(page)]
     own, other = bill(page.config, CONTEXT(page), bits, source), bill(config, CONTEXT(page), bits)
     pace = last.cached.seconds / bill(page.config, last.afresh.tokens, bits, source).operations
-    scaled = f"{WORKED_OUT}, at {title(page)}'s pace here", duration(pace * other.operations)
+    scaled = f"{WORKED_OUT}, at {page.model_title}'s pace here", duration(pace * other.operations)
     timed = "measured on your own text", duration(last.cached.seconds)
     receipts = (
-        _receipt(page, title(page), own, timed, page.model.n_parameters),
+        _receipt(page, page.model_title, own, timed, page.model.n_parameters),
         # A small model's time goes on starting each step, so it says nothing of a large one's.
         _receipt(page, name, other, None if is_small(page) else scaled),
     )
@@ -82,7 +82,7 @@ def the_bill(page: Page) -> None:
         name,
         short_count(other.operations),
         times(other.operations / own.operations),
-        title(page),
+        page.model_title,
         "" if own.tokens == other.tokens else f" after {own.tokens:,}",
         in_bytes(other.weight_bytes),
         in_bytes(other.cache_bytes),

@@ -19,7 +19,7 @@ from ui.view.page import Page
 from ui.widgets import chart, continuation, first_screen, offers
 from ui.widgets.text import aside, html, question, takeaway
 
-from .running import can_write, followed, is_small, progress, start, title
+from .running import can_write, followed, is_small, progress, start
 from .settings import AHEAD
 
 COUNT = 20  # tokens
@@ -89,7 +89,7 @@ def guess_ahead(page: Page) -> None:
         return
     drafter, name = found
     with first_screen.pickers():
-        html(fill("<b>{}</b> checks, and the guesses come from <b>{}</b>.", title(page), name))
+        html(fill("<b>{}</b> checks, and the guesses come from <b>{}</b>.", page.model_title, name))
         first_screen.stepper(page, AHEAD, 290)
     rounds = followed(
         page, "drafted", lambda it: _shown(page, it), _rounds, here, drafter, count, AHEAD(page)
@@ -127,7 +127,7 @@ def guess_ahead(page: Page) -> None:
         duration(plain - checking) if plain > checking else "no time",
         sum(each.accepted for each in rounds),
         sum(len(each.drafted) for each in rounds),
-        title(page),
+        page.model_title,
         "the very same text" if is_same else "a text that differs only after a near tie,",
         "1 pass" if len(rounds) == 1 else f"{len(rounds)} passes",
         len(alone),

@@ -9,7 +9,6 @@ import streamlit as st
 from markupsafe import Markup
 
 from engine import InputError
-from engine.checkpoints import catalogue
 from engine.figures.markup import row, tag
 from engine.run import shared_length
 from engine.run.reading import Start
@@ -36,10 +35,6 @@ def is_small(page: Page) -> bool:
     return page.model.n_parameters < SMALL
 
 
-def title(page: Page) -> str:
-    return catalogue.title(page.choice) if page.choice in catalogue.NAMES else page.model.name
-
-
 def start(page: Page) -> Start:
     """After the token that predicts. It refuses a text that has no room to grow."""
     _ = page.whole  # numbers that overflow are refused here, as on every page
@@ -48,7 +43,7 @@ def start(page: Page) -> Start:
             "There is no room for a reply: the text has ended, or is as long as the model can read "
             "here. Pick an earlier token above, to go on from there."
         )
-    prompt = page.ids if page.can.read_source else page.ids[: page.position + 1]
+    prompt = continuation.read(page)
     return Start(page.model, tuple(prompt), page.edits, tuple(continuation.begun(page)))
 
 

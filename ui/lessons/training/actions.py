@@ -12,7 +12,7 @@ from engine.training.recipes import FAST
 from engine.training.text_files import decode
 from ui.host.uploads import files_in
 from ui.server import turns, visitors
-from ui.server.limits import MB, limits
+from ui.server.limits import MB, largest_checkpoint, limits
 from ui.server.visitors import OwnText, training_line
 from ui.view import state
 from ui.view.lesson import Action
@@ -21,8 +21,6 @@ from ui.view.shared import HEAD, LAYER, MODEL, OFF, OWN, OWN_MODEL, TAB, TEXT
 
 from . import launch, plan
 from .settings import ABLATION, DATA, KEPT, SNAPSHOT, my_run, shown_job
-
-MOST_UPLOAD_MB = 64
 
 
 def _job(page: Page, slot: str = "run") -> Job | None:
@@ -134,10 +132,6 @@ def upload_text(page: Page, sent: str) -> None:
     text = "\n".join(each.text for each in read)
     encodings = ", ".join(dict.fromkeys(each.encoding for each in read))
     plan.keep_text(page, OwnText(", ".join(file.name for file in files), text, encodings))
-
-
-def largest_checkpoint() -> int:
-    return min(MOST_UPLOAD_MB, 4 * limits().training_parameters // MB + 2) * MB
 
 
 def upload_model(page: Page, sent: str) -> None:

@@ -6,13 +6,13 @@ from engine import InputError
 from engine.figures.glossary import explained
 from engine.figures.markup import action, button, counted, row, verbatim
 from engine.training.recipes import Recipe
-from ui.server.limits import MB, limits
+from ui.server.limits import MB, largest_checkpoint, limits
 from ui.view.page import Page
 from ui.view.shared import SEED
 from ui.widgets import controls
 from ui.widgets.text import aside, html, question, takeaway
 
-from . import actions, plan
+from . import plan
 from .settings import (
     CONTEXT,
     DATA,
@@ -155,7 +155,7 @@ def files(page: Page) -> None:
     )
     left, right = st.columns([2, 1], gap="medium")
     with right:
-        controls.upload(page, "Upload a checkpoint", "upload_model", actions.largest_checkpoint())
+        controls.upload(page, "Upload a checkpoint", "upload_model", largest_checkpoint())
     with left:
         if page.visitor.shelf.all():
             _kept_models(page)

@@ -1,5 +1,6 @@
 """Errors whose message is written for the person who caused them."""
 
+import operator
 from typing import Any
 
 
@@ -32,3 +33,11 @@ class NumbersOverflowedError(InputError):
     """An edited model produced infinities, so it has no prediction to show."""
 
     trace: Any = None  # the pass, if one was recorded: it is sound up to the overflow
+
+
+def whole(name: str, value: Any) -> int:
+    """NumPy's and torch's integers count too."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InputError(f"{name} must be a whole number, not {value!r:.60}.") from None

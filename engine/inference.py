@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .errors import InputError
-from .language_model import Model, Prompt
+from .errors import InputError, whole
+from .language_model import Model, Prompt, require_model
 from .run import beams as searching
 from .run import drafts
 from .run.edits import Edits
@@ -29,6 +29,7 @@ def _start(
     model: Model, text: Prompt, count: int | None, edits: Edits, bos: bool
 ) -> tuple[Start, int]:
     """It takes and refuses the same as `generate`."""
+    require_model(model)
     begun = model.generate(text, count, edits=edits, bos=bos)
     if begun.patches:
         raise InputError("Only edits that switch a part off work here, and not Replace or Add.")
@@ -49,7 +50,7 @@ def beams(
 ) -> list[Beam]:
     """The `width` best continuations that beam search finds, the best first."""
     start, count = _start(model, text, max_new_tokens, edits, bos)
-    *_, found = searching.search(start, count, width, length_penalty)
+    *_, found = searching.search(start, count, whole("width", width), length_penalty)
     return [
         Beam(start.text_of(it.ids), [*it.ids], it.log_chance, it.score(length_penalty))
         for it in found.finished
@@ -67,7 +68,8 @@ def guess_ahead(
     bos: bool = False,
 ) -> Drafted:
     """The model's greedy text, of which `drafter` guesses up to `ahead` tokens at a time."""
+    require_model(drafter, "drafter")
     start, count = _start(model, text, max_new_tokens, edits, bos)
-    rounds = [*drafts.rounds(start, drafter, count, ahead)]
+    rounds = [*drafts.rounds(start, drafter, count, whole("ahead", ahead))]
     ids = [id_ for each in rounds for id_ in each.ids]
     return Drafted(start.text_of(ids), ids, rounds)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from .errors import EmptyPromptError, InputError
+from .errors import EmptyPromptError, InputError, whole
 from .lazy import cached_property
 from .memory import require_memory
 from .run import generation, together, tracing
@@ -22,6 +22,13 @@ LARGE_TRACE_BYTES = 500_000_000  # above this, free memory is checked first
 
 class Rendered(str):
     """A text from a chat template, which has already written every special token it wants."""
+
+
+def _as_ids(prompt: Iterable[int]) -> list[int]:
+    try:
+        return [int(id_) for id_ in prompt]
+    except (TypeError, ValueError):
+        raise InputError(f"Give one text, or a list of token ids, not {prompt!r:.60}.") from None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +64,7 @@ class Model(Runnable):
             if ids and not self._is_framed(prompt, ids):
                 ids = self.tokenizer.framed(ids)
         else:
-            ids = [int(id_) for id_ in prompt]
+            ids = _as_ids(prompt)
         if not ids:
             raise EmptyPromptError
         if bos:
@@ -167,7 +174,7 @@ class Model(Runnable):
         room = self.config.context - (0 if translates else len(ids))
         if room == 0:
             raise InputError(f"That text fills all {len(ids):,} tokens that {self.name} holds.")
-        count = min(room, 50) if max_new_tokens is None else max_new_tokens
+        count = min(room, 50) if max_new_tokens is None else whole("max_new_tokens", max_new_tokens)
         if not 0 <= count <= room:
             raise InputError(
                 f"{self.name} holds {self.config.context:,} tokens, so max_new_tokens "
@@ -204,6 +211,14 @@ class Model(Runnable):
             except InputError as error:
                 raise InputError(f"Text {number:,}: {error}") from error
         return together.write_all(begun)
+
+
+def require_model(given: object, name: str = "model") -> None:
+    if not isinstance(given, Model):
+        raise InputError(
+            f"{name} must be a Model, not {given!r:.60}. "
+            "Get one from engine.load(name) or adapter.on(model)."
+        )
 
 
 def model_of(trace: Trace) -> Model:

@@ -10,7 +10,7 @@ import safetensors.torch
 
 from ..errors import InputError
 from ..gpu_lock import turn_on
-from ..language_model import Model
+from ..language_model import Model, require_model
 from ..memory import require_memory
 from ..model import Config
 from ..run.edits import checked
@@ -106,6 +106,7 @@ def to_bytes(model: Model) -> bytes:
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write beside the target, then rename, so that a failure never destroys an older file."""
+    require_model(model)
     partial = Path(f"{path}.{os.getpid()}.partial")
     try:
         partial.write_bytes(to_bytes(model))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..errors import InputError
+from ..errors import InputError, whole
 
 ROUNDING = 1e-6  # in float32, 0.5 + 0.3 can fall this far short of the 0.8 that it reaches
 
@@ -66,7 +66,7 @@ def seeded(seed: int | None) -> torch.Generator:
     generator = torch.Generator()
     if seed is None:
         generator.seed()
-    elif not -(2**63) <= seed < 2**64:
+    elif not -(2**63) <= (seed := whole("seed", seed)) < 2**64:
         raise InputError("The seed must be a whole number that fits in 64 bits.")
     else:
         generator.manual_seed(seed)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ..checkpoints import catalogue
 from ..errors import InputError
 from ..kernels import Linear
-from ..language_model import Model
+from ..language_model import Model, require_model
 from ..run.sharing import with_layers
 from . import peft_files
 from .sites import Site, sites_of
@@ -84,6 +84,7 @@ class Adapter:
 
     def on(self, model: Model) -> Model:
         """A second model, which shares the weights of the first. It is made only once."""
+        require_model(model)
         if model in self._models:
             return self._models[model]
         if not self.thin.keys() <= set(sites_of(model)):

@@ -1,6 +1,7 @@
 """`load`: from a name or a path to a model."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -30,7 +31,7 @@ def load(
     if device != "cpu":
         with turn_on(torch.device(device)):
             model.network.to(device)
-    return model
+    return replace(model, editable=True) if editable else model
 
 
 def bundled_config(name: str) -> Config:

@@ -1,7 +1,7 @@
 """What a pass needs to know of a model. `engine.Model` adds text, and the calls that users make."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import torch
@@ -24,6 +24,7 @@ class Runnable:
     tokenizer: Tokenizer
     objective: Objective = "next"
     without: frozenset[Edit] = frozenset()  # parts that it was trained without
+    editable: bool = field(default=False, kw_only=True)  # its weights may change between passes
 
     @property
     def config(self) -> Config:

@@ -57,6 +57,7 @@ def record(
     if not trace["final"].square().sum().isfinite():
         raise _overflowed(trace)
     worth_keeping = trace.causal and not source and len(ids) >= SHORTEST_REUSED_PREFIX
+    worth_keeping &= not model.editable
     # Not the trace itself: it refers to the model, which would then never be freed.
     thread.last = (ids, off, patches, chunks) if worth_keeping and not reuse else None
     return trace

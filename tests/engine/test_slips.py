@@ -44,3 +44,12 @@ def test_counts_and_seeds_may_be_numpys(model):
     assert model.generate_many(texts, three, seed=seeds) == model.generate_many(
         texts, 3, seed=[1, 2]
     )
+
+
+def test_an_editable_model_keeps_no_numbers_from_before_a_change():
+    used, fresh = (engine.load("tiny", editable=True) for _ in range(2))
+    text = "The cat sat on the mat and " * 4
+    used.trace(text)
+    for each in (used, fresh):
+        each.network.embedding.table.data.mul_(0.5)
+    assert used.trace(text).next_logits.equal(fresh.trace(text).next_logits)

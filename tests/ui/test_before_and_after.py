@@ -8,13 +8,14 @@ from pytest import approx
 
 import engine
 from engine import chat
+from engine.checkpoints import catalogue
 from engine.figures.film.words import spoken
 from tests.awkward import AWKWARD
 from tests.exhaustive import exhaustive
 from tests.saved_talks import saved, scene
 from tests.ui.runner import show
 from ui.lessons.fine_tuning import models, pair
-from ui.server import library, passes
+from ui.server import library, passes, talks
 
 
 def page(**view):
@@ -53,10 +54,18 @@ def test_the_real_pair_is_offered_or_said_not_to_fit(monkeypatch):
     monkeypatch.setattr(library, "_budget", lambda: 2**31)
     shown = page().press("Get SmolLM2 before and after (538 MB)")
     assert wanted == [*pair.REAL] and shown.view["model"] == "smollm2"
-    assert "Before: tiny" in shown.text
+    assert "Before: tiny" in shown.text and "this page shows tiny" in shown.text
     monkeypatch.setattr(library, "_budget", lambda: 144 * 2**20)
     shown = page()
     assert "too little memory" in shown.text and "Get SmolLM2" not in shown.text
+
+
+def test_talks_names_the_models_that_the_sequel_still_needs(monkeypatch):
+    monkeypatch.setattr(library, "is_ready", lambda name: name != pair.BASE)
+    dialog = page().send({"action": "dialog", "argument": "talks"}).frame["parts"]["dialog"]
+    assert re.findall(r"(\d+) scenes. Not yet downloaded: ([^<]*)", dialog) == [
+        (str(len(talks.shipped("sequel").scenes)), catalogue.title(pair.BASE))
+    ]
 
 
 def test_a_saved_scene_never_has_the_toy_in_place_of_the_real_pair(load_model, monkeypatch):

@@ -108,6 +108,16 @@ def write(talk: Talk) -> bytes:
     return "\n".join(parts).encode()
 
 
+def _shipped_file(name: str) -> bytes:
+    return (assets.FOLDER / "talks" / f"{name}.toml").read_bytes()
+
+
 @cache
 def shipped(name: str) -> Talk:
-    return read((assets.FOLDER / "talks" / f"{name}.toml").read_bytes(), name)
+    return read(_shipped_file(name), name)
+
+
+def models_for(name: str) -> list[str]:
+    """What a shipped talk's first line says to fetch, as a scene can use more than it names."""
+    line = _shipped_file(name).decode().splitlines()[0]
+    return line.partition("glassformer fetch")[2].split()

@@ -195,7 +195,8 @@ def picker(page: Page) -> Markup:
 
 def download_notices(page: Page) -> list[Markup]:
     meanwhile = f"Until then, this page shows {catalogue.title(page.choice)}."
-    meanwhile = "" if page.lesson.needs == "nothing" else meanwhile
+    if page.lesson.needs == "nothing" and not page.lesson.uses_stand_in:
+        meanwhile = ""
     names = [name for name in downloads.wanted_by(page.visitor) if name not in ENCODINGS]
     if (missing := page.missing) and missing not in names:
         status = downloads.by_name.get(missing)

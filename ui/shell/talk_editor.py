@@ -8,11 +8,12 @@ import msgspec
 from markupsafe import Markup
 
 from engine import InputError
+from engine.checkpoints import catalogue
 from engine.figures.markup import action, button, counted, joined, quiet, row, tag
 from engine.training.text_files import check_size
 
 from ..host.uploads import files_in
-from ..server import talks, visitors
+from ..server import library, talks, visitors
 from ..server.limits import limits
 from ..server.own_talk import EMPTY, OwnTalk
 from ..server.talks import Scene, Talk
@@ -127,11 +128,17 @@ def _summary(talk: Talk) -> Markup:
     return joined([tag("b", talk.title), f", {counted(len(talk.scenes), 'scene')}"])
 
 
+def _still_needs(name: str) -> str:
+    """A speaker should learn this before the network is gone, and not in the middle of a talk."""
+    missing = [model for model in talks.models_for(name) if not library.is_ready(model)]
+    return f". Not yet downloaded: {', '.join(map(catalogue.title, missing))}" if missing else ""
+
+
 def _ready_made(own: OwnTalk) -> Iterator[Markup]:
     for name in talks.SHIPPED:
         start = button(f"Start the {name}", action("talk", name))
         yield _listed(
-            _summary(talks.shipped(name)),
+            _summary(talks.shipped(name)) + _still_needs(name),
             start,
             saving.save_button(name, f"the {name}"),
             button("Copy into mine", action("copy_talk", name)),

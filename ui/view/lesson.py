@@ -69,6 +69,7 @@ class Lesson:
     step_within: Callable[["Page", int], bool] | None = None
     # The block and the head that it shows until the visitor chooses either.
     first_head: Callable[["Page"], tuple[int, int]] = lambda page: (0, 0)
+    uses_stand_in: bool = False  # though it needs no prompt, it runs whichever model is there
     predicts_at_choice: bool = False  # not only after the last token
     # How much of the pass must be free of overflow, for the main figure to be shown.
     hero_reads: Literal["every layer", "one layer", "no layer"] = "every layer"

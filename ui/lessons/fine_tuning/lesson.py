@@ -143,6 +143,7 @@ LESSON = Lesson(
     ],
     settings,
     needs="nothing",
+    uses_stand_in=True,
     actions={"get_pair": pair.fetch},
     favourite=models.favourite,
     opening=opening,

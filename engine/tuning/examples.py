@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import chat
-from ..errors import InputError
+from ..errors import EmptyPromptError, InputError
 from ..language_model import Model
 from ..run.branching import Scored
 
@@ -17,6 +17,8 @@ class Example(NamedTuple):
 
 def text_before_reply(model: Model, example: Example) -> str:
     """A chat model reads its template. Any other simply continues the prompt."""
+    if not (example.prompt.strip() or example.earlier):  # a template would hide that
+        raise EmptyPromptError
     turns = [*example.earlier, ("user", example.prompt)]
     if model.chat_template is None:
         return "\n".join(content for _, content in turns)

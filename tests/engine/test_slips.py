@@ -1,5 +1,7 @@
 """What a newcomer to the Python interface gets wrong, and is told."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -20,6 +22,10 @@ SLIPS = {
     "another's keyword": (lambda it: tuning.teach(it, TAUGHT, lr=0.1), "no keyword lr.*, rate"),
     "swapped arguments": (lambda it: tuning.load(it, "folder"), "a Model, not 'folder'"),
     "two prompts": (lambda it: tuning.reply(it, ["a", "b"]), "must be one text"),
+    "no prompt for a chat model": (
+        lambda it: tuning.teach(replace(it, chat_template="hello"), [(" ", "sushi.")]),
+        "Example 1: The prompt is empty",
+    ),
     "an adapter for a model": (
         lambda it: tuning.reply(tuning.teach(it, TAUGHT, steps=1), "The cat"),
         r"adapter\.on\(model\)",

@@ -41,6 +41,11 @@ box.onblur = commit;
 // A stage opened in a new tab takes the view along.
 frame.onpointerover = ({ target }) => target.matches("nav a") && (target.href = addressOf(JSON.parse(target.dataset.event).page));
 
+// Streamlit's menu stays put while the page scrolls, and would cover whatever passed under it.
+document.addEventListener("scroll", ({ target }) => {
+  if (target.contains(frame)) document.body.toggleAttribute("data-scrolled", target.scrollTop > 16);
+}, { capture: true, passive: true });
+
 function attach() {
   if (!frame.isConnected) column()?.prepend(frame);
 }

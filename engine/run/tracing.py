@@ -99,8 +99,9 @@ def record_many(model: Runnable, texts: Sequence[list[int]]) -> list[Trace]:
         ]
     recorded = probe.plan.recorded
     # Copies, so that no trace holds on to another's numbers.
+    cut = torch.ops.aten.split_with_sizes_copy.default
     distinct = {id(tensor): tensor for tensor in recorded.values()}
-    parts = {key: torch.split_with_sizes_copy(x, lengths, -2) for key, x in distinct.items()}
+    parts = {key: cut(x, lengths, -2) for key, x in distinct.items()}
     traces = []
     for row, text in enumerate(texts):
         chunk = Chunk({name: parts[id(x)][row] for name, x in recorded.items()}, len(text))

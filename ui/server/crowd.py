@@ -11,7 +11,7 @@ from .limits import limits
 
 LATELY_SECONDS, A_CROWD = 60, 12
 # A prompt is sent once its keys have paused for this long, which grows with the crowd.
-TYPING_SECONDS, FOR_EACH_VISITOR, MOST_TYPING_SECONDS = 0.18, 0.02, 0.6
+TYPING_SECONDS, FOR_EACH_VISITOR, MOST_TYPING_SECONDS = 0.18, 0.02, 0.8
 
 _seen: TTLCache[str, None] = TTLCache(10_000, LATELY_SECONDS)
 _lock = threading.Lock()

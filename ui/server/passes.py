@@ -34,7 +34,7 @@ _next_serial = itertools.count()
 @cache
 def _queue() -> Queue:
     most_waiting, most_bytes = shared_limits().waiting_passes, shared_limits().result_memory_mb * MB
-    return Queue(most_waiting, most_bytes, lambda: sizes.in_use() > sizes.ceiling())
+    return Queue(most_waiting, most_bytes, sizes.is_short)
 
 
 def queue() -> Queue:

@@ -57,8 +57,8 @@ class Room:
         return True
 
     def tidy(self, forget: Callable[[], None]) -> None:
-        """Small things add up too. They may use half of the margin."""
-        most = self.ceiling() * (1 + sizes.MARGIN / 2)
+        """Small things add up too. They may use a third of the margin."""
+        most = self.ceiling() * (1 + sizes.MARGIN / 3)
         if time.monotonic() - self._tidied_at > 1 and self.in_use() > most:
             self._tidied_at = time.monotonic()
             release_freed()

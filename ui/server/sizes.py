@@ -8,7 +8,7 @@ from engine import Model
 
 from .limits import MB, shared_limits
 
-MARGIN = 0.11  # of the memory: for the one analysis that is running, and for what is small
+MARGIN = 0.15  # of the memory: for the jobs that are running, and for what is small
 
 
 def in_use() -> int:
@@ -29,3 +29,8 @@ def size_of(value: object) -> int:
     if isinstance(value, list | tuple):
         return sum(map(size_of, value))
     return 50 + len(value) if isinstance(value, str | bytes) else 50
+
+
+def is_short() -> bool:
+    """So short that no job should begin while another is half done."""
+    return in_use() > ceiling() * (1 + MARGIN * 2 / 3)

@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 LONGEST_SECONDS = 0.1  # then the next begins anyway, so a page that blocks holds nobody up
-HEAD_START = 0.3  # seconds, for a page that is half drawn
+# A page keeps its place through this many waits. So a crowd's pages end one by one, and don't all
+# stand half drawn, each holding its trace.
+WAITS_IN_PLACE = 4
 
 _line: list[tuple[float, threading.Event]] = []  # an event makes its thread look again
 _holder: tuple[threading.Thread, float] | None = None  # and when its time is up
@@ -19,11 +21,16 @@ _lock = threading.Lock()
 _own = threading.local()
 
 
-def _take(head_start: float = 0) -> None:
+def place() -> float:
+    """When this thread counts as having joined a line."""
+    return _own.began if getattr(_own, "waits_left", 0) else time.monotonic()
+
+
+def _take() -> None:
     global _holder
     call = threading.Event()
     with _lock:
-        insort(_line, (time.monotonic() - head_start, call), key=lambda place: place[0])
+        insort(_line, (place(), call), key=lambda each: each[0])
     while True:
         with _lock:
             left = _holder[1] - time.monotonic() if _holder else 0
@@ -51,12 +58,12 @@ def _leave() -> None:
 
 @contextmanager
 def taken() -> Iterator[None]:
+    _own.is_drawing, _own.began, _own.waits_left = True, time.monotonic(), WAITS_IN_PLACE
     _take()
-    _own.is_drawing = True
     try:
         yield
     finally:
-        _own.is_drawing = False
+        _own.is_drawing, _own.waits_left = False, 0
         _leave()
 
 
@@ -66,4 +73,5 @@ def stepping_aside() -> Iterator[None]:
     _leave()
     yield
     if getattr(_own, "is_drawing", False):
-        _take(HEAD_START)
+        _take()
+        _own.waits_left = max(_own.waits_left - 1, 0)

@@ -54,7 +54,7 @@ class Job:
     askers: list[Hashable]  # those who still wait for it
     share: Share | None = None
     keeps: bool = True  # its result is remembered under `key`
-    since: float = field(default_factory=time.monotonic)  # it came, or last had its turn
+    since: float = field(default_factory=turns.place)  # it came, or last had its turn
     charged_at: float = 0.0
     result: Future[Any] = field(default_factory=Future)
 

@@ -97,7 +97,7 @@ def test_training_on_them(user, tokens):
     user.type(" ".join([MARKUP, MARKDOWN, *AWKWARD] * 8), "Paste your own text").click("Train")
     user.sees("Finished.")
     user.settle().click("One step").click("Stop")
-    for tab in user.tabs:
+    for tab in user.tabs[:: 1 if EXHAUSTIVE else 2]:
         assert_text_stayed_text(user.tab(tab))
     user.click("Open it on the other pages").type(MARKUP[:12]).click("Allow it in links")
     assert_prompt_is_shown(user, "mine", "overview", MARKUP[:12])

@@ -21,7 +21,7 @@ from ui.stages import STAGES
 
 @pytest.mark.parametrize("model", [only_when_exhaustive("tiny"), "gpt2"])
 def test_every_page_opens_cold_with_its_hero_on_the_first_screen(user, model):
-    for stage in STAGE_PAGES:
+    for stage in STAGE_PAGES[:: 1 if EXHAUSTIVE else -2]:
         user.open(stage, model=model)
         assert "?" in user.page.get_by_role("heading", level=1).inner_text()
         assert user.page.locator("nav [aria-current]").last.inner_text() == STAGES[stage].label

@@ -60,7 +60,7 @@ def test_a_projector_gets_large_text(visit, server):
         assert user.send(stage).page.evaluate(SMALLEST_TEXT) >= 17.9, stage
 
 
-@pytest.mark.parametrize("stage", PIPELINE if EXHAUSTIVE else ["attention", "block", "why"])
+@pytest.mark.parametrize("stage", PIPELINE if EXHAUSTIVE else ["attention", "block"])
 def test_nothing_on_a_phone_is_small_or_scrolls_sideways(visit, server, stage):
     user = visit(server, **PHONE).open(stage, model="gpt2")
     assert bottom(user.page.locator(ANSWER)) < 844

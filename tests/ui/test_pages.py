@@ -125,7 +125,7 @@ def test_no_link_crashes_a_page():
         "tour",
         *PARTS,
     ]
-    for _ in range(250):
+    for _ in range(500 if EXHAUSTIVE else 150):
         stage = rng.choice(WITHOUT_JOBS)
         view = {
             "model": rng.choice(["tiny", "tiny-encoder", "tiny-translator"]),

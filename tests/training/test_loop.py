@@ -40,7 +40,8 @@ def test_the_papers_recipe_beats_the_bigram_table(trained, small, data):
     assert trained(data, recipe).score().loss < data.bigram_loss
 
 
-@pytest.mark.parametrize("task", TASKS)
+# The manual's example always trains "add".
+@pytest.mark.parametrize("task", [only_when_exhaustive(it) if it == "add" else it for it in TASKS])
 def test_fast_learns_to_answer_unseen_questions(trained, task):
     data = corpora.from_task(task)
     trainer = trained(data, replace(FAST, steps=400 if task == "add" else 120))

@@ -60,11 +60,11 @@ async def all_at_once(server: Server, count: int, page: str, query: str, deed: D
     async def one(visitor: SocketVisitor, number: int) -> float:
         await asyncio.sleep(random.uniform(0, STARTING_SECONDS))
         taken = await deed(visitor, number)
+        if visitor.faults:
+            raise RuntimeError(visitor.faults)
         finished.append(number)
         while len(finished) < count:  # their page goes on asking for what it wants
             await visitor.stay(0.5)
-        if visitor.faults:
-            raise RuntimeError(visitor.faults)
         return taken
 
     finished: list[int] = []
@@ -223,7 +223,9 @@ def mixing(server: Server, count: int) -> list[str]:
     async def go(visitor: SocketVisitor, number: int) -> float:
         page, view, action = deeds[number % len(deeds)]
         view = view | {"text": sentence()}
-        return await visitor.act(page=page, set=view, action=action, argument=view["text"])
+        return await visitor.act_until_served(
+            page=page, set=view, action=action, argument=view["text"]
+        )
 
     times = asyncio.run(all_at_once(server, count, "", "model=gpt2", go))
     return [

@@ -38,20 +38,25 @@ def beams(name: str) -> Iterator[Row]:
         yield Row(work, *medians(fresh, 3, our_search, their_search), 2)
 
 
+def whole(stage: str, **view: object) -> None:
+    if "gf-notice" in (shown := show(stage, **view)).markup:
+        raise RuntimeError(f"{view} was refused: {shown.text}")
+
+
 def works(size: int) -> Iterator[tuple[str, Callable[[], object]]]:
     """`size` is a prompt's tokens. Lists grow with it, and boxes are filled up to their limits."""
     gpt2, smollm2, drafter = map(library.open_model, ("gpt2", "smollm2", "distilgpt2"))
     text = partial(fresh_prompt, gpt2)
     for tab in ("predict", "longer", "bits", "search", "draft", "bill"):
         view = {"model": "gpt2", "tab": tab, "text": text(size)}
-        yield f"`/inference?tab={tab}`", partial(show, "inference", **view)
+        yield f"`/inference?tab={tab}`", partial(whole, "inference", **view)
     for tab, view in {
         "steps": {"question": text(size)[:300]},
         "template": {"question": text(size)[:300]},
-        "examples": {"pairs": "\n".join(f"{text(1)} ->{text(1)}" for _ in range(2 + size // 24))},
+        "examples": {"pairs": "\n".join(f"{text(3)} ->{text(2)}" for _ in range(2 + size // 24))},
         "made_up": {"invented": text(size)[:60].strip()},
     }.items():
-        yield f"`/fine_tuning?tab={tab}`", partial(show, "fine_tuning", tab=tab, **view)
+        yield f"`/fine_tuning?tab={tab}`", partial(whole, "fine_tuning", tab=tab, **view)
     yield "`inference.guess_ahead`", partial(inference.guess_ahead, gpt2, drafter, text(size), 20)
     examples = [(text(8), text(8)) for _ in range(2 + size // 8)]
     yield "`tuning.teach`", partial(tuning.teach, smollm2, examples)

@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import psutil
 
@@ -17,8 +16,8 @@ from engine.checkpoints.catalogue import BUNDLED
 from tests.browser.driver import Server, serving
 from tests.ui.runner import STAGE_PAGES, tab_names
 from ui.server import talks
-from ui.shell.frame import RETRY_SECONDS
 
+from .hall import PUBLIC, peak_memory
 from .prompts import MODELS, fresh_prompt
 from .socket_visitor import SocketVisitor, visiting
 
@@ -134,24 +133,18 @@ async def roaming(server: Server, models: Sequence[str], count: int, seconds: fl
                 text, other = random.sample(prompts[model], 2)
                 view = {"model": model, "text": text, "other": other}
                 view |= {"tab": random.choice(tab_names(stage)), "map": "tsne2"}
-                began = time.monotonic()
-                await visitor.act(page=stage, set=view)
-                while b"server is busy" in visitor.seen and time.monotonic() < began + 300:
-                    await asyncio.sleep(RETRY_SECONDS)  # as the page does by itself
-                    await visitor.act()
-                outcome.times.append(time.monotonic() - began)
-                if visitor.frame["text"] != text or b"server is busy" in visitor.seen:
+                served = visitor.act_until_served(page=stage, set=view)
+                outcome.times.append(await asyncio.wait_for(served, 300))
+                if visitor.frame["text"] != text:
                     visitor.faults.append("no answer")
-            outcome.faults += [fault for fault in visitor.faults if fault != "busy"]
+            outcome.faults += visitor.faults
 
     crowd = asyncio.gather(*(one() for _ in range(count)))
     while not crowd.done():
         outcome.memory.append(psutil.Process(server.process.pid).memory_info().rss)
         await asyncio.sleep(0.25)
     await crowd
-    # The kernel's own record, as a peak can fall between two looks.
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    outcome.memory.append(1024 * int(status.partition("VmHWM:")[2].split()[0]))
+    outcome.memory.append(peak_memory(server))
     return outcome
 
 
@@ -179,9 +172,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser.parse_args(argv)
     if not 2 * PAUSE <= args.seconds <= MOST_SECONDS:
         parser.error(f"--seconds runs from {2 * PAUSE} to {MOST_SECONDS}")
-    public = {"GLASSFORMER_PUBLIC": "true", "GLASSFORMER_FETCH_GPT2": "false"}
-    public["GLASSFORMER_MEMORY_MB"] = "2575"  # 2.7 GB: on a larger machine the budgets are larger
-    public["GLASSFORMER_TRAINING_SECONDS"] = str(MOST_SECONDS)
+    public = PUBLIC | {"GLASSFORMER_TRAINING_SECONDS": str(MOST_SECONDS)}
     print(f"Under load, {args.seconds:g} s for each crowd\n\n{HEADER}", flush=True)
     if args.only in (None, "tour"):
         with (

@@ -54,6 +54,16 @@ class SocketVisitor:
             self._read(await self.socket.recv())
         return self.parts[-1][0] - self._asked_at
 
+    async def act_until_served(self, **event: object) -> float:
+        """A page that is told to wait for memory asks again by itself."""
+        began = time.monotonic()
+        await self.act(**event)
+        while "busy" in self.faults:
+            self.faults = [fault for fault in self.faults if fault != "busy"]
+            await asyncio.sleep(self.frame["again"])
+            await self.act()
+        return time.monotonic() - began
+
     async def stay(self, seconds: float) -> None:
         """Do nothing but ask again whenever the page says to, as the browser does."""
         with suppress(TimeoutError):

@@ -16,13 +16,9 @@ import psutil
 from engine.training import world
 from tests.browser.driver import Server, serving
 
+from .hall import PUBLIC
 from .socket_visitor import SocketVisitor, visiting
 
-PUBLIC = {
-    "GLASSFORMER_PUBLIC": "true",
-    "GLASSFORMER_FETCH_GPT2": "false",
-    "GLASSFORMER_MEMORY_MB": "2575",
-}
 CLASS, DIFFERENT_SHARE, MOST_VISITORS = 80, 0.3, 200
 ARRIVING_SECONDS, PRESSING_SECONDS, MOST_SECONDS = 10, 2, 300
 DESIGNS = [

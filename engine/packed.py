@@ -30,14 +30,12 @@ def fits_16_bits(weight: Tensor) -> bool:
 
 
 class _Store:
-    def __init__(self, weight: Tensor, keeps_plain: bool) -> None:
+    def __init__(self, weight: Tensor) -> None:
         plain = weight.float().contiguous()
-        self.shape, self.kept = plain.shape, plain if keeps_plain else None
+        self.shape = plain.shape
         self.forwards = torch.ops.quantized.linear_prepack_fp16(plain, None)
 
     def plain(self) -> Tensor:
-        if self.kept is not None:
-            return self.kept
         plain: Tensor = torch.ops.quantized.linear_unpack_fp16(self.forwards)[0]
         return plain
 
@@ -72,8 +70,6 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        if ctx.store.kept is not None:
-            return gradients[0] @ ctx.store.kept, None
         return _times(gradients[0], ctx.store.backwards()), None
 
 
@@ -89,9 +85,8 @@ class Packed(Tensor):
         return matrix
 
     @classmethod
-    def of(cls, weight: Tensor, keeps_plain: bool = False) -> "Packed":
-        """`keeps_plain` is for a table, whose rows are also looked up."""
-        return cls(_Store(weight, keeps_plain))
+    def of(cls, weight: Tensor) -> "Packed":
+        return cls(_Store(weight))
 
     @classmethod
     def __torch_dispatch__(

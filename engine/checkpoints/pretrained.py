@@ -85,17 +85,16 @@ def _read_weights(
     """By our names: the weights, each copied straight to its final place, and their own names."""
     rooms, origins = rooms_for_inference(skeleton(config)), dict[str, str]()
     weights: dict[str, Tensor] = {}
-    scoring = "embedding.table" if config.tied_output else "output_table"
     # The experts' matrices are used a slice at a time.
     whole = {name for name in rooms if not (config.n_experts and ".compress." in name)}
-    packable = set() if editable else {*whole, scoring}
+    packable = set() if editable else whole
     settings = read_json(folder / layout.CONFIG)
     for theirs, tensor in _stored_tensors(folder):
         for ours, part in family.rename(theirs, tensor, settings, bool(config.labels)):
             if ours in origins:
                 raise InputError(f"This model stores one weight twice: {origins[ours]}, {theirs}.")
             if ours in packable and part.dim() == 2 and fits_16_bits(part):
-                part = Packed.of(part, keeps_plain=ours == scoring)
+                part = Packed.of(part)
             elif part.is_floating_point():
                 fits = ours in rooms and rooms[ours].shape == part.shape
                 part = rooms[ours].copy_(part) if fits else part.float()

@@ -107,12 +107,13 @@ def test_models_share_one_budget(load_model, monkeypatch):
     tight = msgspec.structs.replace(shared_limits(), model_memory_mb=450)
     monkeypatch.setattr(library, "shared_limits", lambda: tight)
     monkeypatch.setattr(library, "_loaded", type(library._loaded)())
-    for name in ("tiny", "distilgpt2", "bert"):
-        library.open_model(name)
+    monkeypatch.setattr(library, "_alive", type(library._alive)())
+    in_use = [library.open_model(name) for name in ("tiny", "distilgpt2", "bert")]
     assert list(library._loaded) == ["tiny", "bert"]
     with pytest.raises(InputError, match="gpt2 needs about 498 MB"):
         library.open_model("gpt2")
     assert library.is_open("bert")
+    assert library.open_model("distilgpt2") is in_use[1]  # and not a second copy
 
 
 @pytest.mark.parametrize(

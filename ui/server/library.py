@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import engine
 from engine import Config, Edit, InputError, Model, Trace
@@ -32,6 +33,8 @@ _HUB_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([^/?
 SHORT_PROMPT, BATCH_TOKENS = 32, 160  # different visitors' short prompts share a pass
 LOADING_PEAK = 1.15  # times a model's size
 _loaded: OrderedDict[str, Model] = OrderedDict()  # least recently used first
+# One that is dropped lives on while a page uses it, and is then taken back, not loaded twice.
+_alive: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _changed_at: dict[str, float | None] = {}
 _on_disk = set(BUNDLED)
 _damaged: set[str] = set()
@@ -109,6 +112,7 @@ def _cached(name: str) -> Model | None:
     with _lock:
         if _changed_at.get(name, changed) != changed:  # trained again since it was opened
             _loaded.pop(name, None)
+            _alive.pop(name, None)
         _changed_at[name] = changed
         if name in _loaded:
             _loaded.move_to_end(name)
@@ -129,6 +133,7 @@ def _drop_oldest(but: Model | None = None) -> bool:
 def drop_all() -> None:
     while _drop_oldest():
         pass
+    _alive.clear()
 
 
 def _room_for(size: int, need: Need, in_use: Model | None = None) -> AbstractContextManager[None]:
@@ -170,6 +175,8 @@ def _load(name: str) -> Model:
         size + sum(4 * m.n_parameters for m in [*_loaded.values()]) > _budget() and _drop_oldest()
     ):
         pass
+    if model := _alive.get(name):
+        return model
     with _room_for(int(size * LOADING_PEAK), Need.MODEL):
         return engine.load(name)
 
@@ -191,7 +198,7 @@ def open_model(name: str) -> Model:
                 downloads.by_name[name] = Download(running=False, error=DownloadError(message))
             raise InputError(f"The files of {name} are damaged.") from error
         with _lock:
-            _loaded[name] = model
+            _loaded[name] = _alive[name] = model
         return model
 
 

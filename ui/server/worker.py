@@ -24,7 +24,7 @@ SMALLEST_ENTRY = 50_000  # bytes charged, so that the number of entries is bound
 MOST_BEGUN = 3  # jobs; a paused one keeps its memory
 HALF_LIFE = 1.0  # seconds, of the time that a visitor has used
 MOST_DELAY = 2.0  # so that long work goes on, however many others there are
-LONG, SLICE = 0.12, 0.02  # who has used this much offers to pause this often
+LONG, SLICE = 0.12, 0.005  # who has used this much offers to pause this often
 LONGEST_PAUSE = MOST_DELAY + 1  # in case it holds a lock that the other job wants
 
 

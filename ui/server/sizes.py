@@ -8,7 +8,7 @@ from engine import Model
 
 from .limits import MB, shared_limits
 
-MARGIN = 0.15  # of the memory: for the jobs that are running, and for what is small
+MARGIN = 0.19  # of the memory: for the jobs that are running, and for what is small
 
 
 def in_use() -> int:
@@ -33,4 +33,4 @@ def size_of(value: object) -> int:
 
 def is_short() -> bool:
     """So short that no job should begin while another is half done."""
-    return in_use() > ceiling() * (1 + MARGIN * 2 / 3)
+    return in_use() > ceiling() * (1 + MARGIN / 2)

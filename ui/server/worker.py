@@ -163,9 +163,8 @@ class Queue:
         return min([MOST_DELAY, *map(self._used_by, job.askers)])
 
     def _next(self) -> Job | None:
-        has_room = not self._begun or (self._free and not self.is_short_of_memory())
-        startable = self._waiting if has_room else []
-        jobs = [*self._begun, *startable]
+        is_full = self._waiting and self._begun and (not self._free or self.is_short_of_memory())
+        jobs = [*self._begun, *([] if is_full else self._waiting)]
         return min(jobs, key=lambda job: job.since + self._delay(job), default=None)
 
     def _charge(self, job: Job) -> None:

@@ -87,11 +87,8 @@ def record_many(model: Runnable, texts: Sequence[list[int]]) -> list[Trace]:
     x = network.embedding(
         ids, places, torch.cat(segments, 1) if segments else None, probe.at("embedding")
     )
-    if (
-        not network.stack(x, replace(own, visible=visible[None, None]), None, probe)
-        .isfinite()
-        .all()
-    ):
+    final = network.stack(x, replace(own, visible=visible[None, None]), None, probe)
+    if not final.isfinite().all():
         # A masked NaN still spreads, so one text's overflow would be everyone's.
         return [
             Trace(model, it, frozenset(), (), _afresh(model, it, frozenset(), (), None))

@@ -19,7 +19,7 @@ from . import public_models
 from .adapters import Adapters
 from .background import Task
 from .conversation import Conversation
-from .crowd import training_line as training_line
+from .crowd import training_line
 from .limits import MB, limits, shared_limits
 from .own_talk import OwnTalk
 from .shelf import Shelf

@@ -18,12 +18,13 @@ from engine.memory import readable_size
 from ..host import recorder
 from ..host.talk_file import TalkFile
 from ..server import library, passes
+from ..server.crowd import training_line
 from ..server.limits import MB, limits
 from ..server.own_talk import OwnTalk
 from ..server.passes import BusyError
 from ..server.shelf import Shelf
 from ..server.talks import Scene, Talk
-from ..server.visitors import Visitor, training_line
+from ..server.visitors import Visitor
 from ..view import changes, lesson, state, url
 from ..view.page import Page
 from ..view.settings import written

@@ -12,8 +12,9 @@ from engine.training.recipes import FAST
 from engine.training.text_files import decode
 from ui.host.uploads import files_in
 from ui.server import turns, visitors
+from ui.server.crowd import training_line
 from ui.server.limits import MB, largest_checkpoint, limits
-from ui.server.visitors import OwnText, training_line
+from ui.server.visitors import OwnText
 from ui.view import state
 from ui.view.lesson import Action
 from ui.view.page import Page

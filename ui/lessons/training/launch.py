@@ -12,8 +12,9 @@ from engine.training.loop import Trainer
 from engine.training.pace import Outlook
 from engine.training.run import WORKING_COPIES, Run
 from ui.server import passes, visitors
+from ui.server.crowd import training_line
 from ui.server.limits import MB, limits
-from ui.server.visitors import Visitor, training_line
+from ui.server.visitors import Visitor
 from ui.view.page import Page
 from ui.view.shared import SEED
 

@@ -27,7 +27,7 @@ from engine.training.job import Job
 from engine.training.pace import Outlook
 from engine.training.run import Run
 from ui.server import passes
-from ui.server.visitors import training_line
+from ui.server.crowd import training_line
 from ui.view import state
 from ui.widgets.text import html, notice
 

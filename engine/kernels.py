@@ -9,7 +9,7 @@ import mmap
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import torch
@@ -90,6 +90,21 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if x.numel() == x.size(-1) and weight.stride(0) == 1:
         return _one_token_product(x, weight, bias)
     return _product(x, weight, bias)
+
+
+@lru_cache(32)  # a class that keeps the usual seed rolls the same dice, a few tokens apart
+def _waits(state: bytes, count: int) -> tuple[Tensor, Tensor]:
+    """Exponential waiting times, and the generator's state after them."""
+    generator = torch.Generator().set_state(torch.frombuffer(bytearray(state), dtype=torch.uint8))
+    waits = torch.rand(count, dtype=torch.float64, generator=generator).neg_().log1p_()
+    return waits.float().abs_(), generator.get_state()
+
+
+def one_draw(chances: Tensor, generator: torch.Generator) -> int:
+    """What `torch.multinomial` draws: the winner of a race. It takes its logarithms one by one."""
+    waits, state = _waits(generator.get_state().numpy().tobytes(), len(chances))
+    generator.set_state(state)
+    return int((chances.cpu() / waits).numpy().argmax())
 
 
 class Linear(nn.Linear):

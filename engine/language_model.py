@@ -7,7 +7,7 @@ from functools import partial
 from .errors import EmptyPromptError, InputError, whole
 from .lazy import cached_property
 from .memory import require_memory
-from .run import generation, together, tracing
+from .run import echoes, generation, together, tracing
 from .run.edits import Edit, Edits, parsed
 from .run.patches import TensorEdit, fitted
 from .run.runnable import Runnable
@@ -182,7 +182,9 @@ class Model(Runnable):
             )
         sampling, (off, changes) = Sampling(temperature, top_k, top_p), parsed(edits, self.config)
         patches = fitted(changes, self.config, 1 if translates else len(ids), len(ids))
-        return generation.Writing(self, ids, count, sampling, off, seed, (), patches, False)
+        is_plain = not (translates or off or patches or self.without)
+        writing = echoes.Echoing if is_plain and temperature == 0 else generation.Writing
+        return writing(self, ids, count, sampling, off, seed, (), patches, False)
 
     def generate_many(
         self,

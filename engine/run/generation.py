@@ -8,12 +8,14 @@ from torch import Tensor
 
 from ..errors import InputError, NumbersOverflowedError
 from ..gpu_lock import turn_on
-from ..model import Context, KVCache
+from ..kernels import one_draw
+from ..model import Context
 from .edits import Edit
 from .patches import Patch
 from .probing import probe_for, require_reached
+from .roomy_cache import RoomyCache
 from .runnable import Runnable
-from .sampling import Sampling, distribution, draw, seeded
+from .sampling import Sampling, distribution, seeded
 
 RIVALS = 5
 
@@ -45,7 +47,7 @@ class Writing(Iterator[Step]):
         self.model, self.left, self.sampling, self.gives_end = model, count, sampling, gives_end
         self.edits, self.patches, self._generator = edits, patches, seeded(seed)
         for _ in written:  # use up their draws, so that going on gives what never stopping would
-            draw(torch.ones(model.config.vocab_size), self._generator)
+            one_draw(torch.ones(model.config.vocab_size), self._generator)
         translates = model.objective == "translate"
         self.source = list(prompt) if translates else None
         self.ids = [model.tokenizer.roles["bos"], *written] if translates else [*prompt, *written]
@@ -53,7 +55,7 @@ class Writing(Iterator[Step]):
         self._shown = len(model.tokenizer.decode(self.ids[self._start :]))
         # Without the causal mask a new token changes the earlier ones, so nothing can be kept.
         self.is_causal = model.config.causal and Edit("mask") not in edits | model.without
-        self._cache = KVCache() if self.is_causal else None
+        self._cache = RoomyCache() if self.is_causal else None
         self._cross: Context | None = None
         self._is_first = True
 
@@ -66,18 +68,23 @@ class Writing(Iterator[Step]):
         raise StopIteration
 
     def predict(self) -> Tensor:
-        """A score for every token that could come next. Only what isn't in the cache is read."""
+        """A score for every token that could come next."""
+        return self.read()[0]
+
+    def read(self, guessed: Sequence[int] = ()) -> Tensor:
+        """Scores after the text, and after each guess. Only what isn't in the cache is read."""
         model, network, cache = self.model, self.model.network, self._cache
         if len(self.ids) > model.config.context:
             raise InputError(f"{model.name} holds {model.config.context:,} tokens, and is full.")
-        read = cache.length if cache else 0
-        probe = probe_for(model.config, self.edits | model.without, self.patches, first=read)
+        first = cache.length if cache else 0
+        probe = probe_for(model.config, self.edits | model.without, self.patches, first=first)
         if self.source is not None and self._is_first:
             self._cross = network.encode(model.batch_of(self.source), probe)
-        final = network(model.batch_of(self.ids[read:]), probe, cache=cache, cross=self._cross)
+        unread = model.batch_of([*self.ids[first:], *guessed])
+        final = network(unread, probe, cache=cache, cross=self._cross)
         require_reached(probe, self.patches if self._is_first else ())
         self._is_first = False
-        return network.logits(final[:, -1])[0]
+        return network.logits(final[0, -1 - len(guessed) :])
 
     def choose(self, logits: Tensor) -> Step | None:
         """Draw a token, and add it to the text. None for an end token that isn't to be given."""
@@ -88,7 +95,7 @@ class Writing(Iterator[Step]):
         if self.sampling.temperature == 0:
             chosen = int(logits.argmax())
         else:
-            chosen = int(draw(distribution(logits, self.sampling), self._generator))
+            chosen = one_draw(distribution(logits, self.sampling), self._generator)
         self.ids.append(chosen)
         text, best = (
             tokenizer.decode(self.ids[self._start :]),

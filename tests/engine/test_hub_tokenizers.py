@@ -6,7 +6,6 @@ from string import ascii_letters
 
 import pytest
 import tokenizers
-import torch
 import transformers
 
 import engine
@@ -30,7 +29,7 @@ def byte_fallback(published):
 def written(model, prompt, ids, monkeypatch):
     """The steps of a generation that is made to choose `ids`."""
     chosen = iter(ids)
-    monkeypatch.setattr(generation, "draw", lambda *_: torch.tensor(next(chosen)))
+    monkeypatch.setattr(generation, "one_draw", lambda *_: next(chosen))
     return list(generation.Writing(model, model.encode(prompt), len(ids), Sampling()))
 
 

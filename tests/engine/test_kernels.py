@@ -36,3 +36,13 @@ def test_arranged_layers_compute_what_plain_ones_do(rows, huge_pages, threads, m
                 layer(x), F.linear(x, twin.weight, twin.bias), atol=2e-4, rtol=0
             )
         assert layer.weight.equal(twin.weight)
+
+
+def test_one_draw_is_torchs_own_so_a_seed_keeps_its_text():
+    for seed in (0, 1, 0, 2**63):  # the second 0 meets remembered dice
+        ours, theirs, dice = seeded(seed), seeded(seed), seeded(5)
+        for size in (3, 50, 50_257) * 8:
+            chances = torch.randn(size, generator=dice).clamp(min=0) + torch.eye(1, size)[0]
+            drawn = torch.multinomial(chances, 1, replacement=True, generator=theirs)
+            assert kernels.one_draw(chances, ours) == drawn
+        assert ours.get_state().equal(theirs.get_state())

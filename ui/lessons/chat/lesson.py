@@ -281,7 +281,7 @@ def maths(page: Page) -> None:
     layout.maths_and_code(
         page,
         [r"\text{reply}_n \sim p(\cdot \mid \text{template},\ \text{reply}_{<n})"],
-        [Conversation.prepare, Writing.predict, Writing.choose],
+        [Conversation.prepare, Writing.read, Writing.choose],
         {"ids": [len(shown_turn(page).ids)]},
         "Token number n of the reply is drawn (∼) from the model's chances, p, given the joined "
         "conversation and the reply so far.",

@@ -14,10 +14,13 @@ from websockets.asyncio.client import connect
 
 from tests.browser.driver import Server
 
+WIDTHS = (390, 1366)  # a phone's window, and a laptop's
+
 
 class SocketVisitor:
     def __init__(self, socket: Any) -> None:
         self.socket, self.name, self.sent = socket, secrets.token_hex(16), 0
+        self.width = secrets.choice(WIDTHS)
         self.frame: dict[str, Any] = {}
         self.faults: list[str] = []
         self.parts: list[tuple[float, bytes]] = []  # of the last answer, each with when it came
@@ -76,7 +79,7 @@ class SocketVisitor:
     async def _send(self, **inbox: object) -> None:
         message = BackMsg()
         message.rerun_script.widget_states.widgets.add(
-            id=self._frame_id, json_value=json.dumps({"inbox": inbox})
+            id=self._frame_id, json_value=json.dumps({"inbox": inbox | {"width": self.width}})
         )
         await self._ask(message)
 

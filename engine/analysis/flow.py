@@ -49,18 +49,22 @@ class Flow:
 
 def is_nearly_empty(values: Tensor) -> Tensor:
     """(..., tokens). A head with nothing to read parks its attention on such a value."""
-    sizes = length(values)
+    return _is_slight(length(values))
+
+
+def _is_slight(sizes: Tensor) -> Tensor:
     return sizes < NEARLY_EMPTY * sizes.median(dim=-1, keepdim=True).values
 
 
-def _takes(trace: Trace, layer: int, rows: list[int], cross: bool = False) -> Tensor:
-    """(2, rows, tokens): the squared length of share × value over all heads, and the same
+def _takes(trace: Trace, rows: list[int], cross: bool = False) -> Tensor:
+    """(2, blocks, rows, tokens): the squared length of share × value over all heads, and the same
     without what is parked."""
-    values = trace.per_head(layer, "values", cross)
-    sizes = length(values) * heads_on(trace, layer, cross)[:, None]
-    sizes = widened(torch.stack([sizes, sizes * ~is_nearly_empty(values)]))
-    shares = widened(trace.attention(layer, cross)[:, rows])
-    return (shares * sizes[:, :, None]).square().sum(dim=1)
+    layers = range(trace.n_layers)
+    lengths = torch.stack([length(trace.per_head(at, "values", cross)) for at in layers])
+    sizes = lengths * torch.stack([heads_on(trace, at, cross) for at in layers])[..., None]
+    sizes = widened(torch.stack([sizes, sizes * ~_is_slight(lengths)]))
+    shares = widened(torch.stack([trace.attention(at, cross)[:, rows] for at in layers]))
+    return (shares * sizes[..., None, :]).square().sum(dim=2)
 
 
 @torch.no_grad()
@@ -69,15 +73,12 @@ def flow(trace: Trace, lanes: Sequence[int]) -> Flow:
     source = trace.encoder
     first = len(source) if source else 0
     read, own = [at for at in lanes if at < first], [at - first for at in lanes if at >= first]
-    blocks, vectors = [], [trace.hidden(0)[own]]
+    taken, vectors = _takes(trace, own), [trace.hidden(0)[own]]
     if source:
         vectors.insert(0, source.hidden(0)[read])
-        for layer in range(source.n_layers):
-            blocks.append(F.pad(_takes(source, layer, read), (0, len(trace), 0, len(own))))
-    for layer in range(trace.n_layers):
-        parts = [_takes(trace, layer, own, cross=True)] if source else []
-        taken = torch.cat([*parts, _takes(trace, layer, own)], dim=-1)
-        blocks.append(F.pad(taken, (0, 0, len(read), 0)))
-    everything, unparked = torch.stack(blocks, dim=1)
+        reading = F.pad(_takes(source, read), (0, len(trace), 0, len(own)))
+        writing = torch.cat([_takes(trace, own, cross=True), taken], dim=-1)
+        taken = torch.cat([reading, F.pad(writing, (0, 0, len(read), 0))], dim=1)
+    everything, unparked = taken
     takes = (unparked / everything.sum(dim=-1, keepdim=True)).nan_to_num(0).float()
     return Flow(lanes, torch.cat(vectors), takes)

@@ -15,6 +15,8 @@ from ..run.reruns import TOKENS_AT_ONCE
 from ..run.sampling import Sampling, distribution, draw, filtered, seeded, tempered
 from .arithmetic import Products, dot
 
+HEATS_AT_ONCE = 4  # so that their rows stay in the processor's cache
+LEAST_POWER = -80  # of e: smaller ones are nothing in a sum, and slow to work with
 ROWS_AT_ONCE = 32  # of logits: all 256 would take 50 MB with GPT-2
 
 
@@ -62,29 +64,56 @@ def _with_rest(ranked: Tensor, count: int) -> Tensor:
     return torch.cat([ranked[:count], ranked[count:].sum(dim=0, keepdim=True)])
 
 
+def _below_top(logits: Tensor) -> Tensor:
+    return (logits - logits.max()).clamp(min=-1e20)
+
+
+def _entropy(best: float, mean_below_top: float, temperature: float) -> float:
+    """ln p = ln p₀ + (z - z₀) / T, which spares a logarithm for every token."""
+    return (-math.log(best) - mean_below_top / temperature) / math.log(2) + 0.0
+
+
+def _filtered_odds(
+    ranked: Tensor, count: int, temperature: float, top_k: int, top_p: float
+) -> Odds:
+    chances = tempered(ranked, temperature)
+    drawable, shown = filtered(chances, top_k, top_p), _with_rest(chances, count)
+    entropy = _entropy(float(shown[0]), float(chances @ _below_top(ranked)), temperature or 1)
+    return Odds(shown, _with_rest(drawable, count), entropy, int(drawable.count_nonzero()))
+
+
+def _plain_odds(logits: Tensor, ids: Tensor, temperatures: Sequence[float]) -> list[Odds]:
+    """The rest is only ever summed, so it needn't be in order, and one product sums it."""
+    below_top, heats = _below_top(logits), logits.new_tensor(temperatures).clamp(1e-30, 1e30)
+    summing = torch.stack([torch.ones_like(logits).index_fill(0, ids, 0), below_top])
+    sums = torch.cat(
+        [
+            (below_top / some[:, None]).clamp_(min=LEAST_POWER).exp_() @ summing.T
+            for some in heats.split(HEATS_AT_ONCE)
+        ]
+    )
+    shown = torch.cat([(below_top[ids] / heats[:, None]).exp(), sums[:, :1]], dim=1)
+    totals = shown.sum(dim=1)
+    shown, means = shown / totals[:, None], sums[:, 1] / totals
+    each = zip(shown, shown[:, 0].tolist(), means.tolist(), temperatures, strict=True)
+    return [Odds(own, own, _entropy(*numbers), len(logits)) for own, *numbers in each]
+
+
 def odds_by_temperature(
     trace: Trace, position: int, temperatures: Sequence[float], top_k: int, top_p: float, count: int
 ) -> tuple[list[int], list[Odds]]:
     """Temperature never changes the order, so one ranking serves every frame."""
     logits = trace.logits_at(position)
-    count = min(count, len(logits))
-    ids = logits.topk(count).indices
+    best = logits.topk(count := min(count, len(logits)))
     if top_k or top_p < 1:
-        ranked = logits.sort(descending=True).values
-    else:  # the rest is only ever summed, so it needn't be in order
-        ranked = torch.cat([logits[ids], logits.index_fill(0, ids, -torch.inf)])
-    frames, below_top = [], (ranked - ranked[0]).clamp(min=-1e30)
-    for temperature in temperatures:
-        chances = tempered(ranked, temperature)
-        drawable = filtered(chances, top_k, top_p)
-        unfiltered = drawable is chances and temperature > 0
-        kept = len(logits) if unfiltered else int(drawable.count_nonzero())
-        shown = _with_rest(chances, count)
-        # ln p = ln p₀ + (z - z₀) / T, which spares a logarithm for every token.
-        nats = -math.log(shown[0]) - float(chances @ below_top) / (temperature or 1)
-        after = shown if drawable is chances else _with_rest(drawable, count)
-        frames.append(Odds(shown, after, nats / math.log(2) + 0.0, kept))
-    return ids.tolist(), frames
+        ranked, odds = logits.sort(descending=True).values, {}
+    else:
+        ranked, warm = best.values, [heat for heat in temperatures if heat]
+        odds = dict(zip(warm, _plain_odds(logits, best.indices, warm), strict=True))
+    frames = [
+        odds.get(it) or _filtered_odds(ranked, count, it, top_k, top_p) for it in temperatures
+    ]
+    return best.indices.tolist(), frames
 
 
 @dataclass(frozen=True)

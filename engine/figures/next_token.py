@@ -34,15 +34,14 @@ def _bars(odds: Odds, filters: bool) -> list[Spec]:
 
 def _frame(odds: Odds, filters: bool) -> Spec:
     """Where the rest would dwarf the named tokens, its bar runs off the edge."""
-    best = max(odds.chances[0], odds.after_filters[0]).item()
-    rest = max(odds.chances[-1], odds.after_filters[-1]).item()
+    best, *_, rest = map(max, odds.chances.tolist(), odds.after_filters.tolist())
     dwarfs, bars, notes = rest > 2 * best, _bars(odds, filters), []
     widest = (best if dwarfs else max(best, rest)) * (1.45 if filters else 1.22)
     if dwarfs:  # its label lies on top of both bars, on a ground of its own
         label = max(each["text"][-1] for each in bars)
         for each in bars:
             each["text"][-1] = ""
-        place = {"xref": "paper", "x": 0.01, "xanchor": "left", "y": len(odds.chances) - 1}
+        place = {"xref": "paper", "x": 0.01, "xanchor": "left", "y": odds.chances.numel() - 1}
         look = {"showarrow": False, "bgcolor": "@page", "borderpad": 2}
         notes.append({"text": f"{label} (the bar runs off the scale)", **place, **look})
     kept = f" Top-k and top-p leave {odds.kept:,} to draw from." if filters else ""

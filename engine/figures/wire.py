@@ -10,7 +10,7 @@ def _typed_array(value: object) -> object:
     """Tensors travel as float32 bytes, which Plotly reads directly and which can hold NaN."""
     if not isinstance(value, Tensor):
         raise TypeError(f"{type(value).__name__} can't be drawn")
-    data = base64.b64encode(value.detach().float().cpu().contiguous().numpy().tobytes()).decode()
+    data = base64.b64encode(value.numpy(force=True).astype("<f4").tobytes()).decode()
     return {"dtype": "f4", "bdata": data, "shape": ",".join(map(str, value.shape))}
 
 

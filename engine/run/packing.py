@@ -43,6 +43,12 @@ def suits(trace: Trace, variants: Sequence[Variant]) -> bool:
     )
 
 
+def visible_within(owners: Tensor, places: Tensor, causal: bool = True) -> Tensor:
+    """(query, key), for texts that lie end to end: a token sees only its own."""
+    is_own = owners == owners[:, None]
+    return is_own & (places <= places[:, None]) if causal else is_own
+
+
 def _patched(placed: list[tuple[int, range, Patch]], x: Tensor) -> Tensor:
     x = x.clone()
     for start, tokens, patch in placed:
@@ -62,7 +68,7 @@ def _run(trace: Trace, variants: Sequence[Variant]) -> Tensor:
     owners = tensor([row for row, variant in enumerate(variants) for _ in variant.tokens])
     firsts = tensor([variant.tokens.start for variant in variants])[owners]
     earlier = torch.arange(int(firsts.max()), device=trace.device)
-    own = (owners == owners[:, None]) & (places <= places[:, None])
+    own = visible_within(owners, places)
     visible = torch.cat([earlier < firsts[:, None], own], dim=1)[None, None]
 
     by_name = defaultdict(list)

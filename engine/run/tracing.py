@@ -1,11 +1,7 @@
 """Making a trace, with as much as can be taken from an earlier one."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import replace
 from weakref import WeakKeyDictionary
-
-import torch
 
 from ..errors import NumbersOverflowedError
 from ..gpu_lock import takes_turns
@@ -51,7 +47,7 @@ def record(
     last = getattr(thread, "last", None)
     earlier = reuse or (Trace(model, *last) if last else None)
     chunks = _resumed(earlier, ids, off, patches) if earlier and earlier.model is model else None
-    chunks = chunks or _afresh(model, ids, off, patches, source)
+    chunks = chunks or afresh(model, ids, off, patches, source)
     encoder = Trace(model, source, off, patches, chunks, is_encoder=True) if source else None
     trace = Trace(model, ids, off, patches, chunks, encoder)
     if not trace["final"].square().sum().isfinite():
@@ -63,58 +59,12 @@ def record(
     return trace
 
 
-def can_record_many(model: Runnable) -> bool:
-    return not model.config.n_encoder_layers and model.config.positions != "relative"
-
-
-@takes_turns
-@without_autograd()
-def record_many(model: Runnable, texts: Sequence[list[int]]) -> list[Trace]:
-    """A trace of each text, and its prediction, from one pass. One that overflows is given too.
-
-    The texts lie end to end, where none can see another.
-    """
-    network, lengths = model.network, [*map(len, texts)]
-    places = model.batch_of([place for text in texts for place in range(len(text))])[0]
-    owners = model.batch_of([row for row, text in enumerate(texts) for _ in text])
-    probe = probe_for(model.config, model.without, keep=None)
-    own = network.stack.context(places, probe)
-    visible = owners == owners.T
-    if network.stack.causal and not probe.off("mask"):
-        visible &= places <= places[:, None]
-    segments = [each for text in texts if (each := model.segments_of(text)) is not None]
-    ids = model.batch_of([id_ for text in texts for id_ in text])
-    x = network.embedding(
-        ids, places, torch.cat(segments, 1) if segments else None, probe.at("embedding")
-    )
-    final = network.stack(x, replace(own, visible=visible[None, None]), None, probe)
-    if not final.isfinite().all():
-        # A masked NaN still spreads, so one text's overflow would be everyone's.
-        return [
-            Trace(model, it, frozenset(), (), _afresh(model, it, frozenset(), (), None))
-            for it in texts
-        ]
-    recorded = probe.plan.recorded
-    # Copies, so that no trace holds on to another's numbers.
-    cut = torch.ops.aten.split_with_sizes_copy.default
-    distinct = {id(tensor): tensor for tensor in recorded.values()}
-    parts = {key: cut(x, lengths, -2) for key, x in distinct.items()}
-    traces = []
-    for row, text in enumerate(texts):
-        chunk = Chunk({name: parts[id(x)][row] for name, x in recorded.items()}, len(text))
-        traces.append(Trace(model, text, frozenset(), (), (chunk,)))
-    scores = model.logits(torch.stack([trace["final"][trace.predicts_at] for trace in traces]))
-    for trace, logits in zip(traces, scores, strict=True):
-        vars(trace)["next_logits"] = logits.clone()
-    return traces
-
-
-def _afresh(
+def afresh(
     model: Runnable,
     ids: list[int],
-    off: frozenset[Edit],
-    patches: tuple[Patch, ...],
-    source: list[int] | None,
+    off: frozenset[Edit] = frozenset(),
+    patches: tuple[Patch, ...] = (),
+    source: list[int] | None = None,
 ) -> tuple[Chunk, ...]:
     probe = probe_for(model.config, off | model.without, patches, keep=None)
     cross = model.network.encode(model.batch_of(source), probe) if source else None

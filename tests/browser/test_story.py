@@ -106,6 +106,14 @@ def test_a_new_prompt_is_told_at_the_same_beat(user):
     expect(caption(user)).to_contain_text("“sushi” gets")
 
 
+def test_the_whole_model_is_redrawn_when_a_phone_is_turned(visit, server):
+    user = visit(server, **PHONE).open("", model="tiny")
+    for width, screen in ((390, "tall"), (1000, "wide"), (390, "tall"), (800, "wide")):
+        user.page.set_viewport_size({"width": width, "height": 800})
+        expect(user.page.locator(".gf-film")).to_have_attribute("data-screen", screen)
+        user.type(f"the dog {width}")
+
+
 def test_the_tour_plays_on_the_visitors_own_model_and_words(user):
     user.open("attention", model="gpt2", text="He was born in Tokyo, the capital of")
     user.click("Start here")

@@ -43,7 +43,7 @@ def test_the_toy_learns_to_answer_about_a_country_that_it_was_not_shown(load_mod
 
 def test_a_second_visitor_shares_the_first_ones_replies(monkeypatch):
     first = page(tab="made_up").text
-    monkeypatch.setattr(passes, "stream_together", None)
+    monkeypatch.setattr(passes, "arriving", None)
     assert page(tab="made_up", visitor="1" * 32).text == first
 
 

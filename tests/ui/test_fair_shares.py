@@ -46,6 +46,12 @@ def test_a_long_job_pauses_for_a_short_one_and_its_clock_stands_still(monkeypatc
     assert was_overtaken and paused >= 0.1
 
 
+def test_a_batch_is_never_paused():
+    queue, share = Queue(8, 10**6), Share(list, None, None, 0.1)
+    assert queue.run(None, pauses.give_way.get, list) is not None
+    assert queue.run(None, pauses.give_way.get, list, share=share) is None
+
+
 def test_jobs_that_wait_together_run_as_batches_and_each_gets_its_own():
     (queue, release), batches = blocked_queue(), []
 
@@ -87,7 +93,7 @@ def test_visitors_write_together_and_each_gets_their_own_text(most_bytes, monkey
 
 
 @pytest.mark.parametrize("edits", [(), "head.0.1"])
-def test_texts_of_different_lengths_come_round_by_round(edits, monkeypatch):
+def test_texts_of_different_lengths_arrive_whole(edits, monkeypatch):
     monkeypatch.setattr(passes, "stop_if_superseded", list)
 
     def begin():
@@ -95,9 +101,8 @@ def test_texts_of_different_lengths_come_round_by_round(edits, monkeypatch):
             endless(small_model("rotary")).generate("abc", n, 0, edits=edits) for n in (1, 3, 0)
         ]
 
-    (one,), three, _ = map(list, begin())
-    rounds = [[one, three[0], None], [None, three[1], None], [None, three[2], None]]
-    assert list(passes.stream_together(begin())) == rounds
+    parts = zip(*passes.arriving(begin()), strict=True)
+    assert [[step for part in own for step in part] for own in parts] == [*map(list, begin())]
 
 
 def test_pages_that_keep_coming_back_do_not_keep_a_new_one_out():

@@ -67,6 +67,7 @@ class Inbox(msgspec.Struct, frozen=True):
     events: list[Event] = []
     hello: Hello | None = None
     talk_stamp: int = 0  # which version of their talk the browser holds
+    width: float = 0  # of its window
     held: list[Name] = []  # the large figures that it has, which need not be sent again
 
 
@@ -97,6 +98,11 @@ def _sent() -> Inbox:
         return msgspec.convert(st.session_state[FRAME]["inbox"], Inbox)
     except (KeyError, msgspec.ValidationError):
         return Inbox()
+
+
+def window_width() -> float:
+    """In pixels, or 0 where there is no one browser to draw for."""
+    return 0 if recorder.current() else _sent().width
 
 
 def _unless_held(data: bytes) -> bytes:

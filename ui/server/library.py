@@ -20,7 +20,7 @@ from engine.checkpoints.loading import bundled_config
 from engine.errors import DamagedFileError, DownloadError
 from engine.memory import require_memory
 from engine.packed import forget_transposes
-from engine.run import tracing
+from engine.run import shared_pass
 from engine.tokenizers import Tokenizer
 
 from . import downloads, passes, room
@@ -160,8 +160,8 @@ def trace(
     runs_on = model.config.n_encoder_layers > 0 and output is None
     n_tokens = (len(ids) + model.config.context) // 2 if runs_on else len(ids)
     size = 0 if is_known else model.trace_size(n_tokens)
-    is_plain = not edits and tracing.can_record_many(model) and len(ids) <= SHORT_PROMPT
-    share = Share(tracing.record_many, model, ids, len(ids) / BATCH_TOKENS) if is_plain else None
+    is_plain = not edits and shared_pass.suits(model) and len(ids) <= SHORT_PROMPT
+    share = Share(shared_pass.record, model, ids, len(ids) / BATCH_TOKENS) if is_plain else None
     with _room_for(size, Need.SECOND_TRACE if is_second else Need.TRACE, model):
         traced = passes.run(partial(trace_regardless, *arguments, reuse=reuse), key, share)
     model.forget()  # the worker's own copy would lie outside every budget

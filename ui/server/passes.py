@@ -57,9 +57,14 @@ def stop_if_superseded() -> None:
     st.session_state.get("tab")
 
 
-def run(work: Callable[[], T], key: Hashable | None = None, share: Share | None = None) -> T:
-    """In this visitor's turn. With a key, it is shared and remembered."""
-    return queue().run(key, work, stop_if_superseded, session(), share)
+def run(
+    work: Callable[[], T],
+    key: Hashable | None = None,
+    share: Share | None = None,
+    keeps: bool = True,
+) -> T:
+    """In this visitor's turn. With a key, it is shared, and remembered if it `keeps`."""
+    return queue().run(key, work, stop_if_superseded, session(), share, keeps)
 
 
 def compute(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
@@ -86,9 +91,7 @@ def _batched(texts: Sequence[Writing]) -> Iterator[list[list[Step]]]:
         ended = {seat for seat in seats if not seat.text.left}
         while going := [seat for seat in seats if seat not in ended]:
             for kind in {writers.next_kind(seat) for seat in going if not seat.unread}:
-                key = identity((writers.step, *kind))
-                work = partial(writers.step, kind)
-                queue().run(key, work, stop_if_superseded, session(), keeps=False)
+                run(partial(writers.step, kind), identity((writers.step, *kind)), keeps=False)
             stop_if_superseded()
             new: list[list[Step]] = [[] for _ in seats]
             for seat, own in zip(seats, new, strict=True):
@@ -102,7 +105,7 @@ def _batched(texts: Sequence[Writing]) -> Iterator[list[list[Step]]]:
                 yield new
 
 
-def _arriving(sources: Sequence[Iterator[T]]) -> Iterator[list[list[T]]]:
+def arriving(sources: Sequence[Iterator[T]]) -> Iterator[list[list[T]]]:
     """Again and again, what each has newly given. Texts are written along with other visitors'."""
     texts = [it for it in sources if isinstance(it, Writing) and together.can_join(it)]
     if texts and len(texts) == len(sources):
@@ -112,32 +115,14 @@ def _arriving(sources: Sequence[Iterator[T]]) -> Iterator[list[list[T]]]:
 
 def stream(items: Iterator[T]) -> Iterator[T]:
     """Long work, an item to a turn, so that others get theirs and it can be interrupted."""
-    for (new,) in _arriving([items]):
+    for (new,) in arriving([items]):
         yield from new
-
-
-def stream_together(sources: Sequence[Iterator[T]]) -> Iterator[list[T | None]]:
-    """Each one's first item, then each one's second, and so on. None, for one that has no more."""
-    unread, at = [list[T]() for _ in sources], 0
-    for new in _arriving(sources):
-        for own, more in zip(unread, new, strict=True):
-            own += more
-        while all(len(own) > at or _has_ended(own) for own in unread) and any(
-            len(own) > at for own in unread
-        ):
-            yield [own[at] if at < len(own) else None for own in unread]
-            at += 1
-    yield from map(list, itertools.zip_longest(*(own[at:] for own in unread)))
-
-
-def _has_ended(items: Sequence[object]) -> bool:
-    return bool(items) and isinstance(items[-1], Step) and items[-1].stop is not None
 
 
 def in_bursts(items: Iterator[T]) -> Iterator[list[T]]:
     """As `stream`, but a crowd gets several at a time: drawing each costs more than writing."""
     burst, due = list[T](), 0.0
-    for (new,) in _arriving([items]):
+    for (new,) in arriving([items]):
         burst += new
         if time.monotonic() >= due:
             yield burst

@@ -226,7 +226,8 @@ class Queue:
     def _do(self, job: Job, lane: SimpleQueue[Job]) -> None:
         with self._changed:
             batch = self._begun[job]
-        handed = pauses.give_way.set(lambda: self._give_way(job))
+        # A batch is short, and is many visitors' turn at once.
+        handed = pauses.give_way.set(None if job.share else lambda: self._give_way(job))
         results: Sequence[Any] = []
         sizes: list[float] = []
         failure = None

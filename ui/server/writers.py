@@ -1,6 +1,7 @@
 """The texts that visitors are having written. Those of one model share each step's pass."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from .limits import MB
 
 MOST_BYTES = 192 * MB  # of all keys and values; later texts wait their turn
 SHORTEST = 128  # tokens: texts are grouped by the power of two that holds them
+SECONDS_FOR_EACH = 0.01  # text that is being written: how long a turn goes on
 Kind = tuple[Runnable, int]
 
 
@@ -67,15 +69,26 @@ def next_kind(own: Seat) -> Kind:
     return own.kind if own in served or not served else served[0].kind
 
 
-def step(kind: Kind) -> None:
-    """Never run twice at once for one kind: the queue shares equal requests."""
+def _step_once(kind: Kind) -> bool:
+    """False if there was nothing to do."""
     with _lock:
         seats = {seat.text: seat for seat in _served() if seat.kind == kind}
         if not seats:
-            return
+            return False
         batch = _batches.pop(kind, None) or Batch(*kind)  # one that fails isn't put back
     for text, outcome in batch.step([*seats]).items():
         seats[text].unread.append(outcome)
     with _lock:
         if any(seat.kind == kind and seat.text.left > 0 for seat in _seats):
             _batches[kind] = batch
+    return True
+
+
+def step(kind: Kind) -> None:
+    """Never run twice at once for one kind: the queue shares equal requests.
+
+    A crowd's texts go several tokens on, as waking all of its pages costs nearly as much as one.
+    """
+    until = time.monotonic() + SECONDS_FOR_EACH * (count() - 1)
+    while _step_once(kind) and time.monotonic() < until:
+        pass

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import streamlit as st
 
 from engine.figures.base import Table
-from engine.figures.film.frame import TALL, WIDE
+from engine.figures.film.frame import TALL, WIDE, Screen
 from engine.figures.film.reel import Beat, reel
 
 from ..host import bridge
@@ -17,6 +17,7 @@ from ..view.shared import TALK
 from . import chart, layout
 
 PAUSE_SECONDS, BUSY_SECONDS = 0.7, 5
+SURELY_TALL, SURELY_WIDE = 720, 900  # a window's width; between them, its margins decide
 UNDER_A_HEADLINE = 276  # the height of a wide picture that shares the first screen
 
 
@@ -34,6 +35,12 @@ def show(
     chart.answer_export(key, table)
     spec = {"name": name, "chapters": chapters, "setting": setting.name, "values": values}
     bridge.mount(f"film-{key}", {"kind": "film", "key": key, "beat": beat, **spec, **more})
+
+
+def screens_in_use() -> tuple[Screen, ...]:
+    """For a film as wide as the page."""
+    width = bridge.window_width()
+    return (TALL,) if 0 < width < SURELY_TALL else (WIDE,) if width > SURELY_WIDE else (WIDE, TALL)
 
 
 def has_paused(subject: object) -> bool:

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from torch import Tensor
 
 from .lettering import fitted, wrapped
@@ -27,13 +26,8 @@ TALL = Screen("tall", 360, 450, 14)
 
 def three_digits(values: Tensor) -> list[float | None]:
     """A number that isn't finite becomes an empty cell."""
-    exact = values.detach().cpu().numpy().astype(np.float64).ravel()
-    with np.errstate(all="ignore"):
-        places = 2 - np.floor(np.log10(np.abs(exact), where=exact != 0, out=np.zeros_like(exact)))
-        # Only whole powers of ten are exact, so the results print with no more digits than three.
-        up, down = 10 ** places.clip(min=0), 10 ** (-places).clip(min=0)
-        rounded = np.round(exact * up / down) * down / up
-    return [value if math.isfinite(value) else None for value in rounded.tolist()]
+    exact = values.numpy(force=True).ravel().tolist()
+    return [float(f"{value:.3g}") if math.isfinite(value) else None for value in exact]
 
 
 @dataclass
@@ -187,8 +181,8 @@ def curve(start: tuple[float, float], end: tuple[float, float], downwards: bool)
     """It leaves and arrives going down, or else going across."""
     (x0, y0), (x1, y1) = start, end
     x, y = (x0 + x1) / 2, (y0 + y1) / 2
-    bends = (x0, y, x1, y) if downwards else (x, y0, x, y1)
-    return f"M{x0:.0f} {y0:.0f}C" + " ".join(f"{value:.0f}" for value in (*bends, x1, y1))
+    a, b, c, d = (x0, y, x1, y) if downwards else (x, y0, x, y1)
+    return f"M{x0:.0f} {y0:.0f}C{a:.0f} {b:.0f} {c:.0f} {d:.0f} {x1:.0f} {y1:.0f}"
 
 
 def arrow(start: tuple[float, float], end: tuple[float, float]) -> str:

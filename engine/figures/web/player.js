@@ -142,8 +142,16 @@ export class Player {
     this.onMove(beat);
   }
 
+  get #bestScreen() {
+    return this.root.clientWidth < NARROWEST_WIDE ? "tall" : "wide";
+  }
+
+  get posterLacksScreen() {
+    return this.#early.some(({ frames }) => !frames[this.#bestScreen]);
+  }
+
   #screenNow() {
-    return this.root.clientWidth < NARROWEST_WIDE && this.#shown.frames.tall ? "tall" : "wide";
+    return this.#shown.frames[this.#bestScreen] ? this.#bestScreen : Object.keys(this.#shown.frames)[0];
   }
 
   #shapes(beat, variant = beat.variant) {
@@ -231,7 +239,7 @@ export class Player {
   #scrub(place) {
     const [before, beat] = [this.beat, Math.max(Math.ceil(place), this.first)];
     [this.isPlaying, this.beat, this.scrubbed] = [false, beat, place];
-    if (beat !== before || !this.#motion?.isHeld) this.#show(JUMP_SECONDS, this.#beats[beat - 1] && this.screen && this.#shapes(this.#beats[beat - 1]));
+    if (beat !== before || !this.#motion?.isHeld) this.#show(JUMP_SECONDS, this.#beats[beat - 1]?.frames[this.screen] && this.#shapes(this.#beats[beat - 1]));
     if (this.#motion && !this.isWaiting) {
       Object.assign(this.#motion, { isHeld: true, progress: beat > this.first ? Math.min(1, (place - beat + 1) / SCRUBBED_PART) : 1 });
       this.stage.draw(this.#motion.progress);

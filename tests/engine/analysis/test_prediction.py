@@ -1,7 +1,9 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
 from engine import Edit
 from engine.analysis import prediction
@@ -62,6 +64,17 @@ def test_odds_at_each_temperature(trace, logits, top_k, top_p):
         assert_near(odds.after_filters, [*shares[:3], sum(shares[3:])])
         assert_near(odds.entropy, -sum(chance * math.log2(chance) for chance in chances))
         assert odds.kept == len(kept)
+
+
+def test_odds_where_scores_lie_far_apart():
+    logits = torch.tensor([0.0, -3e30, 400, 399, -torch.inf, 200])
+    trace = SimpleNamespace(logits_at=lambda _: logits)
+    heats = [0.1, 1, 5, 100]
+    _, frames = prediction.odds_by_temperature(trace, 0, heats, 0, 1.0, 2)
+    for heat, odds in zip(heats, frames, strict=True):
+        chances = (logits.double() / heat).softmax(dim=0)
+        assert_near(odds.chances, [chances[2], chances[3], chances[0] + chances[5]])
+        assert_near(odds.entropy, float(prediction.entropy_bits(chances)))
 
 
 def test_the_softmax_step_by_step(trace, logits):

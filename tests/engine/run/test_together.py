@@ -8,7 +8,7 @@ from pytest import approx
 
 from engine import InputError
 from engine.errors import NumbersOverflowedError
-from engine.run import together, tracing
+from engine.run import shared_pass, together
 from engine.run.generation import Writing
 from engine.run.sampling import Sampling
 from tests.engine.small_models import DECODERS, DESIGNS, endless, small_model, with_weights
@@ -96,7 +96,7 @@ def test_a_refusal_names_its_cause(texts, options, says):
 def test_traces_of_one_pass_are_those_of_their_own(design):
     model = small_model(design)
     texts = texts_for(model, random.Random(2), 4)
-    for text, trace in zip(texts, tracing.record_many(model, texts), strict=True):
+    for text, trace in zip(texts, shared_pass.record(model, texts), strict=True):
         model.forget()
         alone = model.trace(text)
         assert trace.names == alone.names and trace.nbytes <= 1.1 * alone.nbytes
@@ -110,6 +110,6 @@ def test_one_traces_overflow_is_no_others():
         small_model("pre-norm", tied_output=False),
         lambda weights: weights["embedding.table"][9].fill_(torch.inf),
     )
-    broken, whole = tracing.record_many(model, [[5, 9], [5, 6]])
+    broken, whole = shared_pass.record(model, [[5, 9], [5, 6]])
     assert broken["final"].isnan().any()
     torch.testing.assert_close(whole["final"], model.trace([5, 6])["final"])

@@ -26,7 +26,7 @@ let [quietSince, sentAt] = [performance.now(), 0];
 function send() {
   quietSince = sentAt = performance.now();
   document.body.dataset.waiting = pending.length > 0 || hello !== null;
-  link?.setStateValue("inbox", { events: [...pending], hello, held: heldNames(), talk_stamp: talkStamp, attempt: ++attempts });
+  link?.setStateValue("inbox", { events: [...pending], hello, width: innerWidth, held: heldNames(), talk_stamp: talkStamp, attempt: ++attempts });
 }
 
 function queue(event) {

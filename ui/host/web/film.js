@@ -7,7 +7,7 @@ import { isIdle } from "./streamlit.js";
 const SCENE_CHANGES = ["talk", "next", "previous", "clicker"];
 const RETRY_MS = 1500;
 const films = new WeakMap();
-let players = null;
+let [players, askedAtWidth] = [null, 0];
 
 function build(host, Player) {
   const player = new Player(host);
@@ -28,8 +28,16 @@ function build(host, Player) {
   return film;
 }
 
+// The story's poster is drawn for this window only, so turning a phone needs another.
+function askForThisScreen() {
+  const lacks = [...document.querySelectorAll("[data-film]")].some((host) => films.get(host)?.player.posterLacksScreen);
+  if (!lacks) askedAtWidth = 0;
+  else if (askedAtWidth !== innerWidth && !awaitingAction("redraw")) (askedAtWidth = innerWidth), askAgain();
+}
+
 // What the rest of the first screen leaves for the picture.
 function measure() {
+  askForThisScreen();
   for (const root of document.querySelectorAll(".gf-film:not(.gf-framed *)")) {
     const [screen, bar, page] = [root.firstChild, root.querySelector(".gf-bar"), document.querySelector(".gf-frame")].map((it) => it.getBoundingClientRect());
     const above = screen.top - page.top < 420 ? screen.top - page.top : 60;

@@ -50,9 +50,9 @@ def written(asks: Sequence[Ask], draw: Draw | None = None, at_last: Draw | None 
     texts: Texts = [[] for _ in asks]
     new = [at for at, key in enumerate(keys) if not passes.queue().has(key)]
     place, drawn = st.empty(), 0.0
-    for steps in passes.stream_together([asks[at].steps() for at in new]) if new else ():
-        for at, step in zip(new, steps, strict=True):
-            texts[at] += [] if step is None else [step]
+    for steps in passes.arriving([asks[at].steps() for at in new]) if new else ():
+        for at, own in zip(new, steps, strict=True):
+            texts[at] += own
         if draw and time.monotonic() - drawn > layout.PROGRESS_SECONDS:
             with place:
                 html(draw(texts))

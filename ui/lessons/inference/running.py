@@ -13,7 +13,6 @@ from engine.figures.markup import row, tag
 from engine.run import shared_length
 from engine.run.reading import Start
 from engine.run.together import bytes_a_text
-from ui.host.access import session
 from ui.server import passes
 from ui.view.page import Page
 from ui.widgets import continuation, layout, offers
@@ -69,8 +68,7 @@ class _Work(Generic[T]):
 
     def go_on(self) -> bool:
         """Turns have one key, so no two run at once."""
-        wanted = passes.stop_if_superseded
-        is_going = passes.queue().run(self, self._turn, wanted, session(), keeps=False)
+        is_going = passes.run(self._turn, self, keeps=False)
         if self._failure:
             raise copy.copy(self._failure) from self._failure
         return is_going

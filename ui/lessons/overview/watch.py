@@ -17,7 +17,7 @@ from ui.server import passes
 from ui.view import prompt, state
 from ui.view.page import Page
 from ui.view.shared import LAYER, SEED, TALK, WRITTEN
-from ui.widgets import film
+from ui.widgets import film, layout
 from ui.widgets.text import html
 
 from .settings import BEAT, followed_head, stretch
@@ -69,6 +69,17 @@ def _poster(page: Page) -> Poster:
     )
 
 
+def _with_opening(page: Page, poster: Poster) -> str:
+    """Remembered, as every beat that is played runs the page again."""
+    subject, screens = _subject(page), film.screens_in_use()
+    own = poster.lit, poster.marked, repr(poster.choices), repr(poster.link)
+    return layout.remembered(
+        "poster",
+        passes.identity((*subject, *own, screens)),
+        lambda: reel([poster, story.opening(Facts(*subject))], screens).decode(),
+    )
+
+
 def _more_moves(page: Page) -> Iterator[Markup]:
     if BEAT(page):
         yield button("Show the whole model", event({BEAT: 0 if stretch(page) else None}))
@@ -102,7 +113,7 @@ def hero(page: Page) -> None:
         ["0" if beats else None, *map(str, range(1, len(story.BEATS) + 1))],
         BEAT(page),
         poster.table,
-        poster=reel([poster, story.opening(Facts(*_subject(page)))]).decode(),
+        poster=_with_opening(page, poster),
         address=told and bridge.serve_for_a_while("story.json", told),
         stretch=beats,
         plays=bool(beats and TALK(page)) and not page.presenting,

@@ -145,6 +145,14 @@ def typing(server: Server, count: int) -> list[str]:
     return rows
 
 
+def playing(server: Server, count: int) -> list[str]:
+    async def play(visitor: SocketVisitor, number: int) -> float:
+        return await visitor.act(set={"text": f"{number} {sentence()}", "beat": "1"})
+
+    times = asyncio.run(all_at_once(server, count, "", "model=gpt2", play))
+    return [row(f"{count} play the story of their own prompt: all of it is made", times, None)]
+
+
 def chatting(server: Server, count: int) -> list[str]:
     firsts = []
 
@@ -240,6 +248,7 @@ def mixing(server: Server, count: int) -> list[str]:
 CROWDS = {
     "scan": scanning,
     "type": typing,
+    "play": playing,
     "chat": chatting,
     "long": beside_long_work,
     "mix": mixing,

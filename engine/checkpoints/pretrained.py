@@ -134,7 +134,7 @@ def read(folder: Path, name: str, source: HubModel, editable: bool = False) -> M
         for needed in (layout.CONFIG, *layout.weight_files(folder)):
             if not (folder / needed).exists():
                 raise InputError(f"{name} has no {needed}. {layout.NO_PICKLES}")
-        family, config = describe(read_json(folder / layout.CONFIG))
+        family, config = describe(settings := read_json(folder / layout.CONFIG))
         require_memory(4 * count_parameters(config), name)
         tokenizer, template = read_tokenizer(folder, source), _chat_template(folder)
         weights, origins = _read_weights(folder, family, config, editable)
@@ -158,5 +158,5 @@ def read(folder: Path, name: str, source: HubModel, editable: bool = False) -> M
         _objective(config),
         about=source.about,
         chat_template=template,
-        family=read_json(folder / layout.CONFIG)["model_type"],
+        family=settings["model_type"],
     )

@@ -14,7 +14,9 @@ from .resuming import EMBEDDING, Resumed, depth_of, first_difference, shared_len
 from .runnable import Runnable
 from .trace import Chunk, Trace
 
-SHORTEST_REUSED_PREFIX = 16  # below this a whole pass costs about the same
+SHORTEST_REUSED_PREFIX = (
+    16  # below this a whole pass costs about the same, unless one token is added
+)
 MOST_CHUNKS = 24  # then start afresh, so that a long chain doesn't pin old memory
 
 _last_traces: WeakKeyDictionary[Runnable, threading.local] = WeakKeyDictionary()
@@ -81,7 +83,8 @@ def _resumed(
     if ids != earlier.ids:
         depth = EMBEDDING
     first = min(first, shared_length(ids[:-1], earlier.ids))
-    if first < SHORTEST_REUSED_PREFIX or len(earlier.chunks) >= MOST_CHUNKS:
+    is_worth_it = first >= SHORTEST_REUSED_PREFIX or first == len(earlier) == len(ids) - 1
+    if not is_worth_it or len(earlier.chunks) >= MOST_CHUNKS:
         first = 0
     # Chunks are joined token by token, which suits neither a grid nor a second stack.
     is_unfused = any(patch.edit.site.is_fused for patch in (*patches, *earlier.patches))

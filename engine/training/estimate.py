@@ -52,7 +52,7 @@ def _timed_step(recipe: Recipe, context: int, device: torch.device) -> tuple[flo
     """The seconds that one step of a small model takes, and the work in it."""
     trainer = Trainer(corpora.from_text("0123456789" * context, "char", context), recipe, 0, device)
     times = []
-    for _ in range(4):  # the first sets things up, and any may be disturbed
+    for _ in range(8):  # the first sets things up, and any may be disturbed
         began = work_clock(device)
         trainer.step(0)
         times.append(work_clock(device) - began)

@@ -114,6 +114,14 @@ def test_the_whole_model_is_redrawn_when_a_phone_is_turned(visit, server):
         user.type(f"the dog {width}")
 
 
+def test_a_beat_is_redrawn_when_a_phone_is_turned(visit, server):
+    user = visit(server, **PHONE).open("", model="tiny", beat=12)
+    said = caption(user).inner_text()
+    user.page.set_viewport_size({"width": 1000, "height": 390})
+    expect(user.page.locator(".gf-film")).to_have_attribute("data-screen", "wide")
+    assert caption(at_beat(user, 12)).inner_text() == said
+
+
 def test_the_tour_plays_on_the_visitors_own_model_and_words(user):
     user.open("attention", model="gpt2", text="He was born in Tokyo, the capital of")
     user.click("Start here")

@@ -4,6 +4,7 @@ import gc
 import threading
 import time
 import weakref
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -13,6 +14,7 @@ from ui.server import library, limits, room, startup
 from ui.server.limits import MB
 from ui.server.passes import BusyError
 from ui.server.room import Need, Room
+from ui.server.worker import Queue
 
 
 class Process:
@@ -25,7 +27,7 @@ class Process:
         )
 
     def giving_up(self, name):
-        return lambda: self.held.pop(name, None) is not None
+        return lambda _: self.held.pop(name, None) is not None
 
     def build(self, name, size, need, sacrifices=()):
         with self.room.taken(size * MB, need, sacrifices, list):
@@ -36,6 +38,15 @@ def test_only_as_much_is_given_up_as_is_needed():
     process = Process(results=300, model=500)
     process.build("trace", 400, Need.TRACE, [*map(process.giving_up, ("results", "model"))])
     assert process.held == {"model": 500, "trace": 400}
+
+
+def test_many_small_results_are_given_up_between_two_collections(monkeypatch):
+    queue, collections = Queue(8, 1000 * MB), []
+    queue.results.update({n: SimpleNamespace(nbytes=(7 + n % 2) * MB) for n in range(120)})
+    monkeypatch.setattr(gc, "collect", lambda: collections.append(True))
+    crowded = Room(lambda: 1000 * MB, lambda: queue.results.currsize, bool)
+    with crowded.taken(260 * MB, Need.TRACE, [queue.forget_largest], list):
+        assert len(collections) == 1 and queue.results.currsize == 740 * MB
 
 
 def test_it_waits_for_pages_in_use_and_serves_those_who_hold_most_first():

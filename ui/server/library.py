@@ -137,7 +137,11 @@ def drop_all() -> None:
 
 
 def _room_for(size: int, need: Need, in_use: Model | None = None) -> AbstractContextManager[None]:
-    sacrifices = [passes.queue().forget_largest, forget_transposes, lambda: _drop_oldest(in_use)]
+    sacrifices: list[room.Sacrifice] = [
+        passes.queue().forget_largest,
+        lambda _: forget_transposes(),
+        lambda _: _drop_oldest(in_use),
+    ]
     return room.shared.taken(size, need, sacrifices, passes.stop_if_superseded)
 
 

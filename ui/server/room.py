@@ -21,8 +21,9 @@ SMALL = 12 * MB
 PATIENCE_SECONDS = 60
 STALLED_SECONDS = 1.0
 PAUSE_SECONDS = 0.05
-# Each gives up one thing, and says whether it had any. The cheapest to get back comes first.
-Sacrifice = Callable[[], bool]
+COLLECTING_SHARE = 0.1  # of the time, while a page waits for others to let go
+# Each is told the bytes lacking, and says whether it had any. The cheapest to get back comes first.
+Sacrifice = Callable[[int], bool]
 Check = Callable[[], object]
 
 
@@ -41,18 +42,24 @@ class Room:
         self.ceiling, self.in_use, self.is_idle = ceiling, in_use, is_idle
         self._promised = 0
         self._line: set[tuple[Need, float]] = set()
-        self._moved_at = self._tidied_at = 0.0
+        self._moved_at = self._tidied_at = self._looks_again_at = 0.0
         self._lock = threading.Lock()
 
-    def _fits(self, size: int) -> bool:
-        return self.in_use() + self._promised + size <= self.ceiling()
+    def _lacking(self, size: int) -> int:
+        return self.in_use() + self._promised + size - self.ceiling()
 
     def _make(self, size: int, sacrifices: Sequence[Sacrifice]) -> bool:
-        while not self._fits(size):
+        """A collection stops every page, so each sacrifice is told how much is still lacking."""
+        while self._lacking(size) > 0:
+            if time.monotonic() < self._looks_again_at:
+                return False
+            began = time.monotonic()
             gc.collect()
             release_freed()
+            lacking = self._lacking(size)
             # What is being built will be here soon, and can then be let go of first.
-            if not self._fits(size) and (self._promised or not any(it() for it in sacrifices)):
+            if lacking > 0 and (self._promised or not any(it(lacking) for it in sacrifices)):
+                self._looks_again_at = began + (time.monotonic() - began) / COLLECTING_SHARE
                 return False
         return True
 

@@ -142,11 +142,15 @@ class Queue:
         with self._changed:
             self.results.clear()
 
-    def forget_largest(self) -> bool:
+    def forget_largest(self, n_bytes: int) -> bool:
+        """Until that much is gone. False if there was nothing to forget."""
         with self._changed:
             sizes = {key: size_of(result) for key, result in self.results.items()}
-            largest = max(sizes, key=sizes.__getitem__, default=None)
-            return largest is not None and self.results.pop(largest, None) is not None
+            for key in sorted(sizes, key=sizes.__getitem__, reverse=True):
+                del self.results[key]
+                if (n_bytes := n_bytes - sizes[key]) <= 0:
+                    break
+            return bool(sizes)
 
     def has(self, key: Hashable) -> bool:
         """Is it done, or under way?"""

@@ -4,9 +4,11 @@ Every story has the same beats in the same order, so that a beat's number means 
 model and any prompt.
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 from ...analysis.story import Facts
+from ..film.frame import TALL, WIDE, Screen
 from ..film.reel import Beat, reel
 from . import (
     again,
@@ -45,6 +47,6 @@ def opening(facts: Facts) -> Beat:
     return partial(BEATS[0], Script(facts, is_live=True, is_opening=True))
 
 
-def told(facts: Facts, is_live: bool = False) -> bytes:
+def told(facts: Facts, is_live: bool = False, screens: Sequence[Screen] = (WIDE, TALL)) -> bytes:
     script = Script(facts, is_live)
-    return reel([partial(beat, script) for beat in BEATS])
+    return reel([partial(beat, script) for beat in BEATS], screens)

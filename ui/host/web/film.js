@@ -28,7 +28,7 @@ function build(host, Player) {
   return film;
 }
 
-// The story's poster is drawn for this window only, so turning a phone needs another.
+// The story is drawn for this window only, so turning a phone needs another.
 function askForThisScreen() {
   const lacks = [...document.querySelectorAll("[data-film]")].some((host) => films.get(host)?.player.posterLacksScreen);
   if (!lacks) askedAtWidth = 0;

@@ -8,6 +8,7 @@ from engine import Trace, show
 from engine.analysis import flow
 from engine.analysis.story import Facts
 from engine.figures import story
+from engine.figures.film.frame import Screen
 from engine.figures.film.reel import reel
 from engine.figures.markup import Event, action, button, event, row
 from engine.figures.story.cast import Cast
@@ -24,9 +25,14 @@ from .settings import BEAT, followed_head, stretch
 
 
 def _told(
-    trace: Trace, position: int, head: tuple[int, int] | None, seed: int, is_live: bool
+    trace: Trace,
+    position: int,
+    head: tuple[int, int] | None,
+    seed: int,
+    is_live: bool,
+    screens: tuple[Screen, ...],
 ) -> bytes:
-    return story.told(Facts(trace, position, head, seed), is_live)
+    return story.told(Facts(trace, position, head, seed), is_live, screens)
 
 
 def _saved(trace: Trace, position: int, head: tuple[int, int] | None, seed: int) -> bytes:
@@ -39,7 +45,7 @@ def _subject(page: Page) -> tuple[Trace, int, tuple[int, int] | None, int]:
 
 
 def _story(page: Page) -> bytes | None:
-    subject = *_subject(page), not state.view().is_saving
+    subject = *_subject(page), not state.view().is_saving, film.screens_in_use()
     key = passes.identity((_told, *subject))
     if BEAT(page) or passes.queue().has(key) or film.has_paused(key):
         return passes.compute(_told, *subject)

@@ -111,6 +111,13 @@ def test_a_prefix_is_not_reused_when_it_would_differ(design, before, after):
     assert_same_trace(trace, fresh(model, LONG + " too", after))
 
 
+def test_one_token_added_to_a_short_text_is_all_that_is_worked_out():
+    model = small_model("rotary")
+    trace = model.trace([5, 6, 7, 8], reuse=model.trace([5, 6, 7]))
+    assert [chunk.length for chunk in trace.chunks] == [3, 1]
+    torch.testing.assert_close(trace.logits, model.trace([5, 6, 7, 8]).logits, atol=1e-4, rtol=0)
+
+
 def test_another_models_trace_is_not_reused():
     model = small_model("paper")
     trace = model.trace(LONG + " too", reuse=small_model("pre-norm").trace(LONG))

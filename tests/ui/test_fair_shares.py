@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pytest
 
@@ -10,7 +11,7 @@ from engine import pauses
 from engine.run.together import Batch
 from tests.engine.small_models import endless, small_model
 from tests.ui.test_serving import blocked_queue
-from ui.server import passes, turns, worker, writers
+from ui.server import passes, streams, turns, worker, writers
 from ui.server.worker import Queue, Share
 
 
@@ -44,6 +45,33 @@ def test_a_long_job_pauses_for_a_short_one_and_its_clock_stands_still(monkeypatc
     queue.run(None, lambda: (time.sleep(0.1), overtaken.set()), list, "quick")
     was_overtaken, paused = long.result.result(30)
     assert was_overtaken and paused >= 0.1
+
+
+def test_a_job_that_is_paused_with_a_lock_that_the_other_wants_goes_on(monkeypatch):
+    monkeypatch.setattr(worker, "LONG", 0.01)
+    monkeypatch.setattr(worker, "LONGEST_PAUSE", 0.1)
+    queue, lock, begun, paused = Queue(8, 10**6), threading.Lock(), threading.Event(), []
+
+    def holder():
+        with lock:
+            begun.set()
+            for _ in range(40):
+                time.sleep(0.006)
+                paused.append(pauses.give_way.get()() > 0)
+
+    queue.submit(None, holder, "slow")
+    begun.wait()
+    queue.submit(None, lock.acquire, "quick").result.result(20)
+    assert sum(paused) == 1
+
+
+def test_a_crowds_writing_turn_ends_once_another_job_waits(monkeypatch):
+    monkeypatch.setattr(writers, "SECONDS_FOR_EACH", 100)
+    monkeypatch.setattr(writers, "LONGEST_SECONDS", 100)
+    model = endless(small_model("rotary"))
+    with writers.seated([model.generate([5 + n], 9) for n in range(3)]) as (seat, *_):
+        writers.step(seat.kind, lambda: len(seat.unread) == 4)
+        assert len(seat.unread) == 4
 
 
 def test_a_batch_is_never_paused():
@@ -83,7 +111,7 @@ def test_visitors_write_together_and_each_gets_their_own_text(most_bytes, monkey
     monkeypatch.setattr(Batch, "step", counted)
     all_seated, end = threading.Event(), time.monotonic() + 20
     with ThreadPoolExecutor(6) as pool:
-        written = pool.map(lambda n: list(passes.stream(begin(n))), range(6))
+        written = pool.map(lambda n: [*chain(*streams.in_bursts(begin(n)))], range(6))
         while writers.count() < 6 and time.monotonic() < end:
             time.sleep(0.005)
         all_seated.set()
@@ -101,7 +129,7 @@ def test_texts_of_different_lengths_arrive_whole(edits, monkeypatch):
             endless(small_model("rotary")).generate("abc", n, 0, edits=edits) for n in (1, 3, 0)
         ]
 
-    parts = zip(*passes.arriving(begin()), strict=True)
+    parts = zip(*streams.arriving(begin()), strict=True)
     assert [[step for part in own for step in part] for own in parts] == [*map(list, begin())]
 
 

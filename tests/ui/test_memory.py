@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from tests.ui.runner import show
-from ui.server import library, limits, room, startup
+from ui.server import library, limits, room, startup, turns
 from ui.server.limits import MB
 from ui.server.passes import BusyError
 from ui.server.room import Need, Room
@@ -62,6 +62,32 @@ def test_it_waits_for_pages_in_use_and_serves_those_who_hold_most_first():
     for waiter in waiters:
         waiter.join()
     assert list(process.held) == ["SECOND_TRACE", "TRACE", "MODEL"]
+
+
+def test_a_page_that_waits_for_memory_holds_up_no_other(monkeypatch):
+    monkeypatch.setattr(turns, "LONGEST_SECONDS", 60)
+    process, drawn = Process(page=900), threading.Event()
+
+    def page(size):
+        with turns.taken():
+            process.build(size, size, Need.TRACE)
+            drawn.set()
+
+    threads = [threading.Thread(target=page, args=[size], daemon=True) for size in (300, 0)]
+    for thread in threads:
+        thread.start()
+        time.sleep(0.1)
+    assert drawn.wait(20) and process.held == {"page": 900, 0: 0}
+    del process.held["page"]
+    for thread in threads:
+        thread.join()
+
+
+def test_a_bundled_model_opens_while_a_large_one_is_loading(monkeypatch):
+    monkeypatch.setattr(library, "_loaded", type(library._loaded)())
+    monkeypatch.setattr(library.passes, "stop_if_superseded", pytest.fail)
+    with library._loading:
+        assert library.open_model("tiny").name == "tiny"
 
 
 def test_a_page_steps_back_when_waiting_cannot_help(monkeypatch):

@@ -15,7 +15,7 @@ from engine.figures.markup import percent
 from engine.training.ablations import ABLATIONS
 from tests.saved_talks import SavedTalk, saved, scene, words_of
 from tests.ui.runner import show, tab_names
-from ui.server import library, limits, talks, visitors
+from ui.server import library, limits, talks, traces, visitors
 from ui.server.passes import BusyError
 from ui.shell import offline, saving
 from ui.stages import STAGES
@@ -90,14 +90,14 @@ def test_a_scene_never_shows_another_model_than_its_own(monkeypatch):
 
 
 def test_a_busy_server_is_tried_again_but_not_for_ever(monkeypatch):
-    refusals, trace = iter(range(offline.MOST_RETRIES + 2)), library.trace
+    refusals, trace = iter(range(offline.MOST_RETRIES + 2)), traces.trace
 
     def busy_at_first(*arguments, **named):
         if next(refusals, None) is not None:
             raise BusyError
         return trace(*arguments, **named)
 
-    monkeypatch.setattr(library, "trace", busy_at_first)
+    monkeypatch.setattr(traces, "trace", busy_at_first)
     monkeypatch.setattr(offline, "_pause", lambda seconds=0: None)
     talk = saved(scene("block", **ITALY), scene("block", **ITALY))
     assert len(talk.gaps) == 1 and "no room" in talk.text(0) and talk.pieces(1, "drawing")

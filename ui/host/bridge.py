@@ -102,7 +102,11 @@ def _sent() -> Inbox:
 
 def window_width() -> float:
     """In pixels, or 0 where there is no one browser to draw for."""
-    return 0 if recorder.current() else _sent().width
+    if recorder.current():
+        return 0
+    # A page's first run has heard nothing from the browser yet.
+    width = st.session_state["width"] = _sent().width or st.session_state.get("width", 0.0)
+    return width
 
 
 def _unless_held(data: bytes) -> bytes:
@@ -131,6 +135,7 @@ def _well_formed(event: Event) -> Event:
 
 def inbox() -> Inbox:
     sent = _sent()
+    window_width()  # noted for the next page
     return msgspec.structs.replace(sent, events=[*map(_well_formed, sent.events)])
 
 

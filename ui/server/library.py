@@ -4,15 +4,15 @@ import os
 import re
 import threading
 from collections import OrderedDict
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 import engine
-from engine import Config, Edit, InputError, Model, Trace
-from engine.analysis.overflow import trace_regardless
+from engine import Config, InputError, Model
 from engine.checkpoints import download, pretrained
 from engine.checkpoints.assembly import count_parameters
 from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
@@ -20,17 +20,15 @@ from engine.checkpoints.loading import bundled_config
 from engine.errors import DamagedFileError, DownloadError
 from engine.memory import require_memory
 from engine.packed import forget_transposes
-from engine.run import shared_pass
 from engine.tokenizers import Tokenizer
 
-from . import downloads, passes, room
+from . import downloads, passes, room, turns
 from .downloads import Download
 from .limits import MB, limits, shared_limits
 from .room import Need
-from .worker import Share
 
 _HUB_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([^/?#]+(?:/[^/?#]+)?)")
-SHORT_PROMPT, BATCH_TOKENS = 32, 160  # different visitors' short prompts share a pass
+LOOKING_SECONDS = 0.25
 LOADING_PEAK = 1.15  # times a model's size
 _loaded: OrderedDict[str, Model] = OrderedDict()  # least recently used first
 # One that is dropped lives on while a page uses it, and is then taken back, not loaded twice.
@@ -38,7 +36,7 @@ _alive: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _changed_at: dict[str, float | None] = {}
 _on_disk = set(BUNDLED)
 _damaged: set[str] = set()
-_lock, _loading = threading.Lock(), threading.Lock()
+_lock, _loading, _loading_bundled = threading.Lock(), threading.Lock(), threading.Lock()
 
 
 def name_in(typed: str) -> str:
@@ -136,7 +134,7 @@ def drop_all() -> None:
     _alive.clear()
 
 
-def _room_for(size: int, need: Need, in_use: Model | None = None) -> AbstractContextManager[None]:
+def room_for(size: int, need: Need, in_use: Model | None = None) -> AbstractContextManager[None]:
     sacrifices: list[room.Sacrifice] = [
         passes.queue().forget_largest,
         lambda _: forget_transposes(),
@@ -149,29 +147,6 @@ def tidy() -> None:
     room.shared.tidy(passes.queue().forget)
 
 
-def trace(
-    model: Model,
-    ids: list[int],
-    edits: frozenset[Edit],
-    output: list[int] | None = None,
-    reuse: Trace | None = None,
-    is_second: bool = False,
-) -> Trace:
-    """Queued and remembered like any result, once there is memory for it. It may overflow."""
-    arguments = model, ids, edits, output
-    is_known = passes.queue().has(key := passes.identity((trace_regardless, *arguments)))
-    # What it writes by itself can run on to the end of its context, in one stack of the two.
-    runs_on = model.config.n_encoder_layers > 0 and output is None
-    n_tokens = (len(ids) + model.config.context) // 2 if runs_on else len(ids)
-    size = 0 if is_known else model.trace_size(n_tokens)
-    is_plain = not edits and shared_pass.suits(model) and len(ids) <= SHORT_PROMPT
-    share = Share(shared_pass.record, model, ids, len(ids) / BATCH_TOKENS) if is_plain else None
-    with _room_for(size, Need.SECOND_TRACE if is_second else Need.TRACE, model):
-        traced = passes.run(partial(trace_regardless, *arguments, reuse=reuse), key, share)
-    model.forget()  # the worker's own copy would lie outside every budget
-    return traced
-
-
 def _load(name: str) -> Model:
     size = _size(name)
     require_memory(size, name, _budget())
@@ -181,14 +156,27 @@ def _load(name: str) -> Model:
         pass
     if model := _alive.get(name):
         return model
-    with _room_for(int(size * LOADING_PEAK), Need.MODEL):
+    with room_for(int(size * LOADING_PEAK), Need.MODEL):
         return engine.load(name)
+
+
+@contextmanager
+def _turn_to_load(name: str) -> Iterator[None]:
+    """Large models are loaded one at a time. A bundled one never waits for them."""
+    lock = _loading_bundled if name in BUNDLED else _loading
+    with turns.stepping_aside():
+        while not lock.acquire(timeout=LOOKING_SECONDS):
+            passes.stop_if_superseded()
+        try:
+            yield
+        finally:
+            lock.release()
 
 
 def open_model(name: str) -> Model:
     if model := _cached(name):
         return model
-    with _loading:
+    with _turn_to_load(name):
         if model := _cached(name):
             return model
         try:

@@ -13,7 +13,7 @@ from enum import IntEnum
 
 from engine.memory import release_freed
 
-from . import sizes
+from . import sizes, turns
 from .limits import MB
 from .passes import BusyError, queue
 
@@ -42,7 +42,7 @@ class Room:
         self.ceiling, self.in_use, self.is_idle = ceiling, in_use, is_idle
         self._promised = 0
         self._line: set[tuple[Need, float]] = set()
-        self._moved_at = self._tidied_at = self._looks_again_at = 0.0
+        self._moved_at = self._tidied_at = self._looked_at = self._looks_again_at = 0.0
         self._lock = threading.Lock()
 
     def _lacking(self, size: int) -> int:
@@ -53,7 +53,7 @@ class Room:
         while self._lacking(size) > 0:
             if time.monotonic() < self._looks_again_at:
                 return False
-            began = time.monotonic()
+            began = self._looked_at = time.monotonic()
             gc.collect()
             release_freed()
             lacking = self._lacking(size)
@@ -77,7 +77,7 @@ class Room:
         """If nothing is at work, the memory is held by those who are waiting for more."""
         if self._promised or not self.is_idle():
             self._moved_at = time.monotonic()
-        return time.monotonic() - self._moved_at > STALLED_SECONDS
+        return self._looked_at - self._moved_at > STALLED_SECONDS
 
     def _wait(self, size: int, need: Need, sacrifices: Sequence[Sacrifice], check: Check) -> bool:
         with self._lock:
@@ -109,13 +109,14 @@ class Room:
         if size < SMALL:
             yield
             return
-        if not self._wait(size, need, sacrifices, check):
-            raise BusyError
+        with turns.stepping_aside():
+            if not self._wait(size, need, sacrifices, check):
+                raise BusyError
         try:
             yield
         finally:
             with self._lock:
-                self._promised -= size
+                self._promised, self._looks_again_at = self._promised - size, 0.0
 
 
 shared = Room(sizes.ceiling, sizes.in_use, lambda: queue().idle)

@@ -69,9 +69,13 @@ def taken() -> Iterator[None]:
 
 @contextmanager
 def stepping_aside() -> Iterator[None]:
-    """While a page waits for the queue."""
+    """While a page waits: for the queue, for memory, or for a model."""
+    was_drawing, _own.is_drawing = getattr(_own, "is_drawing", False), False
     _leave()
-    yield
-    if getattr(_own, "is_drawing", False):
+    try:
+        yield
+    finally:
+        _own.is_drawing = was_drawing
+    if was_drawing:
         _take()
         _own.waits_left = max(_own.waits_left - 1, 0)

@@ -56,6 +56,7 @@ class Job:
     keeps: bool = True  # its result is remembered under `key`
     since: float = field(default_factory=turns.place)  # it came, or last had its turn
     charged_at: float = 0.0
+    can_pause: bool = True
     result: Future[Any] = field(default_factory=Future)
 
 
@@ -83,6 +84,10 @@ class Queue:
     @property
     def idle(self) -> bool:
         return not self._waiting and not self._begun
+
+    def is_wanted(self) -> bool:
+        """Does any job wait for the one that is running?"""
+        return bool(self._waiting) or len(self._begun) > 1
 
     def _found(self, key: Hashable | None) -> Job | None:
         jobs = (job for batch in (self._waiting, *self._begun.values()) for job in batch)
@@ -207,7 +212,7 @@ class Queue:
     # The threads.
 
     def _give_way(self, job: Job) -> float:
-        if (began := time.monotonic()) - job.charged_at < SLICE:
+        if (began := time.monotonic()) - job.charged_at < SLICE or not job.can_pause:
             return 0.0
         with self._changed:
             self._charge(job)
@@ -219,7 +224,9 @@ class Queue:
                     return 0.0
                 self._running = None
             self._hand_on()
-            self._changed.wait_for(lambda: self._running is job, LONGEST_PAUSE)
+            other = self._running
+            has_its_turn = self._changed.wait_for(lambda: self._running is job, LONGEST_PAUSE)
+            job.can_pause = has_its_turn or self._running is not other  # or that one is stuck
             job.charged_at = time.monotonic()
             return job.charged_at - began
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -16,7 +16,7 @@ from .limits import MB
 
 MOST_BYTES = 192 * MB  # of all keys and values; later texts wait their turn
 SHORTEST = 128  # tokens: texts are grouped by the power of two that holds them
-SECONDS_FOR_EACH = 0.01  # text that is being written: how long a turn goes on
+SECONDS_FOR_EACH, LONGEST_SECONDS = 0.01, 0.3  # a turn goes on for longer with more texts
 Kind = tuple[Runnable, int]
 
 
@@ -84,11 +84,11 @@ def _step_once(kind: Kind) -> bool:
     return True
 
 
-def step(kind: Kind) -> None:
+def step(kind: Kind, others_wait: Callable[[], bool]) -> None:
     """Never run twice at once for one kind: the queue shares equal requests.
 
     A crowd's texts go several tokens on, as waking all of its pages costs nearly as much as one.
     """
-    until = time.monotonic() + SECONDS_FOR_EACH * (count() - 1)
-    while _step_once(kind) and time.monotonic() < until:
+    until = time.monotonic() + min(SECONDS_FOR_EACH * (count() - 1), LONGEST_SECONDS)
+    while _step_once(kind) and time.monotonic() < until and not others_wait():
         pass

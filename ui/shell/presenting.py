@@ -7,11 +7,10 @@ from urllib.parse import parse_qsl
 from markupsafe import Markup
 
 from engine import InputError
-from engine.analysis.overflow import trace_regardless
 from engine.checkpoints.catalogue import BUNDLED
 from engine.figures.markup import action, button, event, tag
 
-from ..server import library, passes, talks, visitors
+from ..server import library, talks, traces, visitors
 from ..server.limits import MB, prompt_tokens
 from ..server.talks import Scene, Talk
 from ..stages import STAGES
@@ -207,4 +206,4 @@ def prepare_next_scene() -> None:
             bos = values.get("bos") == "1" and model.bos_id is not None
             ids = model.encode(values["text"], prompt_tokens(model), bos=bos)
             if model.trace_size(len(ids)) < MOST_AHEAD:
-                passes.compute_ahead(trace_regardless, model, ids, edits, None)
+                traces.trace_ahead(model, ids, edits)

@@ -17,7 +17,7 @@ from engine.figures.markup import placed_chip
 from engine.language_model import Prompt
 from engine.lazy import cached_property
 
-from ..server import library, passes
+from ..server import passes, traces
 from ..server.adapters import Base
 from ..server.limits import prompt_tokens
 from ..server.visitors import Visitor
@@ -113,7 +113,7 @@ class Page:
     def recorded(self) -> Trace:
         """The pass, even if its numbers overflow."""
         last = st.session_state.get("last_trace", lambda: None)()
-        trace = library.trace(self.model, self.ids, self.edits, self.written, reuse=last)
+        trace = traces.trace(self.model, self.ids, self.edits, self.written, reuse=last)
         st.session_state["last_trace"] = weakref.ref(trace)
         return trace
 
@@ -147,7 +147,7 @@ class Page:
 
     def trace_of(self, text: Prompt) -> Trace:
         """Another prompt through the same model, with the same parts off."""
-        trace = library.trace(self.model, self.encode(text), self.edits, is_second=True)
+        trace = traces.trace(self.model, self.encode(text), self.edits, is_second=True)
         if overflow.find(trace):
             raise InputError("With these parts off, its numbers overflow.")
         return trace

@@ -14,7 +14,7 @@ from engine.run.generation import Step
 from engine.run.patches import fitted
 from engine.run.sampling import Sampling
 
-from ..server import passes
+from ..server import passes, streams
 from ..server.limits import prompt_tokens
 from ..view.page import Page
 from ..view.shared import SEED
@@ -38,7 +38,7 @@ def coloured(
 def streamed(steps: Iterator[Step], draw: Callable[[list[Step]], Markup]) -> list[Step]:
     """Show each token as it comes."""
     place, written = st.empty(), []
-    for burst in passes.in_bursts(steps):
+    for burst in streams.in_bursts(steps):
         written += burst
         with place:
             html(draw(written))

@@ -17,7 +17,8 @@ from ..view.shared import TALK
 from . import chart, layout
 
 PAUSE_SECONDS, BUSY_SECONDS = 0.7, 5
-SURELY_TALL, SURELY_WIDE = 720, 900  # a window's width; between them, its margins decide
+# A window's width. Between them, its margins decide which side of player.js's NARROWEST_WIDE it is.
+SURELY_TALL, SURELY_WIDE = 720, 900
 UNDER_A_HEADLINE = 276  # the height of a wide picture that shares the first screen
 
 

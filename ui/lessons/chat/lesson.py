@@ -29,7 +29,7 @@ from engine.figures.markup import (
 )
 from engine.run.generation import Writing
 from engine.tokenizers import display
-from ui.server import passes, remote_chat
+from ui.server import remote_chat, streams
 from ui.server.conversation import Conversation, Turn
 from ui.server.limits import prompt_tokens
 from ui.stages import STAGES
@@ -47,8 +47,8 @@ from .settings import HEAT, MAX_TOKENS, MESSAGE, STEP, SYSTEM, TURN, conversatio
 
 ASKED = "What happens when you talk to a chatbot?"
 WHY_IT_STOPPED = {
-    "end": "it drew the token that means “the end” (programs are told <code>stop</code>)",
-    "length": "it reached the limit on a reply (programs are told <code>length</code>)",
+    "end": "it drew the token that means “the end”: the dashed one",
+    "length": "it reached the limit on a reply, which Settings can raise",
 }
 
 
@@ -69,7 +69,7 @@ def finish(page: Page, number: int, turn: Turn, place: DeltaGenerator) -> None:
     """A click interrupts this, and the page that follows takes it up again."""
     try:
         at, rest = turn.remaining(page.model)
-        for burst in passes.in_bursts(rest):
+        for burst in streams.in_bursts(rest):
             turn.steps[at : at + len(burst)] = burst  # another tab may be writing the same reply
             at += len(burst)
             with place:
@@ -109,13 +109,14 @@ def moment(page: Page, turn: Turn) -> None:
             f"take {most:,}."
         )
     title = fill(
-        "Token {}: {} (id {}) had a chance of {}, before temperature",
-        at,
+        "It drew {}, which it had given a chance of {}",
         chip(page.label(step.id)),
-        step.id,
         percent(step.probability),
     )
-    html(card(title, odds(page, step.rivals), links))
+    rivals = explained(
+        "Its best guesses for token {} of the reply, before the [[temperature]] is applied:", at
+    )
+    html(card(title, quiet(rivals), odds(page, step.rivals), links))
 
 
 def as_json(turn: Turn) -> Markup:
@@ -146,8 +147,11 @@ def hero(page: Page) -> None:
         page,
         ASKED,
         "A chatbot, here {}, only continues a text. Your messages are joined into one, and the "
-        "reply is drawn a [[token]] at a time. Click one to see what else it might have been.",
+        "reply is drawn a [[token]] at a time. {}",
         catalogue.title(page.model.name),
+        "Click one to see what else it might have been."
+        if conversation(page).turns
+        else "Say something, and watch.",
     )
     actions.begin_next_reply(page)
     left, right = st.columns([3, 2], gap="medium")
@@ -163,10 +167,9 @@ def hero(page: Page) -> None:
             moment(page, turn)
         if turn.stop:
             read, wrote = len(turn.ids), len(turn.steps)
-            why = Markup(WHY_IT_STOPPED[turn.stop])
             takeaway(
                 "It stopped because {}. Tokens: {} in + {} out = {}.",
-                why,
+                WHY_IT_STOPPED[turn.stop],
                 read,
                 wrote,
                 read + wrote,
@@ -192,6 +195,9 @@ def request(page: Page) -> None:
             card(f"3. Its {len(turn.ids):,} tokens and ids", ids),
         )
     )
+    if turn.stop:
+        told = "stop" if turn.stop == "end" else turn.stop
+        aside("With the reply, the app is told why it ended: here, <code>{}</code>.", told)
     specials = sum(id_ in page.model.tokenizer.special_ids for id_ in turn.ids)
     takeaway("{} of them are [[special tokens]] (dashed), which mark who is speaking.", specials)
 

@@ -12,7 +12,7 @@ from engine.analysis.story import LEAST_EFFECT, LEAST_SHARE
 from engine.figures.film.words import chance, quoted, spoken
 from engine.figures.markup import action, button, card, cards, chips, event, fill, quiet, row, tag
 from engine.run.generation import Step
-from ui.server import library, passes
+from ui.server import passes, traces
 from ui.server.limits import prompt_tokens
 from ui.view.lesson import Experiment
 from ui.view.page import Page
@@ -106,7 +106,7 @@ def _found(page: Page, untold: Case, told: Case) -> None:
     lead_up = topic(page)["fact"].rpartition(" {}")[0].format(INVENTED(page).strip())
     stated = assistants.with_answer(model, lead_up, answer, limit)
     ids, start = tests[1]
-    trace = library.trace(model, [*ids[:start]], frozenset())
+    trace = traces.trace(model, [*ids[:start]], frozenset())
     fact = range(stated.start, len(stated.ids))
     found = passes.compute(assistants.finding, trace, fact, ids[start])
     head = f"block {found.layer}, head {found.head}"

@@ -13,7 +13,7 @@ from engine.figures.markup import chip, row, tag
 from engine.run.generation import Step, Writing
 from engine.run.sampling import Sampling
 from engine.tokenizers.display import visible
-from ui.server import passes
+from ui.server import passes, streams
 from ui.server.limits import prompt_tokens
 from ui.widgets import layout
 from ui.widgets.text import html
@@ -50,7 +50,7 @@ def written(asks: Sequence[Ask], draw: Draw | None = None, at_last: Draw | None 
     texts: Texts = [[] for _ in asks]
     new = [at for at, key in enumerate(keys) if not passes.queue().has(key)]
     place, drawn = st.empty(), 0.0
-    for steps in passes.arriving([asks[at].steps() for at in new]) if new else ():
+    for steps in streams.arriving([asks[at].steps() for at in new]) if new else ():
         for at, own in zip(new, steps, strict=True):
             texts[at] += own
         if draw and time.monotonic() - drawn > layout.PROGRESS_SECONDS:

@@ -29,7 +29,7 @@ from engine.figures.markup import (
 from engine.run.generation import Step
 from engine.run.resuming import shared_length
 from engine.run.sampling import Sampling
-from ui.server import library, passes
+from ui.server import passes, traces
 from ui.view.lesson import Experiment
 from ui.view.page import Page
 from ui.view.shared import LAYER, SEED, STACK, TAB
@@ -165,7 +165,7 @@ def _guessing(page: Page, texts: tuple[list[Step], list[Step]] | None) -> tuple[
         return page.whole, page.position, predicted_place(page)
     same = [step.id for step in texts[0][: _shared(*texts)]]
     output = [*continuation.begun(page), *(same if len(same) < len(texts[0]) else [])]
-    trace = library.trace(page.model, page.ids, page.edits, output, is_second=True)
+    trace = traces.trace(page.model, page.ids, page.edits, output, is_second=True)
     return trace, len(output), fill("token {} of what it writes", len(output) + 1)
 
 

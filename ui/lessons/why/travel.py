@@ -14,7 +14,7 @@ from engine.figures.markup import Event, button, event, fill, row
 from engine.figures.why import grids, sentences
 from engine.figures.why.subject import GROUPS, Subject, share
 from ui import assets
-from ui.server import library, passes
+from ui.server import library, passes, traces
 from ui.view import prompt
 from ui.view.page import Page
 from ui.view.shared import LAYER, STACK, TEXT, TOKEN
@@ -100,7 +100,7 @@ def _changed(page: Page, text: str) -> Trace:
         notice(f"This model doesn't know “{min(unknown)[:30]}”, and reads UNK (unknown) instead.")
     if not whole.encoder:
         return page.trace_of(text)
-    return library.trace(page.model, ids, page.edits, whole.ids[1:], is_second=True)
+    return traces.trace(page.model, ids, page.edits, whole.ids[1:], is_second=True)
 
 
 def _best_heads(page: Page, subject: Subject, found: patching.Restored) -> None:

@@ -1,4 +1,4 @@
-"""Greedy generation against CTranslate2 in float32, from ids to ids, on the same threads.
+"""Generation against CTranslate2 in float32, from ids to ids, on the same threads.
 
 pip install ctranslate2
 python -m benchmarks.generation [--repeats N] [MODEL ...]
@@ -20,7 +20,8 @@ from .prompts import fresh_prompt
 from .timing import Row, medians, print_table
 
 TARGETS = {"smollm2": 2.0, "gpt2": 1.3}
-SIZES = ((1, 8, 32), (1, 256, 128), (32, 12, 32))  # texts, tokens read, tokens written
+# Texts, tokens read, tokens written, temperature. Only a greedy text gains from its repeats.
+SIZES = ((1, 8, 32, 0), (1, 256, 128, 0), (1, 8, 32, 1), (1, 256, 128, 1), (32, 12, 32, 0))
 RESTING_SECONDS = 0.3  # its idle threads spin for a while, which would slow ours
 Texts = list[list[int]]
 
@@ -35,7 +36,7 @@ def measure(name: str, repeats: int) -> Iterator[Row]:
         threads = torch.get_num_threads()
         theirs = ctranslate2.Generator(folder, compute_type="float32", intra_threads=threads)
 
-    def contest(count: int, read: int, written: int) -> Row:
+    def contest(count: int, read: int, written: int, heat: int) -> Row:
         found: list[Texts] = []
 
         def fresh() -> Texts:
@@ -43,8 +44,8 @@ def measure(name: str, repeats: int) -> Iterator[Row]:
             return [ours.encode(fresh_prompt(ours, read)) for _ in range(count)]
 
         def our_texts(texts: Texts) -> None:
-            alone = (ours.generate(text, written, 0) for text in texts)
-            each = ours.generate_many(texts, written, 0) if count > 1 else alone
+            alone = (ours.generate(text, written, heat) for text in texts)
+            each = ours.generate_many(texts, written, heat) if count > 1 else alone
             found.append([[step.id for step in steps] for steps in each])
 
         def their_texts(texts: Texts) -> None:
@@ -53,15 +54,18 @@ def measure(name: str, repeats: int) -> Iterator[Row]:
                 max_length=written,
                 include_prompt_in_result=False,
                 end_token=[],
+                sampling_topk=0 if heat else 1,
             )
             found.append([result.sequences_ids[0] for result in results])
 
         times = medians(fresh, repeats, our_texts, their_texts)
         rounds = zip(found[::2], found[1::2], strict=True)
         agree = [a == b for both in rounds for a, b in zip(*both, strict=True)]
-        if sum(agree) < 0.9 * len(agree):  # rounding may tip a close choice now and then
+        if not heat and sum(agree) < 0.9 * len(
+            agree
+        ):  # rounding may tip a close choice now and then
             raise RuntimeError(f"Only {sum(agree)} of {len(agree)} texts are the same.")
-        work = f"{source.title}, {written} tokens after {read}"
+        work = f"{source.title}, {written} {'drawn' if heat else 'top'} tokens after {read}"
         return Row(work + (f", {count} texts at once" if count > 1 else ""), *times, TARGETS[name])
 
     return (contest(*size) for size in SIZES)

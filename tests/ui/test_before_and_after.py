@@ -1,5 +1,7 @@
 """The fine-tuning page, apart from the two tabs that train."""
 
+import csv
+import io
 import re
 from dataclasses import replace
 
@@ -15,7 +17,7 @@ from tests.exhaustive import exhaustive
 from tests.saved_talks import saved, scene
 from tests.ui.runner import show
 from ui.lessons.fine_tuning import models, pair
-from ui.server import library, passes, talks
+from ui.server import library, streams, talks
 
 
 def page(**view):
@@ -41,9 +43,19 @@ def test_the_toy_learns_to_answer_about_a_country_that_it_was_not_shown(load_mod
     assert re.search("At pizza: .* already the best guess", shown.set(gap=4).text)
 
 
+def test_the_bars_are_saved_as_numbers(load_model):
+    shown = page().send({"action": "csv", "argument": "before_and_after"})
+    data = shown.served["before_and_after.csv"]
+    rows = {row["token"]: row for row in csv.DictReader(io.StringIO(data.decode("utf-8-sig")))}
+    was = chance_of(load_model("tiny"), "Write a sentence about Italy.", " in")
+    assert (
+        float(rows["in"]["before"]) == approx(was, rel=1e-3) and float(rows["in"]["after"]) > 0.99
+    )
+
+
 def test_a_second_visitor_shares_the_first_ones_replies(monkeypatch):
     first = page(tab="made_up").text
-    monkeypatch.setattr(passes, "arriving", None)
+    monkeypatch.setattr(streams, "arriving", None)
     assert page(tab="made_up", visitor="1" * 32).text == first
 
 

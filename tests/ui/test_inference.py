@@ -28,13 +28,13 @@ FULL = "the cat chased the mouse and the dog " * 8
 
 def test_the_film_counts_the_tokens_and_shows_equal_numbers(load_model):
     shown = show("inference", **ITALY)
-    assert f"working out {6 + 4} in place of {6 + 7 + 8 + 9 + 10}" in shown.text
+    assert f"through {6 + 4} tokens, not {6 + 7 + 8 + 9 + 10}" in shown.text
     same = shown.set(step="same").beat("cache")
     key = load_model("tiny").trace(ITALY["text"])["3.attention.keys"][0, -1, :10].tolist()
     for which in ("first", "last"):
         assert same.values(f"{which} key") == pytest.approx(key, rel=0.01)
     assert "2.0 kB for each token" in shown.set(step="memory").text  # 2 × 4 blocks × 64 × 4 bytes
-    assert "working out 7 in place of 25" in shown.set(step=None, token=2).text
+    assert "through 7 tokens, not 25" in shown.set(step=None, token=2).text
 
 
 @pytest.mark.parametrize("length", [1, 2, 13, 90])

@@ -10,7 +10,7 @@ from ...run.reading import Reader, Start
 from ...run.runnable import Runnable
 
 # A quick pass is timed again, and the best time counts: any one may have been held up.
-MOST_TRIES, SECONDS_FOR_TRIES = 5, 0.03
+MOST_TRIES, SECONDS_FOR_TRIES = 5, 0.06
 SHOWN_SCORES = 4
 LENGTHS = (4, 16, 64, 256)
 
@@ -34,7 +34,7 @@ class Pass(NamedTuple):
 
 def _timed(reader: Reader, text: Sequence[int], keep: Sequence[str] = ()) -> tuple[Tensor, float]:
     kept, times = reader.n_kept, list[float]()
-    while len(times) < MOST_TRIES and sum(times) < SECONDS_FOR_TRIES:
+    while len(times) < MOST_TRIES and len(times) * min(times, default=0) < SECONDS_FOR_TRIES:
         reader.back_to(kept)
         began = clock()
         logits = reader.logits([text], keep=keep)[0, 0].cpu()
@@ -69,7 +69,11 @@ def both_ways(start: Start, count: int) -> Iterator[list[Pass]]:
         if len(done) > 1 and not {*text[len(start.ids) :]}.isdisjoint(
             start.model.tokenizer.end_ids
         ):
-            return
+            break
+    # The first pass is timed while a page is being sent and drawn, which swamps a quick one.
+    if (first := done[0].afresh).seconds < SECONDS_FOR_TRIES:
+        first = first._replace(seconds=min(first.seconds, _timed(Reader(start), start.ids)[1]))
+        yield [done[0]._replace(afresh=first, cached=first), *done[1:]]
 
 
 class Timing(NamedTuple):

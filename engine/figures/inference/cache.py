@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from ...analysis.inference.bill import numbers_kept
 from ...analysis.inference.caching import Pass, Way
+from ...checkpoints.catalogue import BUNDLED
 from ...language_model import Model
 from .. import glosses
 from ..base import Table
@@ -144,6 +145,11 @@ class CacheFilm:
         (many, slow), (few, quick) = map(self._total, WAYS)
         if self.passes[0].afresh.best in self.model.tokenizer.end_ids:
             return say("It ends its text at once, so a [[pass]] was added to try the [[KV cache]].")
+        if self.model.name in BUNDLED and slow / quick < 2:
+            return say(
+                "So small a model spends its time on starting each step. The [[KV cache]] gains "
+                "more with a larger one, or a longer text."
+            )
         if slow / quick > 0.7 * many / few:
             last = self.passes[-1]
             return say(
@@ -159,7 +165,7 @@ class CacheFilm:
         self._grid(frame, len(self.passes), len(self.passes))
         (many, slow), (few, quick) = map(self._total, WAYS)
         caption = say(
-            "A cache writes the same {} <b>{}</b>, working out {:,} in place of {:,}.",
+            "A cache writes the same {} <b>{}</b>. It works through {:,} tokens, not {:,}.",
             counted(len(self.passes), "token"),
             speed(slow, quick),
             few,

@@ -7,7 +7,7 @@ from ...analysis.why.question import chance
 from ...language_model import model_of
 from ..film.words import quoted, sentences, spoken
 from ..glossary import explained as say
-from ..markup import counted, fill, joined
+from ..markup import counted, fill, joined, tag
 from ..story.cast import names_of
 from .subject import Subject, share, signed
 
@@ -30,10 +30,10 @@ def erasing(subject: Subject, found: words.Replaced) -> Markup:
         names[0] = capitalised(names[0])
     else:
         opening = fill("After {} itself, ", subject.token(subject.end))
-    named = opening + joined((fill("<b>{}</b>", name) for name in names), " and ")
+    named = opening + joined((tag("b", name, class_="gf-helps") for name in names), " and ")
     before = spoken(chance(found.lead))
     after = [spoken(chance(found.lead - float(found.effects[lane]))) for lane in lanes]
-    falls = fill("falls from {} to <b>{}</b>", before, " or ".join(dict.fromkeys(after)))
+    falls = fill("falls from {} to {}", before, " or ".join(dict.fromkeys(after)))
     return fill(
         "{} most. Without {}, the chance of {} {}.",
         named + (" help" if len(lanes) > 1 else " helps"),

@@ -149,7 +149,7 @@ def test_the_cache_gives_the_same_scores_from_fewer_tokens(design, monkeypatch):
     model.network.stack.register_forward_pre_hook(lambda _, given: read.append(given[0].size(1)))
     *_, passes = caching.both_ways(start, 4)
     n = len(start.ids)
-    assert read == [n, n, 1, 1, n + 1, n + 1, 1, 1, n + 2, n + 2, 1, 1, n + 3, n + 3]
+    assert read == [n, n, 1, 1, n + 1, n + 1, 1, 1, n + 2, n + 2, 1, 1, n + 3, n + 3, n, n]
     assert [(it.afresh.tokens, it.cached.tokens) for it in passes] == [
         (n + at, 1 if at else n) for at in range(4)
     ]

@@ -30,7 +30,7 @@ from engine.tokenizers import display
 from engine.tuning.examples import Example, text_before_reply
 from ui.server import passes
 from ui.view.page import Page
-from ui.widgets import controls, first_screen
+from ui.widgets import chart, controls, first_screen
 from ui.widgets.text import answer, aside, headline, html, notice, question, takeaway
 
 from . import pair, writing
@@ -109,10 +109,12 @@ def _gaps(page: Page, both: Pair, read: Ask, reply: list[Step]) -> None:
         "For these bars, both get {} and the blue card's reply, so only the [[weights]] differ.",
         "the chat template" if both.after.chat_template else "your words",
     )
+    rows = zip(labels, before, after, strict=True)
     marked = [place for place in order[:MARKED] if abs(after[place] - before[place]) >= CLOSE]
     html(
         tag("p", legend, class_="gf-legend"),
         figures.gaps(labels, before, after, marked, events, at),
+        chart.numbers_button("before_and_after", lambda: [("token", "before", "after"), *rows]),
     )
     (instead,) = writing.written([Ask(both.before, (*read.ids, *ids[:at]), 1)])[0]
     would = fill("it would have picked {} instead", chip(display.label(tokenizer, instead.id)))

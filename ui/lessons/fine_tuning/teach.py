@@ -294,7 +294,7 @@ def teach(page: Page) -> None:
         _options(page)
     with st.container():
         task = None
-        if not (page.presenting and run) or ON_SCREEN(page) == "examples":
+        if not (page.presenting and progress) or ON_SCREEN(page) == "examples":
             left, right = st.columns(2, gap="medium")
             with left:
                 _examples(page)

@@ -40,6 +40,14 @@ def test_only_as_much_is_given_up_as_is_needed():
     assert process.held == {"model": 500, "trace": 400}
 
 
+def test_models_that_just_fit_do_not_push_each_other_out():
+    process = Process(app=350, first=350)
+    process.build("second", 350, Need.MODEL, [process.giving_up("first")])
+    assert process.held == {"app": 350, "first": 350, "second": 350}
+    process.build("third", 350, Need.MODEL, [process.giving_up("first")])
+    assert process.held == {"app": 350, "second": 350, "third": 350}
+
+
 def test_many_small_results_are_given_up_between_two_collections(monkeypatch):
     queue, collections = Queue(8, 1000 * MB), []
     queue.results.update({n: SimpleNamespace(nbytes=(7 + n % 2) * MB) for n in range(120)})

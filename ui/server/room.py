@@ -80,6 +80,9 @@ class Room:
         return self._looked_at - self._moved_at > STALLED_SECONDS
 
     def _wait(self, size: int, need: Need, sacrifices: Sequence[Sacrifice], check: Check) -> bool:
+        # Models that fit their budget may use half of the margin. Otherwise a page that needs
+        # several could drop each one to make room for the next, without end.
+        leeway = int(self.ceiling() * sizes.MARGIN / 2) if need is Need.MODEL else 0
         with self._lock:
             began = time.monotonic()
             self._moved_at = self._moved_at if self._line else began
@@ -87,7 +90,7 @@ class Room:
         try:
             while time.monotonic() - began < PATIENCE_SECONDS:
                 with self._lock:
-                    if place == min(self._line) and self._make(size, sacrifices):
+                    if place == min(self._line) and self._make(size - leeway, sacrifices):
                         self._promised += size
                         return True
                     holders = [other for other in self._line if other[0] is not Need.MODEL]

@@ -195,11 +195,11 @@ def request(page: Page) -> None:
             card(f"3. Its {len(turn.ids):,} tokens and ids", ids),
         )
     )
+    specials = sum(id_ in page.model.tokenizer.special_ids for id_ in turn.ids)
+    takeaway("{} of them are [[special tokens]] (dashed), which mark who is speaking.", specials)
     if turn.stop:
         told = "stop" if turn.stop == "end" else turn.stop
         aside("With the reply, the app is told why it ended: here, <code>{}</code>.", told)
-    specials = sum(id_ in page.model.tokenizer.special_ids for id_ in turn.ids)
-    takeaway("{} of them are [[special tokens]] (dashed), which mark who is speaking.", specials)
 
 
 def options(page: Page) -> None:

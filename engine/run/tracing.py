@@ -14,9 +14,8 @@ from .resuming import EMBEDDING, Resumed, depth_of, first_difference, shared_len
 from .runnable import Runnable
 from .trace import Chunk, Trace
 
-SHORTEST_REUSED_PREFIX = (
-    16  # below this a whole pass costs about the same, unless one token is added
-)
+# Below this a whole pass costs about the same, unless one token is added.
+SHORTEST_REUSED_PREFIX = 16
 MOST_CHUNKS = 24  # then start afresh, so that a long chain doesn't pin old memory
 
 _last_traces: WeakKeyDictionary[Runnable, threading.local] = WeakKeyDictionary()
@@ -24,6 +23,12 @@ _last_traces: WeakKeyDictionary[Runnable, threading.local] = WeakKeyDictionary()
 
 def forget(model: Runnable) -> None:
     _last_traces.pop(model, None)
+
+
+def _stamp(model: Runnable) -> int:
+    """It changes with the weights, unless they are written through `.data`."""
+    weights = model.network.parameters()
+    return hash(tuple((id(it), it.is_inference() or it._version) for it in weights))
 
 
 def _overflowed(trace: Trace) -> NumbersOverflowedError:
@@ -47,7 +52,7 @@ def record(
     """One pass, with every tensor kept. Without `reuse`, this thread's last trace is tried."""
     thread = _last_traces.setdefault(model, threading.local())
     last = getattr(thread, "last", None)
-    earlier = reuse or (Trace(model, *last) if last else None)
+    earlier = reuse or (Trace(model, *last) if last and thread.stamp == _stamp(model) else None)
     chunks = _resumed(earlier, ids, off, patches) if earlier and earlier.model is model else None
     chunks = chunks or afresh(model, ids, off, patches, source)
     encoder = Trace(model, source, off, patches, chunks, is_encoder=True) if source else None
@@ -58,6 +63,7 @@ def record(
     worth_keeping &= not model.editable
     # Not the trace itself: it refers to the model, which would then never be freed.
     thread.last = (ids, off, patches, chunks) if worth_keeping and not reuse else None
+    thread.stamp = thread.last and _stamp(model)
     return trace
 
 

@@ -59,3 +59,13 @@ def test_an_editable_model_keeps_no_numbers_from_before_a_change():
     for each in (used, fresh):
         each.network.embedding.table.data.mul_(0.5)
     assert used.trace(text).next_logits.equal(fresh.trace(text).next_logits)
+
+
+def test_a_change_of_weights_is_noticed_without_editable_too():
+    used, fresh = (engine.load("tiny") for _ in range(2))
+    text = "The cat sat on the mat and " * 4
+    used.trace(text)
+    for each in (used, fresh):
+        with torch.no_grad():
+            each.network.stack.blocks[0].attention.value.weight.mul_(0.5)
+    assert used.trace(text).next_logits.equal(fresh.trace(text).next_logits)

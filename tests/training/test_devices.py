@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
 import engine
-from engine import gpu_lock
+from engine import gpu_lock, kernels
 from engine.errors import InputError
 from engine.run.sampling import seeded
 from engine.training.devices import available_devices, choose_device, free_gpu_memory, has_bfloat16
@@ -120,6 +120,8 @@ class AsMPS(TorchDispatchMode):
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_all_work_on_a_one_thread_device_is_done_in_turn(small, datasets, objective, monkeypatch):
     monkeypatch.setattr(gpu_lock, "ONE_THREAD_AT_A_TIME", {"cpu"})
+    # The dice are rolled on the CPU, wherever the model is.
+    monkeypatch.setattr(kernels, "_waits", _disable_current_modes()(kernels._waits))
     trainer = Trainer(datasets[objective], small())
     with AsMPS() as device:
         open_step(trainer, trainer.run())

@@ -17,7 +17,7 @@ from tests.exhaustive import exhaustive
 from tests.saved_talks import saved, scene
 from tests.ui.runner import show
 from ui.lessons.fine_tuning import models, pair
-from ui.server import library, streams, talks
+from ui.server import stock, streams, talks
 
 
 def page(**view):
@@ -61,19 +61,19 @@ def test_a_second_visitor_shares_the_first_ones_replies(monkeypatch):
 
 def test_the_real_pair_is_offered_or_said_not_to_fit(monkeypatch):
     wanted = []
-    monkeypatch.setattr(library, "is_ready", lambda name: name not in pair.REAL)
-    monkeypatch.setattr(library, "start_download", lambda name, _: wanted.append(name))
-    monkeypatch.setattr(library, "_budget", lambda: 2**31)
+    monkeypatch.setattr(stock, "is_ready", lambda name: name not in pair.REAL)
+    monkeypatch.setattr(stock, "start_download", lambda name, _: wanted.append(name))
+    monkeypatch.setattr(stock, "budget", lambda: 2**31)
     shown = page().press("Get SmolLM2 before and after (538 MB)")
     assert wanted == [*pair.REAL] and shown.view["model"] == "smollm2"
     assert "Before: tiny" in shown.text and "this page shows tiny" in shown.text
-    monkeypatch.setattr(library, "_budget", lambda: 144 * 2**20)
+    monkeypatch.setattr(stock, "budget", lambda: 144 * 2**20)
     shown = page()
     assert "too little memory" in shown.text and "Get SmolLM2" not in shown.text
 
 
 def test_talks_names_the_models_that_the_sequel_still_needs(monkeypatch):
-    monkeypatch.setattr(library, "is_ready", lambda name: name != pair.BASE)
+    monkeypatch.setattr(stock, "is_ready", lambda name: name != pair.BASE)
     dialog = page().send({"action": "dialog", "argument": "talks"}).frame["parts"]["dialog"]
     assert re.findall(r"(\d+) scenes. Not yet downloaded: ([^<]*)", dialog) == [
         (str(len(talks.shipped("sequel").scenes)), catalogue.title(pair.BASE))
@@ -82,8 +82,8 @@ def test_talks_names_the_models_that_the_sequel_still_needs(monkeypatch):
 
 def test_a_saved_scene_never_has_the_toy_in_place_of_the_real_pair(load_model, monkeypatch):
     load_model("smollm2")
-    is_ready = library.is_ready
-    monkeypatch.setattr(library, "is_ready", lambda name: name != pair.BASE and is_ready(name))
+    is_ready = stock.is_ready
+    monkeypatch.setattr(stock, "is_ready", lambda name: name != pair.BASE and is_ready(name))
     talk = saved(scene("fine_tuning", model="smollm2"))
     assert talk.gaps and "needs both SmolLM2" in talk.text(0) and "tiny" not in talk.text(0)
 
@@ -107,7 +107,7 @@ def test_the_template_and_the_weights_are_told_apart(load_model, monkeypatch):
 
 def test_the_favourite_model_gives_way_to_a_choice_and_stays_on_its_page(monkeypatch):
     monkeypatch.setattr(models, "CHATBOT", "tiny-experts")
-    monkeypatch.setattr(library, "default_name", lambda: "tiny")
+    monkeypatch.setattr(stock, "default_name", lambda: "tiny")
     monkeypatch.setattr(pair, "is_real", lambda page: False)
     shown = show("tokenizer")
     assert shown.set(page="fine_tuning").view["model"] == "tiny-experts"

@@ -19,7 +19,7 @@ from tests.films import assert_fits, beats_of
 from tests.saved_talks import saved, scene
 from tests.ui.runner import show
 from ui.lessons.inference import running
-from ui.server import library, passes
+from ui.server import passes, stock
 from ui.widgets.film import UNDER_A_HEADLINE
 
 ITALY = {"model": "tiny", "text": "We flew to Italy and ate"}
@@ -106,7 +106,7 @@ def test_what_cannot_be_done_is_said(view, says):
 
 
 def test_gpt2_offers_its_drafter(monkeypatch):
-    monkeypatch.setattr(library, "is_ready", lambda name: name != "distilgpt2")
+    monkeypatch.setattr(stock, "is_ready", lambda name: name != "distilgpt2")
     shown = show("inference", model="gpt2", text="The", tab="draft", only=1)
     assert shown.control("Download it (353 MB)") == action("download", "distilgpt2")
 

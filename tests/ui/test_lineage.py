@@ -2,7 +2,7 @@
 
 from engine.figures import lineage
 from tests.ui.runner import show, tab_names
-from ui.server import library
+from ui.server import library, stock
 
 
 def test_every_change_links_to_a_tab_that_exists():
@@ -20,7 +20,7 @@ def test_a_link_opens_its_page_with_the_models_own_example():
 
 def test_it_offers_what_is_missing_and_opens_no_other_model(monkeypatch):
     opened, open_model = set(), library.open_model
-    monkeypatch.setattr(library, "is_ready", lambda name: name.startswith("tiny"))
+    monkeypatch.setattr(stock, "is_ready", lambda name: name.startswith("tiny"))
     monkeypatch.setattr(library, "open_model", lambda name: opened.add(name) or open_model(name))
     shown = show("overview", model="tiny", tab="family", change="learned")
     assert shown.control("Get GPT-2 (548 MB) to see it →")["action"] == "download"

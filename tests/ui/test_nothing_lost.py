@@ -319,3 +319,11 @@ def test_a_report_that_is_being_made_breaks_no_tab_and_counts_as_no_lost_copy(me
     monkeypatch.setattr(live_run, "forming", forming)
     run.reports = []  # the first snapshot is there a moment before its report
     assert "Press “Train” first" in shown.set(tab="inside").text
+
+
+def test_a_link_that_names_only_a_scene_opens_that_scene():
+    scenes = talks.shipped("tour").scenes
+    at = next(at for at, scene in enumerate(scenes) if scene.page != "overview")
+    shown = show("overview", talk="tour", scene=at + 1)
+    assert shown.state.page == scenes[at].page
+    assert shown.view.items() >= scenes[at].values.items()

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.ui.runner import STAGE_PAGES, show, tab_names
-from ui.server import library
+from ui.server import stock
 from ui.server.limits import MB, prompt_tokens, read_limits
 
 MULLER = "Dr. Müller's café costs $3.50, and it isn't [MASK] 😀."
@@ -41,7 +41,7 @@ def test_reordered_words_are_matched_whatever_their_spaces(load_model, pair):
     ],
 )
 def test_a_model_can_be_named_as_people_paste_it(typed, meant):
-    assert library.name_in(typed) == meant
+    assert stock.name_in(typed) == meant
 
 
 def test_a_refused_model_leaves_the_dialog_open_and_the_model_as_it_was(tmp_path):

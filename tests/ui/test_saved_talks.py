@@ -15,7 +15,7 @@ from engine.figures.markup import percent
 from engine.training.ablations import ABLATIONS
 from tests.saved_talks import SavedTalk, saved, scene, words_of
 from tests.ui.runner import show, tab_names
-from ui.server import library, limits, talks, traces, visitors
+from ui.server import limits, stock, talks, traces, visitors
 from ui.server.passes import BusyError
 from ui.shell import offline, saving
 from ui.stages import STAGES
@@ -72,7 +72,7 @@ def test_the_story_is_written_once_and_plotly_only_if_needed():
 
 
 def test_a_scene_never_shows_another_model_than_its_own(monkeypatch):
-    monkeypatch.setattr(library, "is_ready", lambda name: name == "tiny")
+    monkeypatch.setattr(stock, "is_ready", lambda name: name == "tiny")
     talk = saved(
         scene("attention", model="gpt2"),
         scene("block", keep=("model",)),

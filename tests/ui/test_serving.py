@@ -15,7 +15,7 @@ from engine.training.loop import Trainer
 from engine.training.recipes import FAST
 from engine.training.run import Run
 from tests.mock_chat_service import KEY, mock_chat_service
-from ui.server import library, remote_chat, visitors
+from ui.server import library, remote_chat, stock, visitors
 from ui.server.limits import MB, Limits, read_limits, shared_limits
 from ui.server.own_talk import OwnTalk
 from ui.server.shelf import Shelf
@@ -105,7 +105,7 @@ def test_models_share_one_budget(load_model, monkeypatch):
     for name in ("gpt2", "distilgpt2", "bert"):
         load_model(name)
     tight = msgspec.structs.replace(shared_limits(), model_memory_mb=450)
-    monkeypatch.setattr(library, "shared_limits", lambda: tight)
+    monkeypatch.setattr(stock, "shared_limits", lambda: tight)
     monkeypatch.setattr(library, "_loaded", type(library._loaded)())
     monkeypatch.setattr(library, "_alive", type(library._alive)())
     in_use = [library.open_model(name) for name in ("tiny", "distilgpt2", "bert")]

@@ -6,7 +6,7 @@ from functools import cache
 
 import streamlit as st
 
-from . import library
+from . import library, stock
 from .limits import shared_limits
 
 
@@ -24,5 +24,5 @@ def start() -> None:
     _earlier_libraries()[:] = [library.drop_all]
     # Collections would otherwise walk torch's half a million objects again and again.
     gc.freeze()
-    if shared_limits().fetch_gpt2 and library.fits("gpt2") and not library.is_ready("gpt2"):
-        library.start_download("gpt2", "the server itself")
+    if shared_limits().fetch_gpt2 and stock.fits("gpt2") and not stock.is_ready("gpt2"):
+        stock.start_download("gpt2", "the server itself")

@@ -117,6 +117,7 @@ def _greet(view: View, hello: Hello) -> None:
     if view.is_embed:
         changes.apply(view.page, dict.fromkeys(talks.PRESENTING))
     talk_editor.restore(visitors.named(hello.visitor), hello.talk)
+    presenting.open_bare_link()
 
 
 def catch_up(script: str) -> tuple[View, bridge.Inbox]:

@@ -23,7 +23,7 @@ from engine.figures.markup import (
 )
 from engine.tokenizers.display import visible
 
-from ..server import library
+from ..server import stock
 from ..view import changes, prompt, state
 from ..view.page import Page
 from ..view.shared import BOS, OFF, STACK, TALK, TEXT, TOKEN
@@ -81,7 +81,7 @@ def _start_mark(page: Page) -> Markup | None:
 
 def about_the_prompt(page: Page) -> Iterator[Markup | None]:
     yield from (undo(page), _start_mark(page), _about(page))
-    if page.choice == "tiny" and not page.missing and not page.presenting and library.fits("gpt2"):
+    if page.choice == "tiny" and not page.missing and not page.presenting and stock.fits("gpt2"):
         yield offers.offer(page, "gpt2")
 
 

@@ -12,7 +12,7 @@ from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED, NAMES
 from engine.figures.markup import Event, action, event, short_count, tag
 from engine.tokenizers.openai_encodings import ENCODINGS
 
-from ..server import adapters, downloads, library, visitors
+from ..server import adapters, downloads, library, stock, visitors
 from ..server.adapters import Base
 from ..server.limits import limits
 from ..server.passes import BusyError
@@ -71,9 +71,9 @@ def _open_if_on_disk(name: str, visitor: Visitor) -> Model | None:
         if not (base := _adapters_base(name, visitor)):
             raise InputError(adapters.GONE)
         return visitor.adapters.open(key, _open_base(base, visitor))
-    library.check_allowed(name)
-    library.check_fits(name)
-    return _open(name) if library.is_ready(name) else None
+    stock.check_allowed(name)
+    stock.check_fits(name)
+    return _open(name) if stock.is_ready(name) else None
 
 
 def _stand_in(visitor: Visitor) -> tuple[Model, str]:
@@ -89,7 +89,7 @@ def _chosen(shown: lesson.Lesson) -> str:
     """A page's favourite doesn't follow the visitor to the next page."""
     view = state.view()
     if not (named := view.of(EVERY_PAGE).get(MODEL.name, "")):
-        view.default_model = library.default_name()
+        view.default_model = stock.default_name()
     return (shown.favourite() or view.default_model) if view.default_model else named
 
 
@@ -138,9 +138,9 @@ def bare_page(page_name: str) -> Page:
 def download(name: str) -> None:
     if name != OWN_MODEL:
         with suppress(InputError):  # opening it says why not
-            library.check_allowed(name)
-            if not library.is_ready(name):
-                library.start_download(name, visitors.named(state.view().visitor))
+            stock.check_allowed(name)
+            if not stock.is_ready(name):
+                stock.start_download(name, visitors.named(state.view().visitor))
 
 
 def cancel(name: str) -> None:
@@ -152,7 +152,7 @@ def cancel(name: str) -> None:
 
 def open_typed(typed: str) -> None:
     """A refusal leaves the dialog open, and the model as it was."""
-    view, name = state.view(), library.name_in(typed)
+    view, name = state.view(), stock.name_in(typed)
     if not name:
         raise InputError("Type a hub id or a path first.")
     _open_if_on_disk(name, visitors.named(view.visitor))
@@ -169,9 +169,9 @@ def picker(page: Page) -> Markup:
 
     def listed(name: str, says: str) -> Markup:
         label, is_shown = name, name == page.choice
-        if not library.fits(name):
+        if not stock.fits(name):
             label = f"{name} (too large for this server)"
-        elif not library.is_ready(name):
+        elif not stock.is_ready(name):
             label = f"{name} (get {DOWNLOADED[name].megabytes:,} MB)"
         # The closed menu shows the label alone, so the line beside it is the stylesheet's to add.
         line = f"{says} ({short_count(catalogue.parameters(name))} weights)"

@@ -17,7 +17,7 @@ from engine.memory import readable_size
 
 from ..host import recorder
 from ..host.talk_file import TalkFile
-from ..server import library, passes
+from ..server import passes, stock
 from ..server.crowd import training_line
 from ..server.limits import MB, limits
 from ..server.own_talk import OwnTalk
@@ -74,7 +74,7 @@ class _Maker:
         changes.open_link(name, values)
         changes.apply(name, {PRESENT: 1, TALK: "saved"})
         view.notices, view.again = {}, None
-        wanted = lesson.named(name).model_for(values.get(MODEL.name) or library.default_name())
+        wanted = lesson.named(name).model_for(values.get(MODEL.name) or stock.default_name())
         page = model_choice.open_page(name)
         if page.missing in NAMES:
             raise InputError(f"It needs {catalogue.title(wanted)}, {NOT_DOWNLOADED}.")

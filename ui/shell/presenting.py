@@ -10,7 +10,7 @@ from engine import InputError
 from engine.checkpoints.catalogue import BUNDLED
 from engine.figures.markup import action, button, event, tag
 
-from ..server import library, talks, traces, visitors
+from ..server import library, stock, talks, traces, visitors
 from ..server.limits import MB, prompt_tokens
 from ..server.talks import Scene, Talk
 from ..stages import STAGES
@@ -80,6 +80,13 @@ def go(name: str, number: int) -> None:
         view.private = private
         changes.apply(scene.page, {TALK: name, SCENE: number, PRESENT: present})
         view.dialog = ""
+
+
+def open_bare_link() -> None:
+    """A link that names a talk or a scene, and no view, means that scene."""
+    view = state.view()
+    if view.from_link and view.first_link.keys() <= {*talks.PRESENTING} and (place := _place()):
+        go(view.of(EVERY_PAGE)[TALK.name], place[1])
 
 
 def _end(_: str) -> None:
@@ -197,7 +204,7 @@ def prepare_next_scene() -> None:
     if not (place := _place()) or place[1] == len(place[0].scenes):
         return
     values = place[0].scenes[place[1]].values
-    name = values.get("model") or library.default_name()
+    name = values.get("model") or stock.default_name()
     with suppress(InputError):  # the scene itself will say what is wrong
         # Loading a second large model now could push out the one on screen.
         if "text" in values and (name in BUNDLED or library.is_open(name)):

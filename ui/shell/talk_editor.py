@@ -13,7 +13,7 @@ from engine.figures.markup import action, button, counted, joined, quiet, row, t
 from engine.training.text_files import check_size
 
 from ..host.uploads import files_in
-from ..server import library, talks, visitors
+from ..server import stock, talks, visitors
 from ..server.limits import limits
 from ..server.own_talk import EMPTY, OwnTalk
 from ..server.talks import Scene, Talk
@@ -130,7 +130,7 @@ def _summary(talk: Talk) -> Markup:
 
 def _still_needs(name: str) -> str:
     """A speaker should learn this before the network is gone, and not in the middle of a talk."""
-    missing = [model for model in talks.models_for(name) if not library.is_ready(model)]
+    missing = [model for model in talks.models_for(name) if not stock.is_ready(model)]
     return f". Not yet downloaded: {', '.join(map(catalogue.title, missing))}" if missing else ""
 
 

@@ -7,7 +7,7 @@ from engine.checkpoints.catalogue import DOWNLOADED
 from engine.figures.markup import Event, action, button, event, row, tag
 from engine.memory import readable_size
 
-from ..server import downloads, library
+from ..server import downloads, stock
 from ..view import state
 from ..view.page import Page
 from ..view.shared import MODEL, OWN
@@ -25,7 +25,7 @@ def offer(page: Page, name: str) -> Markup:
     title = catalogue.title(name)
     if name == page.missing and downloads.is_running(name):
         return button(f"{title} is on its way", event(), disabled=True)
-    if library.is_ready(name):
+    if stock.is_ready(name):
         return button(f"Use {title}", choosing(name), primary=True)
     return button(f"Get {title} ({DOWNLOADED[name].megabytes} MB)", choosing(name), primary=True)
 

@@ -7,7 +7,7 @@ from engine import InputError
 from engine.checkpoints import catalogue
 from engine.checkpoints.catalogue import NAMES
 from engine.run.sampling import Sampling
-from ui.server import library
+from ui.server import library, stock
 from ui.server.conversation import Request, Turn
 from ui.stages import STAGES
 from ui.view import prompt, state
@@ -27,9 +27,9 @@ def chat_model(chosen: str) -> str:
     """The visitor's own choice, if that can converse."""
     if chosen in catalogue.PURPOSES["Chat"] or chosen not in (*NAMES, OWN_MODEL):
         with suppress(InputError):
-            library.check_allowed(chosen)
-            library.check_fits(chosen)
-            if library.is_ready(chosen) and library.open_model(chosen).chat_template:
+            stock.check_allowed(chosen)
+            stock.check_fits(chosen)
+            if stock.is_ready(chosen) and library.open_model(chosen).chat_template:
                 return chosen
     return CHAT_MODEL
 

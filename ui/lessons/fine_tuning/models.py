@@ -6,7 +6,7 @@ from markupsafe import Markup
 from engine.checkpoints import catalogue
 from engine.figures.markup import button, event, row
 from engine.run.reading import Start
-from ui.server import library
+from ui.server import stock
 from ui.view.page import Page
 from ui.view.settings import Choice
 from ui.view.shared import TALK
@@ -18,7 +18,7 @@ OFFERED = ("tiny", "gpt2", CHATBOT)
 
 
 def _is_here(name: str) -> bool:
-    return library.fits(name) and library.is_ready(name)
+    return stock.fits(name) and stock.is_ready(name)
 
 
 def favourite() -> str | None:
@@ -26,7 +26,7 @@ def favourite() -> str | None:
 
 
 def larger(page: Page) -> list[Markup]:
-    return [offers.offer(page, CHATBOT)] if library.fits(CHATBOT) else []
+    return [offers.offer(page, CHATBOT)] if stock.fits(CHATBOT) else []
 
 
 def buttons(page: Page) -> None:
@@ -44,10 +44,10 @@ def buttons(page: Page) -> None:
 def picker(page: Page, beside: Choice) -> bool:
     """False if the chosen model can't continue a text."""
     if not page.can.write or page.can.read_source:
-        offers.not_here(page, "This needs a model that continues a text.", library.default_name())
+        offers.not_here(page, "This needs a model that continues a text.", stock.default_name())
         return False
     if not Start(page.model, ()).is_causal:
-        offers.not_here(page, "This needs a model with the causal mask.", library.default_name())
+        offers.not_here(page, "This needs a model with the causal mask.", stock.default_name())
         return False
     if page.presenting and TALK(page):
         return True

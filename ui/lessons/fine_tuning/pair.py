@@ -11,7 +11,7 @@ from engine.checkpoints import catalogue
 from engine.checkpoints.catalogue import BUNDLED, DOWNLOADED
 from engine.figures.markup import action, button, event
 from engine.training.world import LANDS
-from ui.server import downloads, library, passes
+from ui.server import downloads, library, passes, stock
 from ui.view import state
 from ui.view.page import Page
 from ui.view.shared import MODEL, OWN
@@ -38,8 +38,8 @@ class Pair:
 def is_real(page: Page) -> bool:
     """Whoever has chosen a bundled model gets the toy, and so needs no large one."""
     chosen = page.base.name
-    is_there = all(map(library.is_ready, REAL)) and chosen not in BUNDLED
-    return is_there and library.fits(*REAL, *{chosen} & DOWNLOADED.keys())
+    is_there = all(map(stock.is_ready, REAL)) and chosen not in BUNDLED
+    return is_there and stock.fits(*REAL, *{chosen} & DOWNLOADED.keys())
 
 
 def _taught(toy: Model) -> Model:
@@ -68,9 +68,9 @@ def opened(page: Page) -> Pair:
 
 def way_to_real(page: Page) -> tuple[str, Markup | None]:
     """Why SmolLM2's two aren't shown, and the button that would show them."""
-    if not library.fits(*REAL):
+    if not stock.fits(*REAL):
         return "This server has too little memory for SmolLM2 before and after.", None
-    missing = [name for name in REAL if not library.is_ready(name)]
+    missing = [name for name in REAL if not stock.is_ready(name)]
     if not missing:
         return "A real chatbot is ready.", button("Use SmolLM2", offers.choosing(TUNED), True)
     if all(map(downloads.is_running, missing)):
@@ -83,6 +83,6 @@ def way_to_real(page: Page) -> tuple[str, Markup | None]:
 
 def fetch(page: Page, _: str) -> None:
     for name in REAL:
-        if not library.is_ready(name):
-            library.start_download(name, page.visitor)
+        if not stock.is_ready(name):
+            stock.start_download(name, page.visitor)
     page.set({MODEL: TUNED, OWN: None})

@@ -14,7 +14,7 @@ from engine.figures.markup import action, chip, fill, row, tag
 from engine.run import drafts
 from engine.run.drafts import Round
 from engine.run.reading import Start
-from ui.server import downloads, library
+from ui.server import downloads, library, stock
 from ui.view.page import Page
 from ui.widgets import chart, continuation, first_screen, offers
 from ui.widgets.text import aside, html, question, takeaway
@@ -31,9 +31,9 @@ LOOKS = {"accepted": "guessed, and right", "rejected": "thrown away", "own": "th
 def _drafter(page: Page) -> tuple[Model | int, str] | None:
     """Another model, or else the bits to round this one to; and what to call it."""
     name = SMALLER.get(page.base.name)
-    if name and not library.fits(name, page.base.name):
+    if name and not stock.fits(name, page.base.name):
         offers.not_here(page, "This server has no room for a second large model.", "tiny-experts")
-    elif name and library.is_ready(name):
+    elif name and stock.is_ready(name):
         return library.open_model(name), catalogue.title(name)
     elif name and downloads.is_running(name):
         aside("{} will do the guessing, once it has arrived.", catalogue.title(name))
@@ -42,7 +42,7 @@ def _drafter(page: Page) -> tuple[Model | int, str] | None:
     elif is_small(page):
         return ROUGH, f"a rough copy of it, rounded to {ROUGH} bits"
     else:
-        paired = "gpt2" if library.fits("gpt2", "distilgpt2") else "tiny-experts"
+        paired = "gpt2" if stock.fits("gpt2", "distilgpt2") else "tiny-experts"
         offers.not_here(page, "There is no smaller model here with this one's tokens.", paired)
     return None
 
@@ -116,7 +116,7 @@ def guess_ahead(page: Page) -> None:
             duration(median(guesses)),
             duration(median(each.checking_seconds for each in alone)),
         )
-    if page.base.name != "gpt2" and library.fits("gpt2", "distilgpt2"):
+    if page.base.name != "gpt2" and stock.fits("gpt2", "distilgpt2"):
         html(row("DistilGPT-2 was trained to imitate GPT-2:", offers.offer(page, "gpt2")))
     is_same = _ids(rounds) == _ids(alone)
     takeaway(

@@ -9,7 +9,7 @@ from engine.figures import lineage, wording
 from engine.figures.lineage import designs
 from engine.figures.lineage.changes import Change
 from engine.figures.markup import Event, event, table, tag
-from ui.server import library, passes
+from ui.server import passes, stock
 from ui.view.page import Page
 from ui.view.shared import MODEL, OWN, TAB, TEXT
 from ui.widgets import film
@@ -34,7 +34,7 @@ def _reel(missing: frozenset[str]) -> str:
 
 
 def _sizes(page: Page) -> None:
-    known = {name: designs.BY_NAME.get(name) or library.config_of(name) for name in NAMES}
+    known = {name: designs.BY_NAME.get(name) or stock.config_of(name) for name in NAMES}
     found = {name: config for name, config in known.items() if config}
     found[page.model.name] = page.config
     columns = [*wording.architecture(designs.PAPER)]  # those that every model has
@@ -65,7 +65,7 @@ def family(page: Page) -> None:
         [None, *lineage.NAMES],
         lineage.NAMES.index(CHANGE(page)) + 1,
         lineage.table,
-        reel=_reel(frozenset(name for name in DOWNLOADED if not library.is_ready(name))),
+        reel=_reel(frozenset(name for name in DOWNLOADED if not stock.is_ready(name))),
     )
     opener(page, SIZES)
     if SIZES(page):

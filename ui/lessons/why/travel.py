@@ -14,7 +14,7 @@ from engine.figures.markup import Event, button, event, fill, row
 from engine.figures.why import grids, sentences
 from engine.figures.why.subject import GROUPS, Subject, share
 from ui import assets
-from ui.server import library, passes, traces
+from ui.server import passes, stock, traces
 from ui.view import prompt
 from ui.view.page import Page
 from ui.view.shared import LAYER, STACK, TEXT, TOKEN
@@ -76,7 +76,7 @@ def _offer_examples(page: Page) -> None:
         return event({TEXT: it.text, STACK: None, TOKEN: it.token, **asked})
 
     buttons = [button(it.name, opening(it)) for it in _suited(page)]
-    if page.choice == "tiny" and not page.missing and library.fits("gpt2"):
+    if page.choice == "tiny" and not page.missing and stock.fits("gpt2"):
         buttons += [fill("For more:"), offers.offer(page, "gpt2")]
     if buttons:
         html(row("Examples:", *buttons))

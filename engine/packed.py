@@ -58,7 +58,9 @@ def forget_transposes() -> bool:
 
 
 def _times(x: Tensor, packed: object) -> Tensor:
-    result: Tensor = torch.ops.quantized.linear_dynamic_fp16.default._op(x, packed)
+    # Otherwise torch asks `packed` for an override, and its refusal is a slow C++ exception.
+    with torch._C.DisableTorchFunctionSubclass():
+        result: Tensor = torch.ops.quantized.linear_dynamic_fp16.default._op(x, packed)
     return result
 
 

@@ -18,6 +18,7 @@ from .runnable import Runnable
 from .sampling import Sampling, distribution, seeded
 
 RIVALS = 5
+AS_PREDICTED = Sampling()
 
 
 class Step(str):
@@ -94,6 +95,8 @@ class Writing(Iterator[Step]):
             raise NumbersOverflowedError("The numbers overflowed, so nothing is predicted.")
         if self.sampling.temperature == 0:
             chosen = int(logits.argmax())
+        elif self.sampling == AS_PREDICTED:
+            chosen = one_draw(chances, self._generator)
         else:
             chosen = one_draw(distribution(logits, self.sampling), self._generator)
         self.ids.append(chosen)

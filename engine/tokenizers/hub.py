@@ -61,6 +61,15 @@ class HubTokenizer(Tokenizer):
         return range(len(self._before), count - len(self._after))
 
     def piece(self, id_: int) -> bytes:
+        if id_ not in self._pieces:  # a growing text is decoded again for every token
+            self._pieces[id_] = self._spelled(id_)
+        return self._pieces[id_]
+
+    @cached_property
+    def _pieces(self) -> dict[int, bytes]:
+        return {}
+
+    def _spelled(self, id_: int) -> bytes:
         spelling: str | None = self._inner.id_to_token(id_)
         if id_ in self._lone_bytes:  # SentencePiece spells what it lacks with these
             return bytes([self._lone_bytes[id_]])

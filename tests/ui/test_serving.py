@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 import pytest
 import torch
+from streamlit.proto.NewSession_pb2 import NewSession
 
 from engine import InputError
 from engine.training import corpora
@@ -15,6 +16,7 @@ from engine.training.loop import Trainer
 from engine.training.recipes import FAST
 from engine.training.run import Run
 from tests.mock_chat_service import KEY, mock_chat_service
+from ui.host import once
 from ui.server import library, remote_chat, stock, visitors
 from ui.server.limits import MB, Limits, read_limits, shared_limits
 from ui.server.own_talk import OwnTalk
@@ -170,3 +172,12 @@ def test_a_full_server_keeps_the_models_of_those_who_left(monkeypatch):
     with pytest.raises(InputError, match="is taken"):
         visitors.require_room(2 * MB)
     assert shelf.open(key)
+
+
+def test_the_remembered_theme_is_what_streamlit_would_send():
+    for section in ("theme", "theme.light", "theme.dark", "theme.sidebar"):
+        ours, theirs = NewSession(), NewSession()
+        once._fill_theme(ours.custom_theme, section)
+        once._their_theme(theirs.custom_theme, section)
+        assert ours == theirs
+        assert ours.HasField("custom_theme") == (section != "theme.sidebar")

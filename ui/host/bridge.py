@@ -17,7 +17,7 @@ from engine import figures
 from engine.figures.wire import encode
 from engine.tokenizers.base import well_formed
 
-from . import delivery, recorder
+from . import delivery, once, recorder
 from .delivery import WEB
 
 FRAME = "frame"  # the component that events come back through
@@ -83,6 +83,7 @@ def _serve(name: str, folder: Path, at_once: bool = True) -> str:
 @cache
 def _component(_runtime: object) -> Callable[..., Any]:
     delivery.install()  # with `streamlit run`, no code of ours has run before the first page
+    once.install()
     plotly = _serve("plotly", figures.plotly_js().parent, at_once=False)
     folders = [_serve("web", WEB), _serve("figures", figures.WEB), plotly]
     return st.components.v2.component(

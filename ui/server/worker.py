@@ -59,6 +59,11 @@ class Job:
     can_pause: bool = True
     result: Future[Any] = field(default_factory=Future)
 
+    @property
+    def slice(self) -> float:
+        """Each offer to pause does the accounts of every asker."""
+        return SLICE * (1 + min(len(self.askers) // 8, 3))
+
 
 class Queue:
     """Equal requests share one computation; one that nobody waits for is dropped."""
@@ -212,7 +217,7 @@ class Queue:
     # The threads.
 
     def _give_way(self, job: Job) -> float:
-        if (began := time.monotonic()) - job.charged_at < SLICE or not job.can_pause:
+        if (began := time.monotonic()) - job.charged_at < job.slice or not job.can_pause:
             return 0.0
         with self._changed:
             self._charge(job)

@@ -12,7 +12,7 @@ def predict(page: Page) -> None:
     best = page.guesses(1)[0]
 
     def reveal() -> tuple[int, object]:
-        _, (hot,) = odds_at(page, 3.0)
+        _, hot = odds_at(page, 3.0)
         first, second = hot.chances[:2].tolist()
         return (
             int(first < second),

@@ -36,7 +36,7 @@ from ui.widgets.text import answer, aside, headline, html, myth, question, takea
 
 from . import settings
 from .exercises import EXERCISES
-from .odds import odds_at, sampling_chosen, scored
+from .odds import odds_at, odds_by, sampling_chosen, scored
 from .settings import DETAIL, OTHER, RANK
 from .writing import temperatures, write
 
@@ -98,8 +98,8 @@ def hero(page: Page) -> None:
         page.config.n_scores,
     )
     chosen = sampling_chosen(page)
-    ids, frames = odds_at(page, *figures.TEMPERATURES)
-    _, (now,) = odds_at(page, chosen.temperature)
+    ids, frames = odds_by(page, *figures.TEMPERATURES)
+    _, now = odds_at(page, chosen.temperature)
     main, detail = first_screen.columns(page, {DETAIL: 1.2}, 900)
     with main:
         filters = bool(chosen.top_k) or chosen.top_p < 1
@@ -141,7 +141,7 @@ def steps(page: Page) -> None:
     with st.container(width=420):
         controls.side_by_side(page, TOP_K, TOP_P)
     chosen = sampling_chosen(page)
-    ids, (now,) = odds_at(page, chosen.temperature)
+    ids, now = odds_at(page, chosen.temperature)
     columns = prediction.logit_columns(page.whole, page.position, ids, chosen.temperature)
     titles = ["Score (logit)", f"÷ temperature {chosen.temperature:g}"]
     shown = dict(zip(titles, columns, strict=False)) | {
@@ -178,7 +178,7 @@ def sample(page: Page) -> None:
         scored(page),
     )
     chosen = sampling_chosen(page)
-    ids, (now,) = odds_at(page, chosen.temperature)
+    ids, now = odds_at(page, chosen.temperature)
     counts, _ = prediction.tally(page.whole, page.position, ids, chosen, SEED(page), DRAWS)
     chart.show("draws", figures.draws([page.answer(id_) for id_ in ids], counts, now.after_filters))
     takeaway(

@@ -1,6 +1,7 @@
 """The chances, under the sampling settings that are chosen."""
 
 from engine.analysis import prediction
+from engine.figures.next_token import TEMPERATURES
 from engine.run.sampling import Sampling
 from ui.server import passes
 from ui.view.page import Page
@@ -17,7 +18,7 @@ def sampling_chosen(page: Page) -> Sampling:
     return Sampling(TEMPERATURE(page), TOP_K(page), TOP_P(page))
 
 
-def odds_at(page: Page, *temperatures: float) -> tuple[list[int], list[prediction.Odds]]:
+def odds_by(page: Page, *temperatures: float) -> tuple[list[int], list[prediction.Odds]]:
     chosen = sampling_chosen(page)
     return passes.compute(
         prediction.odds_by_temperature,
@@ -28,3 +29,10 @@ def odds_at(page: Page, *temperatures: float) -> tuple[list[int], list[predictio
         chosen.top_p,
         SHOWN,
     )
+
+
+def odds_at(page: Page, temperature: float) -> tuple[list[int], prediction.Odds]:
+    """One of the slider's frames if it can be, as the main figure needs them all anyway."""
+    temperatures = TEMPERATURES if temperature in TEMPERATURES else [temperature]
+    ids, frames = odds_by(page, *temperatures)
+    return ids, frames[temperatures.index(temperature)]

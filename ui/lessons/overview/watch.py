@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from engine import Trace, show
 from engine.analysis import flow
+from engine.analysis.prediction import Guess, top_guesses
 from engine.analysis.story import Facts
 from engine.figures import story
 from engine.figures.film.frame import Screen
@@ -22,6 +23,8 @@ from ui.widgets import film, layout
 from ui.widgets.text import html
 
 from .settings import BEAT, followed_head, stretch
+
+GUESSES = 5
 
 
 def _told(
@@ -62,14 +65,19 @@ def _next_move(page: Page, choices: list[Event]) -> tuple[str, Event] | None:
     return "Add the next token →", action("add")
 
 
+def _at_a_glance(trace: Trace, position: int, lanes: list[int]) -> tuple[flow.Flow, list[Guess]]:
+    """One job: in a crowd, each waits for a whole batch of other people's prompts."""
+    return flow.flow(trace, lanes), top_guesses(trace, position, GUESSES)
+
+
 def _poster(page: Page) -> Poster:
-    trace, guesses = page.whole, page.guesses()
+    trace = page.whole
     lit = len(trace.encoder or ()) + page.token
     cast = Cast(trace, page.position, [lit])
+    numbers, guesses = passes.compute(_at_a_glance, trace, page.position, cast.lanes)
     tokens = [] if page.can.classify else guesses  # a label can't join the text
     choices = [prompt.accepting(page, [guess.id]) for guess in tokens]
     marked = None if LAYER.raw(page) is None else page.layer
-    numbers = passes.compute(flow.flow, trace, cast.lanes)
     return Poster(
         cast, numbers, guesses, lit, marked, choices, _next_move(page, choices), is_live=True
     )

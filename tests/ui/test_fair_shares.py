@@ -120,6 +120,18 @@ def test_visitors_write_together_and_each_gets_their_own_text(most_bytes, monkey
     assert not writers.count() and not writers._batches
 
 
+def test_short_of_memory_no_text_joins_and_none_is_put_out(monkeypatch):
+    model = small_model("rotary")
+    monkeypatch.setattr(writers, "MOST_WHEN_SHORT", 1)
+    monkeypatch.setattr(writers.sizes, "is_short", lambda: False)
+    with writers.seated([model.generate("abc", 9, seed=n) for n in range(2)]) as early:
+        writers.step(early[0].kind, lambda: True)
+        monkeypatch.setattr(writers.sizes, "is_short", lambda: True)
+        with writers.seated([model.generate("abc", 9, seed=2)]) as late:
+            writers.step(early[0].kind, lambda: True)
+            assert [len(seat.unread) for seat in early + late] == [2, 2, 0]
+
+
 @pytest.mark.parametrize("edits", [(), "head.0.1"])
 def test_texts_of_different_lengths_arrive_whole(edits, monkeypatch):
     monkeypatch.setattr(passes, "stop_if_superseded", list)

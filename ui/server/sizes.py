@@ -33,4 +33,4 @@ def size_of(value: object) -> int:
 
 def is_short() -> bool:
     """So short that no job should begin while another is half done."""
-    return in_use() > ceiling() * (1 + MARGIN / 4)
+    return in_use() > ceiling() * (1 + MARGIN / 2)

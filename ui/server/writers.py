@@ -12,9 +12,11 @@ from engine.run.generation import Writing
 from engine.run.runnable import Runnable
 from engine.run.together import Batch, Outcome
 
+from . import sizes
 from .limits import MB
 
 MOST_BYTES = 192 * MB  # of all keys and values; later texts wait their turn
+MOST_WHEN_SHORT = MOST_BYTES // 3
 SHORTEST = 128  # tokens: texts are grouped by the power of two that holds them
 SECONDS_FOR_EACH, LONGEST_SECONDS = 0.01, 0.3  # a turn goes on for longer with more texts
 Kind = tuple[Runnable, int]
@@ -25,6 +27,7 @@ class Seat:
     text: Writing
     kind: Kind
     unread: deque[Outcome] = field(default_factory=deque)
+    has_begun: bool = False
 
 
 _seats: list[Seat] = []  # in the order that they came
@@ -53,10 +56,11 @@ def seated(texts: Sequence[Writing]) -> Iterator[list[Seat]]:
 
 
 def _served() -> list[Seat]:
-    served, room = list[Seat](), MOST_BYTES
+    served, size, is_short = list[Seat](), 0, sizes.is_short()
     for seat in (seat for seat in _seats if seat.text.left > 0):
-        room -= together.bytes_a_text(*seat.kind)
-        if served and (room < 0 or len(served) == together.MOST_TEXTS):
+        size += together.bytes_a_text(*seat.kind)
+        most = MOST_WHEN_SHORT if is_short and not seat.has_begun else MOST_BYTES
+        if served and (size > most or len(served) == together.MOST_TEXTS):
             break
         served.append(seat)
     return served
@@ -77,6 +81,7 @@ def _step_once(kind: Kind) -> bool:
             return False
         batch = _batches.pop(kind, None) or Batch(*kind)  # one that fails isn't put back
     for text, outcome in batch.step([*seats]).items():
+        seats[text].has_begun = True
         seats[text].unread.append(outcome)
     with _lock:
         if any(seat.kind == kind and seat.text.left > 0 for seat in _seats):

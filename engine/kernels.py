@@ -25,8 +25,9 @@ USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu
 )
 # Below this many multiplications, oneDNN's set-up costs more than it saves.
 SMALLEST_PRODUCT = 100_000
-# Without AVX-512, oneDNN is the slower from this many tokens on, for weights stored by column.
-MANY_TOKENS = 48 if torch.backends.cpu.get_cpu_capability() == "AVX2" else math.inf
+# How a matrix is best stored for short prompts, as measured on one processor of each kind.
+BY_COLUMN = torch.backends.cpu.get_cpu_capability() == "AVX512"
+MANY_TOKENS = math.inf if BY_COLUMN else 128  # from which oneDNN is the slower, outside training
 SMALLEST_IN_HUGE_PAGES = 2**25  # bytes; a smaller model stays in the processor's cache
 
 
@@ -81,7 +82,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if type(weight) is Packed and x.dim() > 1 and x.dtype == torch.float32:
         return weight.product(x) if bias is None else weight.product(x) + bias
     suits = USE_ONEDNN and x.is_cpu and x.dtype == torch.float32 and x.dim() > 1
-    is_long = weight.stride(0) == 1 and x.numel() >= MANY_TOKENS * x.size(-1)
+    is_long = x.numel() >= MANY_TOKENS * x.size(-1) and not weight.requires_grad
     if not suits or is_long or x.numel() * weight.size(0) < SMALLEST_PRODUCT:
         return F.linear(x, weight, bias)
     if torch.is_grad_enabled():
@@ -137,18 +138,21 @@ def _memory_for(count: int) -> Tensor:
 
 
 def rooms_for_inference(network: nn.Module) -> dict[str, Tensor]:
-    """Empty matrices by name, column by column: which suits oneDNN on short prompts."""
+    """Empty matrices by name, laid out as suits oneDNN."""
     if not USE_ONEDNN:
         return {}
     layers = network.named_modules()
     shapes = {
-        f"{name}.weight": layer.weight.T.shape
+        f"{name}.weight": layer.weight.shape
         for name, layer in layers
         if isinstance(layer, Linear) and not layer.stays_by_row
     }
     sizes = [shape.numel() for shape in shapes.values()]
     rooms = zip(shapes.items(), _memory_for(sum(sizes)).split(sizes), strict=True)
-    return {name: room.view(shape).T for (name, shape), room in rooms}
+    return {
+        name: room.view(shape[::-1]).T if BY_COLUMN else room.view(shape)
+        for (name, shape), room in rooms
+    }
 
 
 def arrange_for_inference(network: nn.Module) -> None:

@@ -100,10 +100,8 @@ class Writing(Iterator[Step]):
         else:
             chosen = one_draw(distribution(logits, self.sampling), self._generator)
         self.ids.append(chosen)
-        text, best = (
-            tokenizer.decode(self.ids[self._start :]),
-            chances.topk(min(RIVALS, len(chances))),
-        )
+        text = tokenizer.decode(self.ids[self._start :])
+        best = chances.topk(min(RIVALS, len(chances)))
         step, self._shown = Step(text[self._shown :]), len(text)
         step.id, step.probability = chosen, float(chances[chosen])
         step.rivals = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))

@@ -42,13 +42,13 @@ class _Rows(KVCache):
     """Some rows of a batch's keys and values. Each row writes at its own places."""
 
     kept: Sequence[Tensor]  # for each layer's keys and then its values: (text, head, token, d_k)
-    at: Tensor  # (text, head, new token, d_k)
+    at: tuple[Tensor, ...]  # the texts, heads and places of the new tokens
 
     def extend(self, layer: str, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         first = 2 * int(layer[:-1])
-        return self.kept[first].scatter_(2, self.at, k), self.kept[first + 1].scatter_(
-            2, self.at, v
-        )
+        keys, values = self.kept[first : first + 2]
+        keys[self.at], values[self.at] = k, v
+        return keys, values
 
 
 class Batch:
@@ -127,9 +127,10 @@ class Batch:
         x = network.embedding(ids, flat, None, probe.at("embedding")).view(rows, width, -1)
         own = network.stack.context(flat, probe)
         turn = own.rotation and tuple(each.view(rows, 1, width, -1) for each in own.rotation)
+        texts, heads = (torch.arange(n, device=model.device) for n in (rows, config.kv_heads))
         cache = _Rows(
             kept=self._kept[first : first + rows, :, :, : len(keys)].unbind(1),
-            at=places[:, None, :, None].expand(rows, config.kv_heads, width, config.d_k),
+            at=(texts[:, None, None], heads[:, None], places[:, None]),
         )
         own = replace(own, visible=keys <= places[:, None, :, None], rotation=turn, cache=cache)  # type: ignore[arg-type]
         final: Tensor = network.stack(x, own, None, probe)

@@ -19,9 +19,13 @@ def threads(request):
     torch.set_num_threads(usual)
 
 
+@pytest.mark.parametrize("by_column", [False, True])
 @pytest.mark.parametrize("huge_pages", [False, True])
-@pytest.mark.parametrize("rows", [(1,), (1, 1), (1, 9), (3, 1), (2, 30)])
-def test_arranged_layers_compute_what_plain_ones_do(rows, huge_pages, threads, monkeypatch):
+@pytest.mark.parametrize("rows", [(1,), (1, 1), (1, 9), (3, 1), (2, 70)])
+def test_arranged_layers_compute_what_plain_ones_do(
+    rows, huge_pages, by_column, threads, monkeypatch
+):
+    monkeypatch.setattr(kernels, "BY_COLUMN", by_column)
     monkeypatch.setattr(kernels, "SMALLEST_IN_HUGE_PAGES", 0 if huge_pages else 2**40)
     generator = seeded(0)
     network = nn.ModuleList([kernels.Linear(333, 700), kernels.Linear(700, 257, bias=False)])

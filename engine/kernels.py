@@ -111,7 +111,7 @@ def one_draw(chances: Tensor, generator: torch.Generator) -> int:
 class Linear(nn.Linear):
     """`nn.Linear`, on the fastest matrix product at hand."""
 
-    stays_by_row = False  # its weight is never laid out column by column
+    stays_by_row = False  # its weight is left as it was loaded
 
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight, self.bias)

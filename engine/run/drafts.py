@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..clocks import stopwatch
 from ..errors import InputError
-from ..pauses import clock
 from .reading import Reader, Start
 from .resuming import shared_length
 from .runnable import Runnable
@@ -30,17 +30,17 @@ def rounds(start: Start, drafter: Runnable, count: int, ahead: int) -> Iterator[
     checker, quick = Reader(start), Reader(Start(drafter, start.prompt, written=start.written))
     text, ends = [*start.ids], start.model.tokenizer.end_ids
     while (left := len(start.ids) + count - len(text)) > 0:
-        began, draft = clock(), list[int]()
+        seconds, draft = stopwatch(drafter.device), list[int]()
         while len(draft) < min(ahead, left - 1) and not (draft and draft[-1] in ends):
             draft.append(int(quick.logits([text + draft]).argmax()))
-        drafted = clock()
+        drafting, seconds = seconds(), stopwatch(start.model.device)
         wanted = checker.logits([text + draft], last=len(draft) + 1)[0].argmax(dim=-1).tolist()
         accepted = shared_length(draft, wanted)
         own = [] if accepted and draft[accepted - 1] in ends else [wanted[accepted]]
         text += draft[:accepted] + own
         for reader in (checker, quick):  # what was rejected leaves their caches
             reader.back_to(len(text) - 1)
-        yield Round(draft, accepted, own, drafted - began, clock() - drafted)
+        yield Round(draft, accepted, own, drafting, seconds())
         if text[-1] in ends:
             return
 

@@ -26,7 +26,7 @@ def forget(model: Runnable) -> None:
 
 
 def _stamp(model: Runnable) -> int:
-    """It changes with the weights, unless they are written through `.data`."""
+    """It changes with the weights, unless they are written where autograd can't see, as `.data`."""
     weights = model.network.parameters()
     return hash(tuple((id(it), it.is_inference() or it._version) for it in weights))
 

@@ -1,13 +1,11 @@
 """About how long a run will take, without building its model."""
 
-import sys
-import time
 from dataclasses import replace
 from functools import cache
 
 import torch
 
-from .. import pauses
+from ..clocks import work_clock
 from ..model import Config
 from . import corpora
 from .loop import Trainer
@@ -21,12 +19,6 @@ SCORE_COST = 300  # per attention score
 LOGIT_COST = 200
 UPDATE_COST = 100  # per weight
 MUON_COST = 25  # per weight and dimension
-
-
-def work_clock(device: torch.device) -> float:
-    """Seconds that leave out waiting for other threads, wherever that can be measured finely."""
-    is_fine = device.type == "cpu" and sys.platform != "win32"
-    return time.thread_time() if is_fine else pauses.clock()
 
 
 def _blocks(config: Config) -> float:

@@ -9,9 +9,9 @@ from weakref import WeakSet
 
 import torch
 
+from ..clocks import work_clock
 from ..errors import InputError
 from ..language_model import Model
-from .estimate import work_clock
 from .job import Job, Keep, Rules, Wish, Work, whole_cost
 from .pace import Claim, Outlook, Pace
 from .run import WORKING_COPIES, Run

@@ -156,3 +156,10 @@ def test_a_long_link_leaves_its_qr_code_on_screen(visit, server):
     user.open("tokenizer", model="tiny", text="the cat, " * 150).click("Share")
     code = user.page.get_by_alt_text("QR code of the link").bounding_box()
     assert code["y"] > 0 and code["y"] + code["height"] < 720
+
+
+def test_back_leaves_a_link_that_names_only_a_scene(user):
+    before = user.page.evaluate("history.length")
+    user.open(talk="tour", scene=4)
+    user.until(lambda: "/?" not in user.page.url)
+    assert user.page.evaluate("history.length") <= before + 1

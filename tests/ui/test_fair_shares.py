@@ -124,12 +124,13 @@ def test_short_of_memory_no_text_joins_and_none_is_put_out(monkeypatch):
     model = small_model("rotary")
     monkeypatch.setattr(writers, "MOST_WHEN_SHORT", 1)
     monkeypatch.setattr(writers.sizes, "is_short", lambda: False)
-    with writers.seated([model.generate("abc", 9, seed=n) for n in range(2)]) as early:
+    texts = [it.generate("abc", 9, seed=0) for it in (model, small_model("paper"), model)]
+    with writers.seated(texts) as early:
         writers.step(early[0].kind, lambda: True)
         monkeypatch.setattr(writers.sizes, "is_short", lambda: True)
         with writers.seated([model.generate("abc", 9, seed=2)]) as late:
             writers.step(early[0].kind, lambda: True)
-            assert [len(seat.unread) for seat in early + late] == [2, 2, 0]
+            assert [len(seat.unread) for seat in early + late] == [2, 0, 2, 0]
 
 
 @pytest.mark.parametrize("edits", [(), "head.0.1"])

@@ -56,13 +56,18 @@ def seated(texts: Sequence[Writing]) -> Iterator[list[Seat]]:
 
 
 def _served() -> list[Seat]:
-    served, size, is_short = list[Seat](), 0, sizes.is_short()
+    """In the order that they came. One that has begun goes on, even if memory runs short."""
+    served, size = list[Seat](), 0
+    most_for_new = MOST_WHEN_SHORT if sizes.is_short() else MOST_BYTES
     for seat in (seat for seat in _seats if seat.text.left > 0):
-        size += together.bytes_a_text(*seat.kind)
-        most = MOST_WHEN_SHORT if is_short and not seat.has_begun else MOST_BYTES
-        if served and (size > most or len(served) == together.MOST_TEXTS):
+        grown = size + together.bytes_a_text(*seat.kind)
+        if served and (grown > MOST_BYTES or len(served) == together.MOST_TEXTS):
             break
-        served.append(seat)
+        if served and grown > most_for_new and not seat.has_begun:
+            most_for_new = 0  # so that no later one overtakes it
+        else:
+            served.append(seat)
+            size = grown
     return served
 
 

@@ -83,9 +83,10 @@ def go(name: str, number: int) -> None:
 
 
 def open_bare_link() -> None:
-    """A link that names a talk or a scene, and no view, means that scene."""
+    """A link that names a talk or a scene, and no page or view, means that scene."""
     view = state.view()
-    if view.from_link and view.first_link.keys() <= {*talks.PRESENTING} and (place := _place()):
+    is_bare = view.page == "overview" and view.first_link.keys() <= {*talks.PRESENTING}
+    if view.from_link and is_bare and (place := _place()):
         go(view.of(EVERY_PAGE)[TALK.name], place[1])
 
 

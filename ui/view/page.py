@@ -25,6 +25,8 @@ from . import changes, state, url
 from .lesson import Lesson
 from .shared import BOS, HEAD, IDS, LAYER, OFF, OWN, OWN_MODEL, PRESENT, STACK, TEXT, TOKEN, WRITTEN
 
+GUESSES = 5
+
 
 @dataclass
 class Page:
@@ -239,10 +241,10 @@ class Page:
         """For where there is no picker. A path would tell others about this computer."""
         return catalogue.title(self.choice) if self.choice in catalogue.NAMES else self.model.name
 
-    def guesses(self, count: int = 5) -> list[Guess]:
+    def guesses(self, count: int = GUESSES) -> list[Guess]:
         return passes.compute(top_guesses, self.whole, self.position, count)
 
-    def guesses_of(self, other: Trace, count: int = 5) -> list[Guess]:
+    def guesses_of(self, other: Trace, count: int = GUESSES) -> list[Guess]:
         same_place = min(self.position, len(other) - 1)
         position = same_place if other.encoder else self.usual_token(other.ids)
         return passes.compute(top_guesses, other, position, count)

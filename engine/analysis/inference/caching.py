@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from ...pauses import clock
+from ...clocks import stopwatch
 from ...run.reading import Reader, Start
 from ...run.runnable import Runnable
 
@@ -36,9 +36,9 @@ def _timed(reader: Reader, text: Sequence[int], keep: Sequence[str] = ()) -> tup
     kept, times = reader.n_kept, list[float]()
     while len(times) < MOST_TRIES and len(times) * min(times, default=0) < SECONDS_FOR_TRIES:
         reader.back_to(kept)
-        began = clock()
+        seconds = stopwatch(reader.device)
         logits = reader.logits([text], keep=keep)[0, 0].cpu()
-        times.append(clock() - began)
+        times.append(seconds())
     return logits, min(times)
 
 

@@ -29,7 +29,7 @@ class Groups:
         columns, self.n_columns = weight.T, weight.size(1)
         if spare := -len(columns) % GROUP:  # repeating a weight changes no group's ends
             columns = torch.cat([columns, columns[-1:].expand(spare, -1)])
-        weights = columns.contiguous().unflatten(0, (-1, GROUP))  # (group, place in it, row)
+        weights = columns.unflatten(0, (-1, GROUP))  # (group, place in it, row)
         self.low = weights.amin(dim=1, keepdim=True)
         self.span = weights.amax(dim=1, keepdim=True) - self.low
         self.places = (weights - self.low).div_(self.span.clamp(min=1e-30))  # from 0 to 1

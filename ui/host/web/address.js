@@ -13,6 +13,7 @@ history.pushState = history.replaceState = () => {};
 
 let root = null;
 let shared = "";
+let hasShown = false;
 export const sharedQuery = () => shared;
 export const addressOf = (page, query = shared) => `${root}${page === "overview" ? "" : page}${query && "?"}${query}`;
 export const pageInBar = () => location.pathname.slice(new URL(root).pathname.length).replace(/\/$/, "") || "overview";
@@ -40,6 +41,8 @@ export function show(spec) {
   shared = spec.shared;
   inTab.set("leaving", "");
   const address = addressOf(spec.page, [spec.query, streamlits].filter(Boolean).join("&"));
-  if (spec.page !== pageInBar()) push({}, "", address);
+  // A link that leads straight to another page keeps no entry, or Back would lead there again.
+  if (hasShown && spec.page !== pageInBar()) push({}, "", address);
   else if (address !== location.href) replace({}, "", address);
+  hasShown = true;
 }

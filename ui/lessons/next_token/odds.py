@@ -32,7 +32,8 @@ def odds_by(page: Page, *temperatures: float) -> tuple[list[int], list[predictio
 
 
 def odds_at(page: Page, temperature: float) -> tuple[list[int], prediction.Odds]:
-    """One of the slider's frames if it can be, as the main figure needs them all anyway."""
-    temperatures = TEMPERATURES if temperature in TEMPERATURES else [temperature]
+    """Without filters the slider's frames are cheap, and the main figure has usually made them."""
+    is_frame = temperature in TEMPERATURES and sampling_chosen(page) == Sampling(TEMPERATURE(page))
+    temperatures = TEMPERATURES if is_frame else [temperature]
     ids, frames = odds_by(page, *temperatures)
     return ids, frames[temperatures.index(temperature)]

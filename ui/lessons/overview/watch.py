@@ -17,14 +17,12 @@ from engine.figures.story.poster import Poster
 from ui.host import bridge
 from ui.server import passes
 from ui.view import prompt, state
-from ui.view.page import Page
+from ui.view.page import GUESSES, Page
 from ui.view.shared import LAYER, SEED, TALK, WRITTEN
 from ui.widgets import film, layout
 from ui.widgets.text import html
 
 from .settings import BEAT, followed_head, stretch
-
-GUESSES = 5
 
 
 def _told(

@@ -13,6 +13,7 @@ MAY_KNOW = [
     "access.py",
     "bridge.py",
     "delivery.py",
+    "once.py",
     "recorder.py",
     "serving.py",
     "web/streamlit.css",

@@ -2,7 +2,7 @@ import pytest
 
 from engine.checkpoints.catalogue import DOWNLOADED
 from tests.ui.runner import Shown
-from ui.server import limits
+from ui.server import library, limits
 
 
 @pytest.fixture(autouse=True, scope="package")
@@ -12,6 +12,7 @@ def _as_on_loopback(tmp_path_factory):
         patch.setenv("GLASSFORMER_DATA_FOLDER", str(tmp_path_factory.mktemp("data")))
         limits._limits.cache_clear()
         yield
+    library.drop_all()  # other tests load copies of their own
     limits._limits.cache_clear()
 
 

@@ -17,7 +17,7 @@ from engine.run.sampling import Sampling
 from engine.training.line import Line
 from tests.ui.runner import show
 from ui.lessons.training import actions, launch, live_run
-from ui.server import limits, public_models, talks, visitors
+from ui.server import limits, passes, public_models, talks, visitors
 from ui.stages import STAGES
 from ui.view import lesson
 from ui.view.privacy import Private
@@ -237,6 +237,7 @@ def test_a_class_shares_equal_runs_but_never_a_text(restart, public, monkeypatch
     for shown in pages[2:]:
         shown.send({"action": "paste", "argument": SECRET})
     for shown in pages:
+        passes.queue().forget()  # as when a crowd's prompts push older results out
         shown.press("Train")
     assert [len(work.jobs) for work in line.works] == [2, 1, 1]
     for _ in range(12):

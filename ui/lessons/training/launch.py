@@ -18,7 +18,7 @@ from ui.server.visitors import Visitor
 from ui.view.page import Page
 from ui.view.shared import SEED
 
-from .plan import Plan, prepared
+from .plan import Plan, shared_data
 from .settings import DEVICE
 
 
@@ -48,7 +48,7 @@ def new(plans: Mapping[str, Plan]) -> Order:
 
 
 def paired(page: Page, ablation: Ablation) -> Order:
-    data, device = passes.compute(prepared, ablation.data), choose_device(DEVICE(page))
+    data, device = shared_data(ablation.data), choose_device(DEVICE(page))
     recipes = {"intact": ablation.intact, ablation.title.lower(): ablation.broken}
     return new(
         {name: Plan(data, r, r.config(data), SEED(page), device) for name, r in recipes.items()}

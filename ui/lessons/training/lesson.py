@@ -29,7 +29,7 @@ from ui.widgets.text import aside, headline, html, notice, question, takeaway
 from . import actions, forms, launch, live_run, settings
 from .insides import inside, one_step, time_machine
 from .live_run import large
-from .plan import Plan, StillCuttingError, prepared, read_plan
+from .plan import Plan, StillCuttingError, read_plan, shared_data
 from .settings import ABLATION, DATA, RECIPE, shown_job
 
 
@@ -129,9 +129,7 @@ def without(page: Page) -> None:
     html(row(*starts, button("Stop the pair", action("stop", "pair")) if is_going else None))
     if not job:
         ablation = ABLATIONS[ABLATION(page)]
-        plot = figures.losses(
-            [], passes.compute(prepared, ablation.data), ablation.intact.steps, 320
-        )
+        plot = figures.losses([], shared_data(ablation.data), ablation.intact.steps, 320)
         plot.caption = (
             f"Two simple methods to beat. Choose a part to leave out, such as “{ablation.title}”."
         )

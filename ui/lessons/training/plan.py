@@ -1,10 +1,11 @@
 """From the training page's settings to a plan for a run, within this server's limits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent import futures
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
+from weakref import WeakValueDictionary
 
 import torch
 
@@ -42,6 +43,7 @@ from .settings import (
 )
 
 QUICK_SECONDS = 0.4  # a short text is worth waiting for
+_in_use: WeakValueDictionary[Hashable, Dataset] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -84,11 +86,11 @@ def read_data(page: Page, start: Model | None = None, wait: bool = False) -> Dat
                 "This model can't read that data. Choose data like what it learned from."
             )
     if source == "translation":
-        return passes.compute(prepared, corpora.from_translation, start and start.tokenizer)
+        return shared_data(corpora.from_translation, start and start.tokenizer)
     if source in tasks.TASKS:
-        return passes.compute(prepared, corpora.from_task, source, start and start.tokenizer)
+        return shared_data(corpora.from_task, source, start and start.tokenizer)
     if source == "world":
-        return passes.compute(prepared, corpora.from_world, tokens, context, objective)
+        return shared_data(corpora.from_world, tokens, context, objective)
     if not visitor.text:
         raise InputError("Paste or upload a text in the “Data” tab below.")
     return _cut_own_text(visitor, visitor.text, (tokens, context, objective), wait)
@@ -102,7 +104,7 @@ def _cut_own_text(visitor: Visitor, own: OwnText, how: tuple[Any, ...], wait: bo
     task, key = visitor.cutting, passes.identity((own, *how))
     if not task or task.key != key:
         stop_cutting(visitor)
-        work = partial(prepared, corpora.from_text, own.text, *how)
+        work = partial(_prepared, corpora.from_text, own.text, *how)
         task = visitor.cutting = Task(key, work)
         futures.wait([task.future], QUICK_SECONDS)
     while wait and futures.wait([task.future], 0.05).not_done:
@@ -120,9 +122,17 @@ def stop_cutting(visitor: Visitor) -> None:
     visitor.cutting = None
 
 
-def prepared(make: Callable[..., Dataset], *arguments: object) -> Dataset:
+def _prepared(make: Callable[..., Dataset], *arguments: object) -> Dataset:
     data = make(*arguments)
     _ = data.bigram_loss  # so that drawing never has to wait for it
+    return data
+
+
+def shared_data(make: Callable[..., Dataset], *arguments: object) -> Dataset:
+    """The very one that a run already has, or else equal runs would not be known as equal."""
+    key = passes.identity((make, *arguments))
+    if (data := _in_use.get(key)) is None:
+        data = _in_use.setdefault(key, passes.compute(_prepared, make, *arguments))
     return data
 
 

@@ -25,6 +25,10 @@ class Sampling:
         if not 0 < self.top_p <= 1:
             raise InputError(f"top_p must be above 0 and at most 1, not {self.top_p}.")
 
+    @property
+    def filters(self) -> bool:
+        return bool(self.top_k) or self.top_p < 1
+
 
 def tempered(logits: Tensor, temperature: float) -> Tensor:
     """softmax(logits / temperature). At zero, all of the probability goes to the top score."""
@@ -49,7 +53,7 @@ def filtered(ranked: Tensor, top_k: int, top_p: float) -> Tensor:
 def distribution(logits: Tensor, sampling: Sampling) -> Tensor:
     """The chance that each token of the vocabulary is drawn."""
     chances = tempered(logits, sampling.temperature)
-    if sampling.temperature == 0 or (not sampling.top_k and sampling.top_p == 1):
+    if sampling.temperature == 0 or not sampling.filters:
         return chances
     most = min(sampling.top_k or len(chances), len(chances))
     ids = logits.topk(most).indices  # by score: a high temperature can round chances together

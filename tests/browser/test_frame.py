@@ -91,7 +91,7 @@ def test_temperature_answers_while_dragged_without_the_server(user):
     dragged = user.settle().drawn("probabilities", "x")
     user.page.mouse.up()
     assert user.settle().view["temperature"] == "2.5"
-    assert user.drawn("probabilities", "x") == pytest.approx(dragged, rel=1e-5)
+    assert user.drawn("probabilities", "x") == dragged
 
 
 def test_a_chart_is_redrawn_in_place_and_keeps_its_zoom(at):

@@ -21,7 +21,7 @@ def threads(request):
 
 @pytest.mark.parametrize("by_column", [False, True])
 @pytest.mark.parametrize("huge_pages", [False, True])
-@pytest.mark.parametrize("rows", [(1,), (1, 1), (1, 9), (3, 1), (2, 70)])
+@pytest.mark.parametrize("rows", [(1,), (1, 1), (1, 9), (3, 1), (2, 30), (2, 70)])
 def test_arranged_layers_compute_what_plain_ones_do(
     rows, huge_pages, by_column, threads, monkeypatch
 ):

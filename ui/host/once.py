@@ -1,4 +1,4 @@
-"""What Streamlit works out again for every run, at a cost of 3 ms, though it never changes."""
+"""What Streamlit works out again for every run, though it never changes."""
 
 import copy
 import inspect

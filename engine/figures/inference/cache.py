@@ -147,7 +147,7 @@ class CacheFilm:
             return say("It ends its text at once, so a [[pass]] was added to try the [[KV cache]].")
         if self.model.name in BUNDLED and slow / quick < 2:
             return say(
-                "So small a model spends its time on starting each step. The [[KV cache]] gains "
+                "A model this small spends its time on starting each step. The [[KV cache]] gains "
                 "more with a larger one, or a longer text."
             )
         if slow / quick > 0.7 * many / few:

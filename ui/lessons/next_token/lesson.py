@@ -102,9 +102,8 @@ def hero(page: Page) -> None:
     _, now = odds_at(page, chosen.temperature)
     main, detail = first_screen.columns(page, {DETAIL: 1.2}, 900)
     with main:
-        filters = bool(chosen.top_k) or chosen.top_p < 1
         labels = [page.answer(id_) for id_ in ids]
-        shown = chosen.temperature, filters, RANK(page), len(ids) < page.config.n_scores
+        shown = chosen.temperature, chosen.filters, RANK(page), len(ids) < page.config.n_scores
         plot = figures.probabilities(labels, frames, now, *shown)
         chart.show("probabilities", plot)
     if detail:

@@ -33,7 +33,7 @@ def odds_by(page: Page, *temperatures: float) -> tuple[list[int], list[predictio
 
 def odds_at(page: Page, temperature: float) -> tuple[list[int], prediction.Odds]:
     """Without filters the slider's frames are cheap, and the main figure has usually made them."""
-    is_frame = temperature in TEMPERATURES and sampling_chosen(page) == Sampling(TEMPERATURE(page))
+    is_frame = temperature in TEMPERATURES and not sampling_chosen(page).filters
     temperatures = TEMPERATURES if is_frame else [temperature]
     ids, frames = odds_by(page, *temperatures)
     return ids, frames[temperatures.index(temperature)]
